@@ -1,0 +1,1 @@
+"""ScaRec: a self-hosted, real-time news recommender."""

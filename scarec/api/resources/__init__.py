@@ -1,0 +1,1 @@
+"""Falcon resources. Every class here that has a `path` is routed."""

@@ -1,0 +1,1 @@
+"""The scarec command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""Files, feeds and ORP messages, turned into records."""

@@ -1,0 +1,1 @@
+"""Fetching, configuring and supervising the programs that make up the service."""

@@ -1,0 +1,1 @@
+"""Scoring with fitted arrays. No I/O."""

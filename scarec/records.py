@@ -1,0 +1,231 @@
+"""The records that every layer shares. Times are epoch milliseconds unless a field says otherwise."""
+
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
+
+from scarec.times import DAY, parse_time, wall_clock
+
+DEFAULT_PUBLISHER = "default"
+PUBLISHER_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)"  # safe as a folder name and as a Redis hash tag
+MAX_CONTEXT_NAMES = 24
+
+Source = Literal["api", "widget", "feed", "import", "orp"]
+
+if TYPE_CHECKING:  # numbers are accepted on the wire and become their digits as they are decoded
+    Id = Label = Publisher = str
+else:
+    Id = Annotated[str, Meta(min_length=1, max_length=512)] | int
+    Label = Annotated[str, Meta(max_length=256)] | int
+    Publisher = Annotated[str, Meta(pattern=PUBLISHER_PATTERN)] | Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+Time = int | float | Annotated[str, Meta(max_length=64, description="RFC 3339, or epoch seconds or milliseconds")]
+Url = Annotated[str, Meta(max_length=4096)]
+Context = dict[str, str]
+
+
+class FieldError(ValueError):
+    """A value that has the right type and is wrong all the same. Worded as msgspec words its own errors."""
+
+    def __init__(self, field: str, problem: object) -> None:
+        super().__init__(f"{problem} - at `$.{field}`")
+
+
+def checked_time(field: str, value: Time, *, past: bool = False) -> int:
+    """A `past` time may be up to a day ahead, as clocks and zones go wrong, and then counts as now."""
+    try:
+        at = parse_time(value)
+    except ValueError as error:
+        raise FieldError(field, error) from None
+    if past and at > (now := wall_clock()):
+        if at > now + DAY:
+            raise FieldError(field, "Expected a time that is not in the future")
+        return now
+    return at
+
+
+class Entity(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: Annotated[str, Meta(min_length=1, max_length=256)]
+    relevance: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    sentiment: Annotated[float, Meta(ge=-1, le=1)] = 0.0
+
+
+class ArticleUpdate(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What a portal says about an article. A field that is left out keeps its value, and null clears it."""
+
+    id: Id
+    publisher: Publisher | None = None
+    title: Annotated[str, Meta(max_length=2000)] | None | UnsetType = UNSET
+    text: Annotated[str, Meta(max_length=1_000_000)] | None | UnsetType = UNSET
+    url: Url | None | UnsetType = UNSET
+    image: Url | None | UnsetType = UNSET
+    category: Label | None | UnsetType = UNSET
+    channel: Label | None | UnsetType = UNSET
+    domain: Label | None | UnsetType = UNSET
+    tags: Annotated[tuple[Label, ...], Meta(max_length=200)] | None | UnsetType = UNSET
+    entities: (
+        Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=256)] | Entity, ...], Meta(max_length=200)]
+        | None
+        | UnsetType
+    ) = UNSET
+    author: Annotated[str, Meta(max_length=1000)] | None | UnsetType = UNSET
+    language: Annotated[str, Meta(max_length=35)] | None | UnsetType = UNSET
+    paywalled: bool | None | UnsetType = UNSET
+    published_at: Time | None | UnsetType = UNSET
+    updated_at: Time | None | UnsetType = UNSET
+    expires_at: Time | None | UnsetType = UNSET
+    recommendable: bool | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        for name in ("id", "publisher", "category", "channel", "domain"):
+            if isinstance(value := getattr(self, name), int):
+                setattr(self, name, str(value))
+        if self.tags:
+            self.tags = tuple(map(str, self.tags))
+        for name in ("published_at", "updated_at", "expires_at"):
+            if (value := getattr(self, name)) not in (None, UNSET):
+                checked_time(name, value)
+
+
+class Article(Struct, frozen=True, omit_defaults=True):
+    """An article as the catalogue holds it."""
+
+    id: str
+    first_seen: int = 0  # stands in for published_at where that is unknown, but never embargoes
+    title: str | None = None
+    text: str | None = None
+    url: str | None = None
+    image: str | None = None
+    category: str | None = None
+    channel: str | None = None
+    domain: str | None = None
+    tags: tuple[str, ...] = ()
+    entities: tuple[Entity, ...] = ()
+    author: str | None = None
+    language: str | None = None
+    paywalled: bool = False
+    published_at: int | None = None
+    updated_at: int | None = None
+    expires_at: int | None = None
+    recommendable: bool = True  # the portal's own flag
+    withdrawn: bool = False  # a takedown
+    # Derived from the text, once, by the stream process:
+    keywords: tuple[str, ...] = ()
+    terms: bytes = b""
+    embedding: bytes = b""
+    story: int = 0  # near-duplicates share a number other than 0
+
+
+# The events of the log. An `at` of None is stamped with the publisher's clock as the event is logged.
+
+
+class ArticleChange(Struct, array_like=True):
+    update: ArticleUpdate
+    source: Source = "api"
+    takedown: bool = False
+    at: int | None = None
+
+    @property
+    def hides(self) -> bool:
+        return self.takedown or self.update.recommendable is False
+
+    def applied_to(self, article: Article | None) -> Article:
+        article = article or Article(self.update.id, first_seen=self.at or 0)
+        if self.takedown:
+            return structs.replace(article, withdrawn=True)
+        given = {name: value for name, value in structs.asdict(self.update).items() if value is not UNSET}
+        del given["publisher"]
+        for name in ("published_at", "updated_at", "expires_at"):
+            if given.get(name) is not None:
+                given[name] = parse_time(given[name])
+        if given.get("updated_at") is not None and article.updated_at is not None:
+            # A date in the future must not lock the article against every correction.
+            superseded = given["updated_at"] < article.updated_at <= wall_clock() + DAY
+            if superseded:
+                return article
+        if given.get("entities"):
+            given["entities"] = tuple(Entity(e) if isinstance(e, str) else e for e in given["entities"])
+        if given.get("recommendable") and self.source == "api":  # feeds and platforms resend the flag by rote
+            given["withdrawn"] = False
+        blank = Article(article.id)
+        return structs.replace(article, **{n: getattr(blank, n) if v is None else v for n, v in given.items()})
+
+
+class Impression(Struct, array_like=True, gc=False):
+    """One read. With `recommendation`, the id of a served list, it is a click in that list."""
+
+    article: str
+    user: str | None = None
+    at: int | None = None
+    context: Context = {}
+    id: str | None = None
+    recommendation: str | None = None
+    slot: int | None = None  # the clicked place in the list, from 1
+    rating: float | None = None
+    source: Source = "api"
+
+
+class Engagement(Struct, array_like=True, gc=False):
+    """How an article was read, or that the articles in `seen`, a served list, came into view."""
+
+    article: str | None = None
+    user: str | None = None
+    at: int | None = None
+    id: str | None = None
+    seconds: float | None = None
+    scroll: float | None = None
+    recommendation: str | None = None
+    seen: tuple[str, ...] = ()
+
+
+class ServedList(Struct, array_like=True, gc=False):
+    id: str
+    at: int | None
+    user: str | None
+    article: str | None
+    strategy: str
+    placement: str | None
+    variant: str | None
+    degraded: bool
+    articles: list[str]
+
+
+class Complaint(Struct, array_like=True):
+    """A portal's or platform's report of a bad answer."""
+
+    at: int | None = None
+    code: str | None = None
+    message: str | None = None
+    recommendation: str | None = None
+    source: Source = "api"
+
+
+class Document(Struct, array_like=True):
+    """A key, rule, placement, feed, model pointer or the like: small, kept for good, and known to every worker."""
+
+    kind: str
+    id: str
+    body: str | None  # JSON; None deletes the document
+    at: int | None = None
+
+
+Event = ArticleChange | Impression | Engagement | ServedList | Complaint | Document
+
+
+class HourlyCounts(Struct, frozen=True):
+    """Counted reads by hour, segment and article, for the hours in [since, until). Parallel lists, one row each.
+
+    A segment is `name=value` for a context, or "" for the whole site.
+    """
+
+    since: int
+    until: int
+    hours: list[int]
+    segments: list[str]
+    articles: list[str]
+    reads: list[int]
+    name: str | None = None  # if set, the counts speak for this context name alone
+
+    @classmethod
+    def empty(cls, since: int, until: int) -> Self:
+        return cls(since, until, [], [], [], [])

@@ -1,0 +1,105 @@
+"""Configuration, all of it from SCAREC_* variables."""
+
+import json
+import os
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from datetime import timedelta
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_type_hints
+
+import msgspec
+from msgspec import Meta
+from platformdirs import user_data_path
+
+from scarec.times import parse_duration
+
+T = TypeVar("T")
+Positive = Annotated[int, Meta(gt=0)]
+
+RUNNING_SERVICE = "service.json"  # in the data folder: the SCAREC_* variables of the service that runs there
+
+
+class SettingsError(Exception):
+    """A mistake in the set-up, which the command line reports without a traceback."""
+
+
+def parse_setting(kind: Any, text: str) -> Any:
+    if timedelta in (kind, *get_args(kind)):
+        return timedelta(milliseconds=parse_duration(text))
+    if Path in (kind, *get_args(kind)):
+        return Path(text).expanduser().absolute()
+    return msgspec.convert(text, kind, strict=False)
+
+
+def from_environment(cls: type[T], section: str = "", environment: Mapping[str, str] = os.environ) -> T:
+    """Builds a dataclass from SCAREC_<SECTION>_<FIELD> variables. A field with no variable keeps its default."""
+    kinds, values = get_type_hints(cls, include_extras=True), {}
+    for name in (f.name for f in fields(cls) if f.init):  # type: ignore[arg-type]
+        variable = "_".join(filter(None, ("scarec", section, name))).upper().replace("-", "_")
+        if text := environment.get(variable):
+            try:
+                values[name] = parse_setting(kinds[name], text)
+            except ValueError as error:
+                raise SettingsError(f"{variable}={text}: {error}") from None
+    return cls(**values)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every process shares. A component's own settings are a dataclass beside that component."""
+
+    data_dir: Path = field(default_factory=lambda: user_data_path("scarec"))
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(gt=0, lt=65536)] = 5100
+    workers: Positive = field(default_factory=lambda: min(os.cpu_count() or 1, 8))
+    clock: Literal["wall", "events"] = "wall"
+
+    redis_url: str = field(default="redis://127.0.0.1:6379", repr=False)  # also unix://, rediss://, redis+cluster://
+    queue_url: str | None = field(default=None, repr=False)  # a Redis for rq alone
+    search_url: str | None = field(default=None, repr=False)  # comma-separated nodes; unset: the embedded archive
+    spark_master: str | None = None  # unset: train in-process
+    model_dir: Path | None = None
+
+    admin_key: Annotated[str, Meta(min_length=8)] | None = field(default=None, repr=False)
+    secret: Annotated[str, Meta(min_length=16)] | None = field(default=None, repr=False)
+
+    retention: timedelta = timedelta(days=90)  # of the archive's traffic, from arrival
+    reader_retention: timedelta = timedelta(days=30)  # of a history in Redis, from its last read
+    max_readers: Positive = 5_000_000
+    max_live_articles: Positive = 50_000
+    max_log_bytes: Positive = 512 * 2**20
+
+    @classmethod
+    def load(cls) -> Self:
+        return from_environment(cls)
+
+    @property
+    def models(self) -> Path:
+        return self.model_dir or self.data_dir / "ml_models"
+
+    def admin(self) -> str:
+        return self.admin_key or self._made_once("admin.key")
+
+    def signing_secret(self) -> bytes:
+        """Signs list ids and keys the hashes of erased readers. All API hosts need the same one."""
+        return (self.secret or self._made_once("secret.key")).encode()
+
+    def _made_once(self, name: str) -> str:
+        path = self.data_dir / name
+        if not path.exists():
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A link appears whole or not at all, so processes that start together agree.
+            with NamedTemporaryFile("w", dir=self.data_dir) as draft, suppress(FileExistsError):
+                print(secrets.token_hex(24), file=draft, flush=True)
+                os.link(draft.name, path)
+        return path.read_text().strip()
+
+
+def join_running_service() -> None:
+    """Takes over the settings of the `scarec serve` that runs in the data folder, if there is one."""
+    with suppress(FileNotFoundError):
+        os.environ.update(json.loads((Settings.load().data_dir / RUNNING_SERVICE).read_text()))

@@ -1,0 +1,1 @@
+"""Counters, features and the snapshot. No I/O."""

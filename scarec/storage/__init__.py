@@ -1,0 +1,1 @@
+"""Redis, the archive and the model store."""

@@ -1,0 +1,54 @@
+"""What both archives do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from scarec.records import HourlyCounts
+from scarec.storage.archive.tables import Table
+
+
+class ArchiveUnavailable(Exception):
+    """The archive cannot be reached or written just now. Nothing is lost: the log keeps what it has not taken."""
+
+
+class Archive(ABC):
+    """Any process may read, erase or expire while the archiver appends."""
+
+    @abstractmethod
+    def publishers(self) -> list[str]: ...
+
+    @abstractmethod
+    def append(self, publisher: str, table: Table, rows: pa.Table) -> None:
+        """Stores rows for good and makes them readable. A row that is already there is not stored again."""
+
+    @abstractmethod
+    def scan(
+        self,
+        publisher: str,
+        table: Table,
+        columns: Sequence[str] | None = None,
+        *,
+        since: int | None = None,
+        until: int | None = None,
+        users: Collection[str] | None = None,
+    ) -> Iterator[pa.RecordBatch]:
+        """Streams the rows with `since <= at < until`, in no given order."""
+
+    @abstractmethod
+    def export(self, publisher: str, table: Table, folder: Path, *, since: int | None = None) -> None:
+        """Streams rows into Parquet files in `folder`. With no rows, it writes one file that holds the schema."""
+
+    @abstractmethod
+    def hourly_counts(self, publisher: str, since: int, until: int) -> HourlyCounts:
+        """Aggregates the counted impressions of whole hours."""
+
+    @abstractmethod
+    def erase(self, publisher: str, users: Collection[str]) -> None:
+        """Removes these users' rows from every table, and from the disk."""
+
+    @abstractmethod
+    def expire(self, publisher: str, arrived_before: int) -> None:
+        """Removes old traffic. Articles and documents stay."""

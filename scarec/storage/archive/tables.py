@@ -1,0 +1,56 @@
+"""The archive's tables: one for each kind of event in the log.
+
+A row is identified by `position`, that of its log entry, and `index`, its place in the entry. `arrived` is wall time,
+which retention follows; `at` is the event's own time. All times are epoch milliseconds.
+"""
+
+from typing import Literal
+
+import pyarrow as pa
+
+Table = Literal["articles", "documents", "impressions", "engagements", "lists", "errors"]
+
+TRAFFIC: tuple[Table, ...] = ("impressions", "engagements", "lists", "errors")  # the tables that retention trims
+
+_TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
+
+
+def _schema(**columns: pa.DataType) -> pa.Schema:
+    return pa.schema({"position": pa.int64(), "index": pa.int32(), "arrived": pa.int64(), "at": pa.int64(), **columns})
+
+
+SCHEMAS: dict[Table, pa.Schema] = {
+    "articles": _schema(id=_TEXT, source=_TEXT, takedown=pa.bool_(), update=_TEXT),  # an ArticleUpdate as JSON
+    "documents": _schema(kind=_TEXT, id=_TEXT, body=_TEXT),
+    "impressions": _schema(
+        article=_TEXT,
+        user=_TEXT,
+        context=_TEXTS,  # segments: name=value
+        id=_TEXT,
+        recommendation=_TEXT,
+        slot=pa.int32(),
+        rating=pa.float32(),
+        source=_TEXT,
+        counted=pa.bool_(),  # false for a reload
+    ),
+    "engagements": _schema(
+        article=_TEXT,
+        user=_TEXT,
+        id=_TEXT,
+        seconds=pa.float32(),
+        scroll=pa.float32(),
+        recommendation=_TEXT,
+        seen=_TEXTS,
+    ),
+    "lists": _schema(
+        id=_TEXT,
+        user=_TEXT,
+        article=_TEXT,
+        strategy=_TEXT,
+        placement=_TEXT,
+        variant=_TEXT,
+        degraded=pa.bool_(),
+        articles=_TEXTS,
+    ),
+    "errors": _schema(code=_TEXT, message=_TEXT, recommendation=_TEXT, source=_TEXT),
+}

@@ -1,0 +1,54 @@
+"""Times and durations. Inside ScaRec both are whole milliseconds, times counted from the Unix epoch."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_UNITS = {"ms": 1, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
+_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
+_FIRST_MILLISECOND = 10**11  # 1973 as milliseconds and the year 5138 as seconds
+_RANGE = range(-5_364_662_400_000, 32_503_680_000_000)  # the years 1800 to 2999
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def parse_time(value: int | float | str) -> int:
+    """Reads RFC 3339, epoch seconds or epoch milliseconds."""
+    if isinstance(value, str) and not _NUMBER.fullmatch(value):
+        try:
+            moment = msgspec.convert(value, datetime)
+        except msgspec.ValidationError:
+            raise ValueError("Expected a time such as 2027-01-31T12:00:00Z, or epoch seconds or milliseconds") from None
+        if moment.tzinfo is None:
+            raise ValueError("Expected a time with a zone, such as 2027-01-31T12:00:00Z")
+        at = moment.timestamp() * SECOND
+    else:
+        at = float(value) if isinstance(value, str) else value
+        at = at if abs(at) >= _FIRST_MILLISECOND else at * SECOND
+    if not _RANGE.start <= at < _RANGE.stop:
+        raise ValueError("Expected a time between the years 1800 and 2999; epoch times are seconds or milliseconds")
+    return round(at)
+
+
+def format_time(at: int) -> str:
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=at)
+    return moment.isoformat(timespec="milliseconds" if at % SECOND else "seconds").replace("+00:00", "Z")
+
+
+def parse_duration(text: str) -> int:
+    if not (match := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d)", text)):
+        raise ValueError("Expected a duration such as 90s, 30m, 4h or 7d")
+    return round(float(match[1]) * _UNITS[match[2]])
+
+
+def millis(duration: timedelta) -> int:
+    return round(duration.total_seconds() * SECOND)

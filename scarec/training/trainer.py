@@ -1,0 +1,39 @@
+"""What it takes to train a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import ClassVar
+
+from scarec.models.fitted import FittedModel
+from scarec.storage.archive.tables import Table
+from scarec.training.training_set import TrainingSet
+
+
+class TooLittleData(Exception):
+    """Nothing can be fitted yet. The message says what there is and what is needed."""
+
+
+class Declined(Exception):
+    """The fit is no better than the serving model, which stays. The job finishes and gives the reason."""
+
+    def __init__(self, reason: str, metrics: Mapping[str, float] | None = None) -> None:
+        super().__init__(reason)
+        self.metrics = dict(metrics or {})
+
+
+@dataclass(frozen=True)
+class Trainer(ABC):
+    """Its fields are the model's settings."""
+
+    tables: ClassVar[tuple[Table, ...]] = ("impressions",)  # those that `fit` reads
+    needs: ClassVar[tuple[str, ...]] = ()  # models that are trained first if there is none yet
+
+    every: timedelta = timedelta(hours=6)  # the schedule; 0 trains on demand only
+    window: timedelta = timedelta(days=7)  # how much traffic it wants
+    enough: int = 1000  # impressions that a site must have had before the schedule starts
+
+    @abstractmethod
+    def fit(self, data: TrainingSet) -> FittedModel:
+        """May raise TooLittleData or Declined."""

@@ -1,0 +1,74 @@
+"""What a trainer is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+from numpy.typing import NDArray
+
+from scarec.models.fitted import FittedModel, Manifest
+from scarec.records import Article, ArticleChange, ArticleUpdate
+from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
+from scarec.times import wall_clock
+
+Progress = Callable[[float, str], None]  # the share that is done, and the step under way
+
+_MEMORY_LIMIT = "768MB"  # beyond it DuckDB spills to the folder
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Exported tables, seen as of `now`. The files may hold later rows: a replay exports once and moves `now`."""
+
+    folder: Path  # holds TABLE/*.parquet
+    now: int  # the publisher's clock
+    since: int = 0  # where the traffic starts; the catalogue has no start
+    models: Mapping[str, FittedModel] = field(default_factory=dict)  # those now serving
+    progress: Progress = lambda done, step: None
+    spark_master: str | None = None  # None: the in-process engine
+
+    def files(self, table: Table) -> list[str]:
+        return sorted(map(str, (self.folder / table).rglob("*.parquet")))
+
+    def period(self, table: Table) -> str:
+        """The SQL condition for the rows that a fit may see."""
+        return f"{table}.at <= {self.now}" + (f" AND {table}.at >= {self.since}" if table in TRAFFIC else "")
+
+    def sql(self) -> duckdb.DuckDBPyConnection:
+        """A new connection, with a view of each table that is cut to the period."""
+        db = duckdb.connect(config={"memory_limit": _MEMORY_LIMIT, "temp_directory": str(self.folder / "spill")})
+        db.execute("SET enable_progress_bar = false")
+        for table, schema in SCHEMAS.items():
+            rows = db.read_parquet(files) if (files := self.files(table)) else db.from_arrow(schema.empty_table())
+            rows.set_alias(table).filter(self.period(table)).create_view(table)
+        return db
+
+    def articles(self, *, read: bool = False) -> dict[str, Article]:
+        """The catalogue as it stood at `now`, without what the stream derives from text.
+
+        With `read`, only the articles that were read or changed in the period.
+        """
+        lately = f"""WHERE id IN (
+            SELECT article FROM impressions UNION SELECT id FROM articles WHERE "at" >= {self.since})"""
+        decode = msgspec.json.Decoder(ArticleUpdate).decode
+        catalogue: dict[str, Article] = {}
+        with self.sql() as db:
+            db.execute(f"""
+                SELECT id, "update", source, takedown, "at" FROM articles {lately if read else ""}
+                ORDER BY "position", "index"
+            """)
+            while changes := db.fetchmany(2048):
+                for id, update, source, takedown, at in changes:
+                    catalogue[id] = ArticleChange(decode(update), source, takedown, at).applied_to(catalogue.get(id))
+        return catalogue
+
+    def fitted(
+        self, name: str, arrays: Mapping[str, NDArray[Any]], metrics: Mapping[str, float], engine: str = "in-process"
+    ) -> FittedModel:
+        with self.sql() as db:
+            [(newest,)] = db.execute('SELECT max("at") FROM impressions').fetchall()
+        figures = {metric: float(value) for metric, value in metrics.items()}
+        return FittedModel(Manifest(name, 0, wall_clock(), newest or 0, engine, figures), dict(arrays))

@@ -7,7 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from scarec.records import HourlyCounts
-from scarec.storage.archive.tables import Table
+from scarec.storage.archive.parquet import write_parquet
+from scarec.storage.archive.tables import SCHEMAS, Table
+
+FORMAT_VERSION = 1
 
 
 class ArchiveUnavailable(Exception):
@@ -37,18 +40,23 @@ class Archive(ABC):
     ) -> Iterator[pa.RecordBatch]:
         """Streams the rows with `since <= at < until`, in no given order."""
 
-    @abstractmethod
     def export(self, publisher: str, table: Table, folder: Path, *, since: int | None = None) -> None:
         """Streams rows into Parquet files in `folder`. With no rows, it writes one file that holds the schema."""
+        folder.mkdir(parents=True, exist_ok=True)
+        write_parquet(folder / f"{table}.parquet", SCHEMAS[table], self.scan(publisher, table, since=since))
+
+    @abstractmethod
+    def last_position(self, publisher: str) -> int:
+        """The highest position in any table, or 0."""
 
     @abstractmethod
     def hourly_counts(self, publisher: str, since: int, until: int) -> HourlyCounts:
-        """Aggregates the counted impressions of whole hours."""
+        """Aggregates the counted impressions of whole hours, each named by its first millisecond."""
 
     @abstractmethod
     def erase(self, publisher: str, users: Collection[str]) -> None:
         """Removes these users' rows from every table, and from the disk."""
 
     @abstractmethod
-    def expire(self, publisher: str, arrived_before: int) -> None:
-        """Removes old traffic. Articles and documents stay."""
+    def expire(self, publisher: str | None, arrived_before: int) -> None:
+        """Removes old traffic, of every publisher if none is named. Articles and documents stay."""

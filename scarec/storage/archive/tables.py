@@ -54,3 +54,5 @@ SCHEMAS: dict[Table, pa.Schema] = {
     ),
     "errors": _schema(code=_TEXT, message=_TEXT, recommendation=_TEXT, source=_TEXT),
 }
+
+PERSONAL: tuple[Table, ...] = tuple(table for table, schema in SCHEMAS.items() if "user" in schema.names)

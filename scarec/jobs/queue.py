@@ -1,0 +1,152 @@
+"""Queueing and following jobs. A job of kind K is `run(task, **arguments)` in the module `scarec.jobs.K`."""
+
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+import rq
+import xxhash
+from msgspec import Struct
+from rq.exceptions import NoSuchJobError
+from rq.serializers import JSONSerializer
+
+from scarec.settings import Settings, SettingsError
+from scarec.storage.connection import Redis, connect, key
+from scarec.times import format_time
+
+Lane = Literal["slow", "quick"]  # each has its own worker, so that a job of seconds never waits for training
+Status = Literal["queued", "running", "finished", "failed"]
+
+_KEPT_SECONDS: dict[Lane, int] = {"slow": 24 * 3600, "quick": 3600}
+_TIMEOUT_SECONDS: dict[Lane, int] = {"slow": 6 * 3600, "quick": 600}
+_LISTED = 50
+_STATUSES: dict[str, Status] = {"queued": "queued", "started": "running", "finished": "finished"}
+_ABANDONED = "The worker was stopped or lost before the job ended"
+
+
+class Job(Struct, frozen=True):
+    id: str
+    status: Status
+    publisher: str
+    kind: str
+    arguments: dict[str, Any]
+    progress: float = 0.0  # from 0 to 1
+    step: str | None = None
+    cause: str | None = None  # why it failed, or why it finished without a change
+    result: Any = None
+    queued_at: str | None = None
+    started_at: str | None = None
+    ended_at: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("finished", "failed")
+
+
+def connect_queue(settings: Settings) -> Redis:
+    url = settings.queue_url or settings.redis_url
+    if "+cluster://" in url:
+        raise SettingsError("Jobs cannot be queued in a Redis Cluster. Name a single Redis in SCAREC_QUEUE_URL.")
+    return connect(url)
+
+
+def lane_queue(client: Redis, lane: Lane) -> rq.Queue:
+    return rq.Queue(f"scarec-{lane}", connection=client, serializer=JSONSerializer)
+
+
+class Jobs:
+    def __init__(self, settings: Settings) -> None:
+        self._client = connect_queue(settings)
+
+    def queue(
+        self,
+        publisher: str,
+        kind: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        lane: Lane = "slow",
+        retries: int = 0,
+    ) -> Job:
+        """Joins a queued job with the same arguments. A running one may have missed something, so it is not joined."""
+        given = dict(arguments or {})
+        latest, listed = _latest_key(publisher, kind, given), key(publisher, "jobs")
+
+        def join_or_add(transaction: Redis) -> Job:
+            if (waiting := self.latest(publisher, kind, given)) and waiting.status == "queued":
+                return waiting
+            transaction.multi()
+            added = lane_queue(self._client, lane).enqueue_call(
+                "scarec.jobs.task.perform",
+                args=(publisher, kind, given),
+                job_id=secrets.token_hex(12),
+                description=f"{kind} for {publisher}",
+                timeout=_TIMEOUT_SECONDS[lane],
+                result_ttl=_KEPT_SECONDS[lane],
+                failure_ttl=_KEPT_SECONDS[lane],
+                retry=rq.Retry(retries) if retries else None,
+                pipeline=transaction,
+            )
+            transaction.set(latest, added.id, ex=7 * _KEPT_SECONDS["slow"])
+            if lane == "slow":
+                transaction.lpush(listed, added.id).ltrim(listed, 0, _LISTED - 1)
+            return _describe(added)
+
+        job: Job = self._client.transaction(join_or_add, latest, value_from_callable=True)
+        return job
+
+    def get(self, id: str) -> Job | None:
+        if not (id.isascii() and id.isalnum()):
+            return None
+        try:
+            return _describe(rq.job.Job.fetch(id, self._client, JSONSerializer))
+        except NoSuchJobError:
+            return None
+
+    def latest(self, publisher: str, kind: str, arguments: Mapping[str, Any] | None = None) -> Job | None:
+        id = self._client.get(_latest_key(publisher, kind, dict(arguments or {})))
+        return self.get(id.decode()) if id else None
+
+    def recent(self, publisher: str) -> list[Job]:
+        """The jobs of the slow lane, newest first."""
+        ids = [id.decode() for id in self._client.lrange(key(publisher, "jobs"), 0, -1)]
+        return [_describe(job) for job in rq.job.Job.fetch_many(ids, self._client, JSONSerializer) if job]
+
+    def follow(self, id: str) -> Iterator[Job]:
+        """Yields the job each time that it has changed, until it has ended."""
+        last = None
+        while job := self.get(id):
+            if job != last:
+                yield (last := job)
+            if job.ended:
+                return
+            time.sleep(0.1)
+
+
+def _latest_key(publisher: str, kind: str, arguments: dict[str, Any]) -> str:
+    return key(publisher, f"job:{kind}:{xxhash.xxh3_128_hexdigest(msgspec.json.encode(arguments, order='sorted'))}")
+
+
+def _describe(job: rq.job.Job) -> Job:
+    status = _STATUSES.get(job.get_status(refresh=False), "failed")
+    publisher, kind, arguments = job.args
+    return Job(
+        job.id,
+        status,
+        publisher,
+        kind,
+        arguments,
+        progress=1.0 if status == "finished" else job.meta.get("progress", 0.0),
+        step=job.meta.get("step") if status == "running" else None,
+        cause=job.meta.get("cause") or (_ABANDONED if status == "failed" else None),
+        result=job.return_value() if status == "finished" else None,
+        queued_at=_formatted(job.enqueued_at),
+        started_at=_formatted(job.started_at),
+        ended_at=_formatted(job.ended_at),
+    )
+
+
+def _formatted(moment: datetime | None) -> str | None:
+    return format_time(round(moment.timestamp() * 1000)) if moment else None

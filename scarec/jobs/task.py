@@ -1,0 +1,59 @@
+"""A job as its own code sees it."""
+
+import importlib
+import time
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import rq
+
+from scarec.settings import Settings, SettingsError
+from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.connection import Redis, connect
+
+_PROGRESS_SECONDS = 0.2
+
+
+class JobFailed(Exception):
+    """An expected failure. The message is the cause that users see."""
+
+
+class Task:
+    def __init__(self, settings: Settings, publisher: str, job: rq.job.Job) -> None:
+        self.settings, self.publisher, self.id, self._job = settings, publisher, job.id, job
+        self._reported = 0.0
+
+    @cached_property
+    def client(self) -> Redis:
+        return connect(self.settings.redis_url)
+
+    def progress(self, done: float, step: str) -> None:
+        """Cheap enough to call in a loop."""
+        if step != self._job.meta.get("step") or time.monotonic() - self._reported > _PROGRESS_SECONDS:
+            self._reported = time.monotonic()
+            self._note(progress=round(float(done), 3), step=step)
+
+    def explain(self, cause: str | None) -> None:
+        """Says why the job failed, or why it changed nothing."""
+        self._note(cause=cause)
+
+    def _note(self, **facts: object) -> None:
+        self._job.meta.update(facts)
+        self._job.save_meta()  # type: ignore[no-untyped-call]
+
+
+def perform(publisher: str, kind: str, arguments: dict[str, Any]) -> Any:
+    """What rq calls, in a process of the job's own."""
+    job = rq.get_current_job()
+    assert job is not None
+    task = Task(Settings.load(), publisher, job)
+    task.explain(None)  # an earlier attempt may have left a cause
+    try:
+        return msgspec.to_builtins(importlib.import_module(f"scarec.jobs.{kind}").run(task, **arguments))
+    except (JobFailed, SettingsError, ArchiveUnavailable) as error:
+        task.explain(str(error))
+        raise
+    except Exception as error:
+        task.explain(f"{type(error).__name__}: {error}"[:1000])
+        raise

@@ -1,0 +1,104 @@
+"""The worker process: an rq worker for each lane, which forks for each job."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from multiprocessing.connection import wait
+from types import FrameType
+from typing import Any, get_args
+
+import rq
+from rq.serializers import JSONSerializer
+
+from scarec.jobs.export import remove_stale_exports
+from scarec.jobs.queue import Lane, connect_queue, lane_queue
+from scarec.jobs.task import JobFailed
+from scarec.settings import Settings
+from scarec.training.trainers import NAMES, load_trainer
+
+log = logging.getLogger(__name__)
+
+_LOWEST_PRIORITY = 19
+_LOST_AFTER_SECONDS = 30
+
+
+class LaneWorker(rq.Worker):
+    max_connection_wait_time = 2.0
+
+    def __init__(self, settings: Settings, lane: Lane) -> None:
+        client = connect_queue(settings)
+        super().__init__(
+            [lane_queue(client, lane)],
+            connection=client,
+            serializer=JSONSerializer,
+            worker_ttl=_LOST_AFTER_SECONDS,  # an idle worker wakes 15 s before this, and looks for lost jobs
+            maintenance_interval=10,
+            job_monitoring_interval=5,
+        )
+        self._settings, self._lane = settings, lane
+
+    def get_heartbeat_ttl(self, job: rq.job.Job, working_time: float = 0.0) -> int:
+        return _LOST_AFTER_SECONDS
+
+    def main_work_horse(self, job: rq.job.Job, queue: rq.Queue) -> None:
+        if self._lane == "slow":
+            os.nice(_LOWEST_PRIORITY)
+        super().main_work_horse(job, queue)
+
+    def handle_exception(self, job: rq.job.Job, *exc_info: Any) -> None:
+        # rq would log the job's arguments, and a traceback for an expected failure too.
+        expected = isinstance(exc_info[1], JobFailed)
+        log.warning("The job %s failed: %s", job.description, exc_info[1], exc_info=None if expected else exc_info[1])
+
+    def handle_work_horse_killed(self, job: rq.job.Job, retpid: Any, ret_val: Any, rusage: Any) -> None:
+        if self._stop_requested:
+            cause = "The worker was stopped before the job ended"
+        elif (code := os.waitstatus_to_exitcode(ret_val or 0)) == -signal.SIGKILL:
+            cause = "The job's process was killed (SIGKILL), by hand or because the machine ran out of memory"
+        else:
+            cause = f"The job's process ended with code {code}"
+        job.get_meta()["cause"] = cause
+        job.save_meta()  # type: ignore[no-untyped-call]
+
+    def run_maintenance_tasks(self) -> None:
+        super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
+        remove_stale_exports(self._settings)
+
+    def request_stop(self, signum: int, frame: FrameType | None) -> None:
+        """Stops at once. rq would wait for the job, which can take longer than any supervisor waits."""
+        if not self.horse_pid:
+            raise SystemExit
+        self._stop_requested, self.last_cleaned_at = True, None
+        self.kill_horse()
+
+
+def _work(settings: Settings, lane: Lane) -> None:
+    def stop_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    LaneWorker(settings, lane).work(logging_level="WARNING")
+
+
+def run(settings: Settings) -> None:
+    """Returns only by SystemExit. If a lane ends, the process ends, for its supervisor to start it again."""
+    for name in NAMES:  # wrong settings show at once, and no job waits for these imports
+        load_trainer(name)
+    connect_queue(settings)
+    fork = multiprocessing.get_context("fork")
+    lanes = [fork.Process(target=_work, args=(settings, lane)) for lane in get_args(Lane)]
+    for signum in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(signum, lambda *_: sys.exit(0))
+    try:
+        for lane in lanes:
+            lane.start()
+        wait([lane.sentinel for lane in lanes])
+        sys.exit("A job worker has ended")
+    finally:
+        for lane in filter(fork.Process.is_alive, lanes):
+            lane.terminate()

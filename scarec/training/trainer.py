@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import ClassVar
 
 from scarec.models.fitted import FittedModel
+from scarec.records import HourlyCounts
 from scarec.storage.archive.tables import Table
 from scarec.training.training_set import TrainingSet
 
@@ -37,3 +38,7 @@ class Trainer(ABC):
     @abstractmethod
     def fit(self, data: TrainingSet) -> FittedModel:
         """May raise TooLittleData or Declined."""
+
+    def past_counts(self, data: TrainingSet, model: FittedModel) -> HourlyCounts | None:
+        """Past reads by the segments that a fresh model defines, for `popular` to answer by them at once."""
+        return None

@@ -1,7 +1,7 @@
 """What a trainer is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.records import Article, ArticleChange, ArticleUpdate
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
-from scarec.times import wall_clock
+from scarec.times import format_time, wall_clock
 
 Progress = Callable[[float, str], None]  # the share that is done, and the step under way
 
@@ -29,6 +29,13 @@ class TrainingSet:
     models: Mapping[str, FittedModel] = field(default_factory=dict)  # those now serving
     progress: Progress = lambda done, step: None
     spark_master: str | None = None  # None: the in-process engine
+
+    def in_process(self) -> "TrainingSet":
+        return replace(self, spark_master=None)
+
+    def span(self) -> str:
+        """Begins a message about too little data. An old log under the wall clock shows in the dates."""
+        return f"The traffic from {format_time(self.since // 1000 * 1000)} to {format_time(self.now // 1000 * 1000)}"
 
     def files(self, table: Table) -> list[str]:
         return sorted(map(str, (self.folder / table).rglob("*.parquet")))

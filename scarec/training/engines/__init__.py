@@ -1,0 +1,1 @@
+"""The two engines that fit models: in-process, and Spark."""

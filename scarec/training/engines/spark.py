@@ -1,0 +1,154 @@
+"""Fits with Spark ML. Executors read the export and run JVM code only, so they need neither Python nor ScaRec."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from pyspark.errors import PySparkRuntimeError
+from pyspark.ml.clustering import KMeans
+from pyspark.ml.feature import CountVectorizerModel, ElementwiseProduct
+from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import Vectors
+from pyspark.ml.recommendation import ALS
+from pyspark.ml.regression import GBTRegressor, RandomForestRegressor
+from pyspark.sql import DataFrame, SparkSession
+
+from scarec.models.trees import NODE, Trees
+from scarec.settings import SettingsError, from_environment
+from scarec.storage.archive.tables import SCHEMAS
+from scarec.training.engines.base import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask
+from scarec.training.training_set import TrainingSet
+
+_NODE_LINE = re.compile(r"If \(feature (\d+) <= (\S+)\)|Predict: (\S+)")
+
+
+@dataclass(frozen=True)
+class SparkSettings:
+    """Anything else goes in spark-defaults.conf, in the folder that SPARK_CONF_DIR names."""
+
+    driver_memory: str = "2g"
+    executor_memory: str = "2g"
+    driver_host: str | None = None  # the address under which executors reach the worker
+    partitions: int = 0  # 0: one for each core of the cluster
+
+
+def spark_session(master: str) -> SparkSession:
+    """It lasts as long as the process, which for a job is as long as the job."""
+    settings = from_environment(SparkSettings, "spark")
+    options: dict[str, Any] = {
+        "spark.driver.memory": settings.driver_memory,
+        "spark.executor.memory": settings.executor_memory,
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.sql.artifact.isolation.enabled": "false",  # it needs a working folder that can be written
+    }
+    on_this_machine = re.match(r"local|spark://(127\.0\.0\.1|localhost):", master)
+    if host := settings.driver_host or (on_this_machine and "127.0.0.1"):
+        options["spark.driver.host"] = host
+    try:
+        session = SparkSession.builder.master(master).appName("ScaRec").config(map=options).getOrCreate()
+    except PySparkRuntimeError as error:
+        raise SettingsError(f"Spark did not start. It needs Java 17 or later, in JAVA_HOME. {error}") from None
+    session.range(1).count()  # returns once there are executors, whose cores can then be counted
+    session.conf.set("spark.sql.shuffle.partitions", settings.partitions or session.sparkContext.defaultParallelism)
+    return session
+
+
+class SparkEngine(Engine):
+    name = "spark"
+
+    def __init__(self, data: TrainingSet) -> None:
+        assert data.spark_master
+        self._spark, self._folder = spark_session(data.spark_master), data.folder / "spark"
+        self._partitions = int(self._spark.conf.get("spark.sql.shuffle.partitions") or 1)
+        self._spark.sparkContext.setCheckpointDir(f"file:{self._folder}/checkpoints")  # cuts ALS's long lineage
+        self._tables = 0
+        for table in ("impressions", "engagements"):
+            files = [f"file:{path}" for path in data.files(table)]
+            rows = self._spark.read.parquet(*files) if files else self._shared(SCHEMAS[table].empty_table())
+            rows.alias(table).where(data.period(table)).createOrReplaceTempView(table)
+
+    def define(self, view: str, sql: str, *, keep: bool = False) -> None:
+        rows = self._spark.sql(sql)
+        (rows.cache() if keep else rows).createOrReplaceTempView(view)
+
+    def put(self, view: str, rows: pa.Table) -> None:
+        self._shared(rows).createOrReplaceTempView(view)
+
+    def fetch(self, sql: str) -> pa.Table:
+        return self._spark.sql(sql).toArrow()
+
+    def als(self, view: str, task: AlsTask) -> AlsFit:
+        ridge = task.regularisation
+        if not task.explicit:  # Spark multiplies it by each reader's number of articles
+            ridge *= self.number(f"SELECT count(DISTINCT reader) / count(*) FROM {view}")
+        als = ALS(rank=task.rank, maxIter=task.iterations, regParam=ridge, implicitPrefs=not task.explicit, alpha=1.0)
+        als.setUserCol("reader").setItemCol("item").setRatingCol("value").setNumBlocks(self._partitions).setSeed(SEED)
+        model = als.fit(self._spark.table(view))
+        columns = (f"features[{i}] AS f{i}" for i in range(task.rank))
+        model.userFactors.selectExpr("id AS reader", *columns).createOrReplaceTempView("reader_factors")
+        fitted, factors = model.itemFactors.toArrow(), np.zeros((task.articles, task.rank), np.float32)
+        vectors = fitted["features"].combine_chunks().flatten().to_numpy()
+        factors[fitted["id"].to_numpy()] = vectors.reshape(-1, task.rank)
+        return AlsFit(factors, 0, ridge)
+
+    def kmeans(self, view: str, scale: NDArray[np.float64], k: int) -> tuple[NDArray[np.float64], float]:
+        one_hot = CountVectorizerModel.from_vocabulary(list(map(str, range(len(scale)))), "places", "hot")
+        scaled = ElementwiseProduct(scalingVec=Vectors.dense(scale), inputCol="hot", outputCol="features")
+        rows = self._spark.sql(f"SELECT weight, CAST(places AS ARRAY<STRING>) AS places FROM {view}")
+        rows = scaled.transform(one_hot.transform(rows)).select("weight", "features").cache()
+        # Spark has no restarts of its own, and one start in a few ends far from the best.
+        fits = (KMeans(k=k, weightCol="weight", maxIter=50, seed=SEED + start).fit(rows) for start in range(3))
+        model = min(fits, key=lambda fit: fit.summary.trainingCost)
+        return np.array(model.clusterCenters()), model.summary.trainingCost
+
+    def regressor(self, features: NDArray[np.float32], task: TreesTask) -> Regressor:
+        lists = pa.FixedSizeListArray.from_arrays(features.ravel(), features.shape[1])
+        rows = self._shared(pa.table({"item": np.arange(len(features), dtype=np.int32), "features": lists}))
+        rows = rows.repartition(self._partitions, "item").withColumn("features", array_to_vector(rows["features"]))
+        return _Regressor(rows.cache(), task)
+
+    def close(self) -> None:
+        self._spark.catalog.clearCache()
+
+    def _shared(self, rows: pa.Table) -> DataFrame:
+        self._tables += 1
+        self._folder.mkdir(exist_ok=True)
+        pq.write_table(rows, path := self._folder / f"{self._tables}.parquet")
+        return self._spark.read.parquet(f"file:{path}")
+
+
+@dataclass(frozen=True)
+class _Regressor(Regressor):
+    features: DataFrame
+    task: TreesTask
+
+    def fit(self, sql: str) -> Trees:
+        task, rows = self.task, self.features.join(self.features.sparkSession.sql(sql), "item").cache()
+        shape: dict[str, Any] = {"maxDepth": task.depth, "minInstancesPerNode": task.min_leaf, "seed": SEED}
+        if task.method == "forest":
+            model = RandomForestRegressor(numTrees=task.trees, **shape).fit(rows)
+            weights = [1 / task.trees] * task.trees
+        else:
+            model = GBTRegressor(maxIter=task.trees, stepSize=task.learning_rate, **shape).fit(rows)
+            weights = model.treeWeights
+        rows.unpersist()
+        # Python sees no nodes. Asking the JVM for each takes minutes, and this text holds them all, exactly.
+        lines = (match.groups() for match in _NODE_LINE.finditer(model.toDebugString))
+        return Trees.of([np.array(_read_tree(lines, weight), NODE) for weight in weights])
+
+
+def _read_tree(lines: Iterator[tuple[str, ...]], weight: float, at: int = 0) -> list[tuple[float, ...]]:
+    """Takes one tree's nodes, which are listed depth first. `at` is the place of the first."""
+    feature, threshold, value = next(lines)
+    if value is not None:
+        return [(-1, 0, 0, weight * float(value), 0)]
+    left = _read_tree(lines, weight, at + 1)
+    right = _read_tree(lines, weight, at + 1 + len(left))
+    return [(int(feature), at + 1, at + 1 + len(left), 0, float(threshold)), *left, *right]

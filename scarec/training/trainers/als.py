@@ -1,0 +1,147 @@
+"""ALS on who read what or, where readers rate articles, on their ratings."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from scarec.models.clusters import Clusters
+from scarec.models.factors import Factors
+from scarec.models.fitted import FittedModel, pack_texts
+from scarec.settings import Positive
+from scarec.training import ratings
+from scarec.training.engines.base import AlsTask, Engine, open_engine
+from scarec.training.held_out import hit_rates, rating_errors
+from scarec.training.situations import define_assignment, define_situations
+from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.training_set import TrainingSet
+
+Above0 = Annotated[float, Meta(gt=0, le=1e6)]
+Rank = Annotated[int, Meta(gt=0, le=256)]
+
+MIN_PAIRS = 100
+MAX_HELD_OUT_READERS = 2000
+MAX_READS = 1000  # of one reader; more is a crawler
+
+
+@dataclass(frozen=True)
+class AlsTrainer(Trainer):
+    tables = ("impressions", "engagements")
+
+    every: timedelta = timedelta(hours=1)
+    window: timedelta = timedelta(days=3)
+    feedback: Literal["auto", "implicit", "explicit"] = "auto"  # auto: explicit if most readers' articles are rated
+    max_articles: Positive = 20_000  # the most read
+
+    rank: Rank = 32
+    iterations: Positive = 10
+    regularisation: Above0 = 30.0
+    alpha: Above0 = 10.0  # confidence is 1 + alpha · log(1 + r / epsilon)
+    epsilon: Above0 = 1.0
+    click_weight: Above0 = 2.0  # r for a click in a served list; it is 1 for a plain read
+    long_read_weight: Above0 = 3.0
+    long_read: timedelta = timedelta(seconds=60)
+
+    explicit_rank: Rank = ratings.RANK
+    explicit_iterations: Positive = ratings.ITERATIONS
+    explicit_regularisation: Above0 = ratings.REGULARISATION
+
+    def fit(self, data: TrainingSet) -> FittedModel:
+        with open_engine(data) as engine:
+            data.progress(0.1, "pairing readers and articles")
+            articles, explicit = self._define_pairs(engine)
+            pairs = engine.number("SELECT count(*) FROM pairs")
+            if pairs < MIN_PAIRS:
+                what = "ratings" if explicit else "reads by returning readers of articles that others read too"
+                raise TooLittleData(f"{data.span()} has {pairs:.0f} {what}, and {MIN_PAIRS} are needed")
+            readers = engine.number("SELECT count(DISTINCT reader) FROM pairs")
+            mean = engine.number("SELECT avg(rating) FROM pairs") if explicit else 0.0
+            task = self._define_split(engine, len(articles), readers, mean if explicit else None)
+
+            data.progress(0.3, "fitting ALS")
+            fit = engine.als("fitted_pairs", task)
+            data.progress(0.8, "testing on held-out data")
+            arrays = {
+                "articles": pack_texts(articles),
+                "factors": fit.factors,
+                "explicit": np.array(explicit),
+                "mean": np.array(mean),
+                "confidence": np.array([self.alpha, self.epsilon, self.click_weight]),
+                "ridge": np.array([fit.ridge, fit.ridge_per_article]),
+                **_mean_readers(engine, task.rank, data.models.get("clusters")),
+            }
+            factors = Factors(data.fitted("als", arrays, {}))
+            quality = rating_errors(engine, factors) if explicit else hit_rates(engine, factors)
+            metrics = {"readers": readers, "articles": len(articles), "pairs": pairs, **quality}
+            return data.fitted("als", arrays, metrics, engine.name)
+
+    def _define_pairs(self, engine: Engine) -> tuple[list[str], bool]:
+        """Defines `pairs`, in which an item is a place in the returned list of articles, most read first."""
+        engine.define(
+            "read_pairs",
+            """SELECT reader, article, max(moment) AS moment, bool_or(clicked) AS clicked,
+                max_by(rating, CASE WHEN rating IS NOT NULL THEN moment END) AS rating
+            FROM reads WHERE reader IS NOT NULL GROUP BY reader, article""",
+            keep=True,
+        )
+        mostly_rated = engine.number("SELECT 2 * count(rating) - count(*) FROM read_pairs") > 0
+        explicit = mostly_rated if self.feedback == "auto" else self.feedback == "explicit"
+        usable = (
+            "rating IS NOT NULL"
+            if explicit
+            else f"""reader IN (
+            SELECT reader FROM read_pairs GROUP BY reader HAVING count(*) BETWEEN 2 AND {MAX_READS})"""
+        )
+        articles = engine.fetch(f"""
+            SELECT article FROM read_pairs WHERE {usable}
+            GROUP BY article HAVING count(*) >= 2 ORDER BY count(*) DESC, article LIMIT {self.max_articles}""")[0]
+        engine.put("items", pa.table({"article": articles, "item": np.arange(len(articles), dtype=np.int32)}))
+        engine.define(
+            "pairs",
+            f"""SELECT reader, item, moment, clicked, rating, seconds >= {self.long_read.total_seconds()} AS long_read
+            FROM read_pairs JOIN items USING (article)
+            LEFT JOIN (SELECT reader, article, max(seconds) AS seconds FROM dwells GROUP BY reader, article)
+            USING (reader, article) WHERE {usable}""",
+            keep=True,
+        )
+        return articles.to_pylist(), explicit
+
+    def _define_split(self, engine: Engine, articles: int, readers: float, mean: float | None) -> AlsTask:
+        """Holds out a tenth of the ratings, or else whole readers, who are then folded in as serving does it."""
+        if mean is None:
+            held_out = f"reader % {max(20, int(readers / MAX_HELD_OUT_READERS))} = 0"
+            strength = f"""CASE WHEN long_read THEN {self.long_read_weight:e}
+                WHEN clicked THEN {self.click_weight:e} ELSE 1e0 END"""
+            value = f"{self.alpha:e} * ln(1 + {strength} / {self.epsilon:e})"
+            task = AlsTask(articles, self.rank, self.iterations, self.regularisation, explicit=False)
+        else:
+            held_out, value = (
+                "(reader % 99991 + 1) * (CAST(item AS BIGINT) + 7919) % 10007 % 10 = 0",
+                f"rating - {mean:.17e}",
+            )
+            task = AlsTask(articles, self.explicit_rank, self.explicit_iterations, self.explicit_regularisation, True)
+        engine.define("split", f"SELECT *, {value} AS value, {held_out} AS held_out FROM pairs")
+        engine.define("fitted_pairs", "SELECT reader, item, value FROM split WHERE NOT held_out")
+        return task
+
+
+def _mean_readers(engine: Engine, rank: int, clusters: FittedModel | None) -> dict[str, NDArray[Any]]:
+    """What a reader with no history borrows. A cluster too small to hide its readers in has no mean."""
+    means = ", ".join(f"avg(f{i})" for i in range(rank))
+    query = f"SELECT -1, {means} FROM reader_factors"
+    if clusters:
+        define_situations(engine)
+        define_assignment(engine, Clusters(clusters))
+        query += f"""
+            UNION ALL SELECT cluster, {means} FROM reader_factors
+            JOIN (SELECT DISTINCT reader, cluster FROM clustered) USING (reader) GROUP BY cluster HAVING count(*) >= 10"""
+    rows = np.column_stack([column.to_numpy() for column in engine.fetch(f"{query} ORDER BY 1").columns])
+    vectors = rows[:, 1:].astype(np.float32)
+    return {"reader_mean": vectors[0], "clusters": rows[1:, 0].astype(np.int64), "cluster_means": vectors[1:]}
+
+
+trainer = AlsTrainer

@@ -1,0 +1,118 @@
+"""For each context cluster, trees that tell the articles that it reads from those that it passes over."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from scarec.models.clusters import Clusters
+from scarec.models.fitted import FittedModel, pack_texts
+from scarec.models.relevance import attributes, feature_matrix
+from scarec.records import Article
+from scarec.settings import Positive
+from scarec.training.engines.base import Engine, TreesTask, open_engine
+from scarec.training.situations import define_assignment, define_situations
+from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.training_set import TrainingSet
+
+MIN_ARTICLES, MIN_CLUSTER_READS = 20, 20
+MAX_SCORED = 50_000
+HOLD_OUT_EVERY = 10
+
+
+@dataclass(frozen=True)
+class ForestTrainer(Trainer):
+    tables = ("impressions", "articles")
+    needs = ("clusters",)
+
+    window: timedelta = timedelta(days=3)
+    method: Literal["forest", "boosted"] = "forest"
+    trees: Positive = 20
+    depth: Annotated[int, Meta(gt=0, le=30)] = 10
+    min_leaf: Positive = 5
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.1  # of boosting
+    max_features: Positive = 300
+    max_articles: Positive = 20_000  # a sample of them is fitted if there are more
+
+    def fit(self, data: TrainingSet) -> FittedModel:
+        if "clusters" not in data.models:
+            raise TooLittleData("There is no `clusters` model yet, and the forest has trees for each cluster")
+        articles = sorted(data.articles(read=True).values(), key=lambda article: article.id)
+        if len(articles) < MIN_ARTICLES:
+            raise TooLittleData(f"{data.span()} has {len(articles)} known articles, and {MIN_ARTICLES} are needed")
+        articles = [articles[place] for place in np.random.default_rng(0).permutation(len(articles))[:MAX_SCORED]]
+        sample = articles[: self.max_articles]
+        columns = self._columns(sample)
+        features = feature_matrix(articles, {name: place for place, name in enumerate(columns)})
+
+        arrays: dict[str, NDArray[Any]] = {}
+        scores, errors = [], []
+        with open_engine(data) as engine:
+            data.progress(0.1, "labelling articles")
+            clusters = _define_labels(engine, Clusters(data.models["clusters"]), sample)
+            if not clusters:
+                raise TooLittleData(f"{data.span()} has no cluster with {MIN_CLUSTER_READS} reads of known articles")
+            task = TreesTask(self.method, self.trees, self.depth, self.min_leaf, self.learning_rate)
+            regressor = engine.regressor(features[: len(sample)], task)
+            for done, number in enumerate(clusters):
+                data.progress(0.2 + 0.8 * done / len(clusters), f"fitting cluster {done + 1} of {len(clusters)}")
+                trees = regressor.fit(f"SELECT item, label FROM labels WHERE cluster = {number} AND NOT held_out")
+                arrays[f"nodes_{number}"], arrays[f"roots_{number}"] = trees
+                scores.append(trees.predict(features))
+                held_out = engine.fetch(f"SELECT item, label FROM labels WHERE cluster = {number} AND held_out")
+                items, labels = (column.to_numpy() for column in held_out.columns)
+                errors.append((np.mean((scores[-1][items] - labels) ** 2), np.var(labels)))
+
+        mse, variance = np.mean(errors, axis=0)
+        arrays["clusters"], arrays["columns"] = np.array(clusters), pack_texts(columns)
+        arrays["articles"], arrays["scores"] = pack_texts([a.id for a in articles]), np.column_stack(scores)
+        metrics = {"clusters": len(clusters), "articles": len(sample), "features": len(columns)}
+        return data.fitted(
+            "forest", arrays, metrics | {"mse": mse, "rmse": mse**0.5, "mean_only_mse": variance}, engine.name
+        )
+
+    def _columns(self, articles: Sequence[Article]) -> list[str]:
+        """The commonest attributes that can split the articles. Words, being many, take turns with the others."""
+        counts = Counter(name for article in articles for name in attributes(article))
+        ranked = [name for name, count in counts.most_common() if self.min_leaf <= count < len(articles)]
+        # A word that most articles have says nothing of their subject.
+        words = [name for name in ranked if name.startswith("word=") and counts[name] <= len(articles) / 2]
+        others = [name for name in ranked if not name.startswith("word=")]
+        others = others[: max(self.max_features - len(words), self.max_features // 2)]
+        if not (columns := others + words[: self.max_features - len(others)]):
+            raise TooLittleData("The articles have no categories, tags or words that tell them apart")
+        return columns
+
+
+def _define_labels(engine: Engine, clusters: Clusters, articles: Sequence[Article]) -> list[int]:
+    """Labels the better-read half of what a cluster read 1, and all other articles 0. Returns the clusters."""
+    define_situations(engine)
+    define_assignment(engine, clusters)
+    engine.put(
+        "items", pa.table({"article": [a.id for a in articles], "item": np.arange(len(articles), dtype=np.int32)})
+    )
+    engine.define(
+        "ranked",
+        """SELECT cluster, item, sum(n) OVER (PARTITION BY cluster) AS total,
+            2 * row_number() OVER (PARTITION BY cluster ORDER BY n DESC, item) <= count(*) OVER (PARTITION BY cluster) + 1
+            AS better
+        FROM (SELECT cluster, item, count(*) AS n FROM clustered JOIN items USING (article) GROUP BY cluster, item)""",
+        keep=True,
+    )
+    engine.define(
+        "labels",
+        f"""SELECT cluster, item, CASE WHEN better THEN 1e0 ELSE 0e0 END AS label, item % {HOLD_OUT_EVERY} = 0 AS held_out
+        FROM (SELECT DISTINCT cluster FROM ranked WHERE total >= {MIN_CLUSTER_READS}) CROSS JOIN items
+        LEFT JOIN ranked USING (cluster, item)""",
+        keep=True,
+    )
+    return sorted(engine.fetch("SELECT DISTINCT cluster FROM labels")[0].to_pylist())
+
+
+trainer = ForestTrainer

@@ -1,0 +1,3 @@
+from scarec.cli.main import main
+
+main()

@@ -1,0 +1,13 @@
+"""scarec run"""
+
+import click
+
+from scarec.launch import processes
+from scarec.settings import Settings
+
+
+@click.command()
+@click.argument("name", type=click.Choice(list(processes.MODULES)))
+def command(name: str) -> None:
+    """Run one of the service's processes, as SCAREC_* variables set it up."""
+    processes.run(name, Settings.load())

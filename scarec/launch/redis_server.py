@@ -1,0 +1,55 @@
+"""The service's own Redis."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, NoReturn
+from urllib.parse import quote, unquote, urlsplit
+
+from msgspec import Meta
+
+from scarec.launch.children import become
+from scarec.launch.programs import fetch
+from scarec.settings import Settings, SettingsError, from_environment
+
+
+@dataclass(frozen=True)
+class RedisSettings:
+    appendfsync: Literal["everysec", "always"] = "everysec"
+    maxmemory: Annotated[str, Meta(pattern=r"(?i)^\d+([kmg]b)?$")] = "0"  # 0: no limit
+
+
+def socket_url(path: Path) -> str:
+    return f"unix://{quote(str(path))}"
+
+
+def _listening(url: str) -> dict[str, object]:
+    address = urlsplit(url)
+    password = {"requirepass": unquote(address.password or "")}
+    if address.scheme == "unix":
+        return {"port": 0, "unixsocket": unquote(address.path), "unixsocketperm": 600} | password
+    if address.scheme == "redis" and address.hostname in ("127.0.0.1", "localhost"):
+        return {"bind": "127.0.0.1", "port": address.port or 6379} | password
+    raise SettingsError("`scarec run redis` needs a SCAREC_REDIS_URL that starts with unix:// or redis://127.0.0.1")
+
+
+def run(settings: Settings) -> NoReturn:
+    own, folder = from_environment(RedisSettings, "redis"), settings.data_dir / "redis"
+    options = _listening(settings.redis_url) | {
+        "appendonly": "yes",
+        "appendfsync": own.appendfsync,
+        "save": "",  # a second copy of the data, which an erasure would have to chase
+        "maxmemory": own.maxmemory,
+        "maxmemory-policy": "noeviction",
+        "slowlog-log-slower-than": -1,  # it would keep readers' ids
+        "loglevel": "warning",
+        "locale-collate": "C",  # Redis does not start under a locale that is not installed
+    }
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A file keeps the password out of the process list. Each byte is escaped, so no value can break a line.
+    lines = (f'{name} "{_escaped(str(value))}"\n' for name, value in (options | {"dir": folder}).items())
+    (folder / "redis.conf").write_text("".join(lines))
+    become(fetch("redis") / "bin" / "redis-server", folder / "redis.conf")
+
+
+def _escaped(value: str) -> str:
+    return quote(value, safe="/ ").replace("%", r"\x")

@@ -1,0 +1,76 @@
+"""Real servers for tests, started by the product's own commands."""
+
+import os
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import redis
+
+from scarec.launch.children import Child, free_port
+from scarec.launch.programs import fetch
+from scarec.launch.redis_server import socket_url
+from scarec.storage.connection import connect
+
+
+def environment(**settings):
+    """This process's variables with only the given settings: `clock="events"` is SCAREC_CLOCK=events."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("SCAREC_") or "PROGRAMS" in name}
+    return kept | {f"SCAREC_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def eventually(condition, seconds=60):
+    """Polls until `condition()` is true, and returns it. A server that does not answer counts as false."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError, redis.ConnectionError, redis.TimeoutError):
+            if result := condition():
+                return result
+        time.sleep(0.05)
+    raise AssertionError(f"Still false after {seconds} s")
+
+
+@contextmanager
+def running(name, ready=None, **settings):
+    """Runs `scarec run NAME` for the length of the block, which starts once `ready()` is true."""
+    with tempfile.NamedTemporaryFile() as log:
+        child = Child(name, environment(**settings), output=log)
+
+        def is_up():
+            assert child.process.poll() is None, Path(log.name).read_text()
+            return ready is None or ready()
+
+        try:
+            eventually(is_up, 300)
+            yield child
+        finally:
+            child.end()
+
+
+@contextmanager
+def redis_server(**settings):
+    fetch("redis")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
+        url = socket_url(Path(folder, "redis.sock"))
+        with running("redis", connect(url).ping, data_dir=folder, redis_url=url, **settings):
+            yield url
+
+
+@contextmanager
+def search_server():
+    fetch("search")
+    url = f"http://127.0.0.1:{free_port()}"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        httpx.Client(base_url=url, timeout=60) as http,
+        running(
+            "search",
+            lambda: http.get("/_cluster/health?wait_for_status=yellow").is_success,
+            data_dir=folder,
+            search_url=url,
+            opensearch_heap="512m",
+        ),
+    ):
+        yield url

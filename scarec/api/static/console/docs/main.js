@@ -1,0 +1,42 @@
+import { badge, button, header } from "../parts/blocks.js";
+import { download, h } from "../parts/dom.js";
+import { checked, send, signIn } from "../parts/session.js";
+import { shell } from "../parts/shell.js";
+import { Schemas, prose } from "./schema.js";
+import { tryIt } from "./try-it.js";
+
+const TONES = { get: "info", post: "good", put: "warn", delete: "bad" };
+
+const openapi = await signIn("Admin or server key", async () => (await checked(await send("GET", "openapi.json"))).json());
+const schemas = new Schemas(openapi);
+const schemaOf = (message) => Object.values(schemas.resolve(message).content ?? {})[0]?.schema;
+
+function reference({ description, parameters, body, responses = {} }) {
+  const answers = Object.entries(responses).map(([name, answer]) => ({ name, schema: schemaOf(answer) ?? { type: "no body" }, description: schemas.resolve(answer).description }));
+  const part = (title, fields) => fields.length > 0 && [h("h3", title), schemas.list(fields)];
+  return h("div.stack", prose(description), part("Parameters", parameters), part("Body", body ? schemas.fields(body) : []), part("Answers", answers));
+}
+
+function operationPanel(operation) {
+  const ontoggle = ({ target }) => target.children.length === 1 && target.append(h("div.columns", reference(operation), tryIt(operation, schemas)));
+  const { method, path, summary } = operation;
+  return h("details.operation", { ontoggle }, h("summary", badge(method, TONES[method.toLowerCase()]), h("b", path), h("div.muted", prose(summary))));
+}
+
+const operations = Object.entries(openapi.paths).flatMap(([path, { parameters: shared = [], ...methods }]) =>
+  Object.entries(methods).map(([method, operation]) => ({
+    ...operation,
+    path,
+    method: method.toUpperCase(),
+    group: operation.tags?.[0] ?? path.replace("/v1", "").split("/")[1],
+    parameters: [...shared, ...(operation.parameters ?? [])].map((parameter) => schemas.resolve(parameter)),
+    body: operation.requestBody && schemaOf(operation.requestBody),
+  })),
+);
+const groups = [...new Set(operations.map(({ group }) => group))];
+const section = (name) => h("section.group", { id: name }, h("h2", name), operations.filter(({ group }) => group === name).map(operationPanel));
+
+const save = button("openapi.json", () => download("openapi.json", new Blob([JSON.stringify(openapi, null, 2)])), { symbol: "download" });
+const main = h("main.stack", header(`${openapi.info.title} API`, `Version ${openapi.info.version}`, save), prose(openapi.info.description), groups.map(section));
+shell([h("h2", "API"), groups.map((name) => h("a", { href: `#${name}` }, name))], ["console/", "pulse", "Console"], main);
+document.getElementById(location.hash.slice(1))?.scrollIntoView();

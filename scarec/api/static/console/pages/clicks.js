@@ -1,0 +1,58 @@
+import { items, save } from "../parts/api.js";
+import { card, empty, header, iconButton, stat, table } from "../parts/blocks.js";
+import { bar, colour, legend, timeChart } from "../parts/charts.js";
+import { period, periodPicker, placementField } from "../parts/choices.js";
+import { h } from "../parts/dom.js";
+import { count, percent, sum, wholePercent } from "../parts/format.js";
+import { live } from "../parts/live.js";
+
+const REPORT = "stats/click-through";
+const BREAKDOWNS = { placement: "Placement", position: "Position", strategy: "Strategy", variant: "Variant" };
+
+function breakdown(by, rows, query) {
+  const best = Math.max(...rows.map(({ rate }) => rate ?? 0));
+  const columns = [
+    [BREAKDOWNS[by], (row) => h("b", row[by] ?? "None")],
+    ["Served", ({ served }) => count(served), "number"],
+    ["Seen", ({ seen }) => count(seen), "number"],
+    ["Clicks", ({ clicks }) => count(clicks), "number"],
+    ["Rate", ({ rate }) => [h("b", percent(rate)), bar(rate / best, colour(1))], "number"],
+  ];
+  const csv = iconButton("download", "Download as CSV", () => save(`click-through-by-${by}.csv`, REPORT, { ...query, by, format: "csv" }));
+  return card(`By ${by}`, csv, table(columns, rows));
+}
+
+function draw({ query, time, ...breakdowns }) {
+  const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) => sum(breakdowns.placement.map((row) => row[name])));
+  if (!served && !clicks) return card("Nothing to count", null, empty("pointer", "No lists in this period", "Lists are counted as they are served, seen and clicked."));
+  const series = [
+    { name: "Of lists seen", values: time.map(({ seen_rate }) => seen_rate) },
+    { name: "Of lists served", values: time.map(({ rate }) => rate) },
+  ];
+  const style = { format: percent, axis: wholePercent, least: 0.01, filled: false };
+  return [
+    h(
+      "div.stats",
+      stat("Lists served", count(served), "sent to a page"),
+      stat("Lists seen", count(seen), `${percent(seen / served)} came into view`),
+      stat("Clicks", count(clicks), `${percent(clicks / seen)} of lists seen`),
+      stat("Click-through", percent(clicks / served), "of lists served"),
+    ),
+    card("Click-through over time", legend(series), timeChart("Click-through", time.map(({ at }) => at), series, style)),
+    h("div.columns", Object.keys(BREAKDOWNS).map((by) => breakdown(by, breakdowns[by], query))),
+  ];
+}
+
+export default async function clicks() {
+  const placement = await placementField("All placements", { onchange: () => region.refresh() });
+  placement.classList.add("inline");
+
+  async function load() {
+    const query = { period: period(), placement: placement.read() };
+    const reports = ["time", ...Object.keys(BREAKDOWNS)].map(async (by) => [by, await items(REPORT, { ...query, by })]);
+    return { query, ...Object.fromEntries(await Promise.all(reports)) };
+  }
+
+  const region = live(load, draw, 3);
+  return [header("Click-through", "Which lists readers see, and which they follow.", placement, periodPicker(region.refresh)), region];
+}

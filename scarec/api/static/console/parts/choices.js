@@ -1,0 +1,27 @@
+// Controls that several pages share.
+
+import { items } from "./api.js";
+import { segmented } from "./blocks.js";
+import { select, text } from "./forms.js";
+
+const PERIODS = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "Month" };
+
+export const period = () => sessionStorage.getItem("scarec.period") ?? "24h";
+
+export const periodPicker = (onchange) =>
+  segmented("Period", PERIODS, period(), (value) => {
+    sessionStorage.setItem("scarec.period", value);
+    onchange();
+  });
+
+export async function placementField(none, options) {
+  const placements = await items("placements");
+  return select("Placement", [[undefined, none], ...placements.map(({ id, title }) => [id, title || id])], options);
+}
+
+export const strategyNames = async () => (await items("strategies")).map(({ name }) => name);
+
+export const strategyField = (suggestions, options) => text("Strategy", { suggestions, placeholder: "The default", ...options });
+
+export const nameField = (options) =>
+  text("Name", { required: true, maxlength: 40, pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]*", title: "Letters, digits, dots, dashes and underscores", ...options });

@@ -1,0 +1,48 @@
+import { fill, h } from "./dom.js";
+
+/**
+ * A region that draws what `load` gives, again on `refresh()` and, while it is on the page, `every` so many seconds.
+ * When a load fails, what was drawn stays, below the cause.
+ */
+export function live(load, draw, every) {
+  const failure = h("p.notice.bad", { role: "alert", hidden: true });
+  const content = h("div.stack", h("div.loading", { role: "status", "aria-label": "Loading" }));
+  const region = h("div.stack", failure, content);
+  let turn = 0;
+  let drawn;
+  let timer;
+
+  region.refresh = async () => {
+    const mine = ++turn;
+    clearTimeout(timer);
+    try {
+      const data = await load();
+      if (mine !== turn) return;
+      const state = JSON.stringify([data, new Date().getMinutes()]); // "5 minutes ago" ages too
+      if (state !== drawn) fill(content, draw(data));
+      drawn = state;
+      failure.hidden = true;
+    } catch (error) {
+      if (mine !== turn) return;
+      if (!drawn) fill(content);
+      fill(failure, error.message).hidden = false;
+    }
+    if (every) timer = setTimeout(tick, every * 1000);
+  };
+
+  /** The action, followed by a refresh. */
+  region.after = (action) => async () => {
+    await action();
+    await region.refresh();
+  };
+
+  function tick() {
+    if (!region.isConnected) return;
+    const wouldInterrupt = region.querySelector(":focus-visible, :active, details[open]");
+    if (document.hidden || wouldInterrupt) timer = setTimeout(tick, 1000);
+    else region.refresh();
+  }
+
+  region.refresh();
+  return region;
+}

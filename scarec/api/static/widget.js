@@ -1,0 +1,279 @@
+// ScaRec's widget: one <script async data-key> and any number of <scarec-list>. Served as written; see docs/widget.md.
+(() => {
+  "use strict";
+  const script = document.currentScript;
+  if (!script || !window.customElements || !document.adoptedStyleSheets || customElements.get("scarec-list")) return;
+
+  const STORED = "scarec.visitor";
+  const IDLE = 30000; // reading time stops this long after the last sign of life
+  const { key, article, user, signature, consent } = script.dataset;
+  const options = { article, user, signature, consent: consent === "true" };
+  const lists = new Set();
+  let visitor, page, release;
+  let turn = Promise.resolve(); // lists are asked for in turn, so that each call knows what the last one showed
+
+  const STYLE = new CSSStyleSheet();
+  STYLE.replaceSync(`
+:host{display:block;height:280px}
+:host([layout=rows]){height:calc(40px + var(--slots)*84px)}
+:host([hidden]){display:none!important}
+*{box-sizing:border-box;margin:0;padding:0;min-width:0;min-height:0}
+section{display:flex;flex-direction:column;gap:12px;height:100%;contain:size;font-family:var(--scarec-font,inherit)}
+h2{font-size:1.15em;line-height:1.3;flex:none}
+ul{flex:1;display:grid;grid-auto-flow:column;grid-auto-columns:minmax(150px,1fr);grid-template-rows:100%;
+gap:var(--scarec-gap,16px);list-style:none;overflow:auto hidden;scrollbar-width:thin}
+li{max-width:420px}
+a{display:flex;flex-direction:column;gap:8px;height:100%;color:inherit;text-decoration:none;outline-offset:-2px}
+.picture,li:empty{border-radius:var(--scarec-radius,6px);background:#8882}
+.picture{flex:1;overflow:hidden}
+img{display:block;width:100%;height:100%;object-fit:cover}
+.text{display:flex;flex-direction:column;gap:2px;overflow:hidden;line-height:1.3;overflow-wrap:anywhere}
+.picture+.text{height:6.4em}
+small{flex:none;font-size:.75em;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;opacity:.8}
+.category{color:var(--scarec-accent,inherit);font-weight:600;opacity:1}
+b{flex:none;display:-webkit-box;-webkit-box-orient:vertical;-webkit-line-clamp:3;overflow:hidden;
+font-family:var(--scarec-title-font,inherit)}
+a:hover b{text-decoration:underline}
+:host([layout=rows]) ul{grid:repeat(var(--slots),minmax(0,1fr))/100%;gap:var(--scarec-gap,12px)}
+:host([layout=rows]) li{max-width:none}
+:host([layout=rows]) a{flex-direction:row;gap:12px}
+:host([layout=rows]) .picture{flex:0 0 88px}
+:host([layout=rows]) .text{height:auto;font-size:.92em}
+:host([layout=rows]) b{-webkit-line-clamp:2}`);
+
+  function element(tag, name, ...children) {
+    const node = document.createElement(tag);
+    node.className = node.part = name;
+    node.append(...children.filter(Boolean)); // strings go in as text
+    return node;
+  }
+
+  const isWeb = (url) => /^https?:\/\//i.test(url);
+  const matching = (patterns) => Object.keys(patterns).find((name) => patterns[name].test(navigator.userAgent)) || "other";
+
+  // Coarse on purpose: enough for good lists, too little to tell one reader from another.
+  function context() {
+    const from = isWeb(document.referrer) && new URL(document.referrer).hostname;
+    return {
+      device: matching({ tablet: /iPad|Android(?!.*Mobi)/, phone: /Mobi/, desktop: /./ }),
+      os: matching({ android: /Android/, ios: /iPhone|iPad/, windows: /Windows/, macos: /Mac/, linux: /Linux/ }),
+      browser: matching({ edge: /Edg/, firefox: /Firefox|FxiOS/, chrome: /Chrome|CriOS/, safari: /Safari/ }),
+      referrer: from === location.hostname ? "internal" : from || "direct",
+      language: navigator.language.split("-")[0],
+      ...options.context,
+    };
+  }
+
+  async function post(path, body) {
+    const reader = options.consent && { visitor, ...(options.user && { user: options.user, signature: options.signature }) };
+    const response = await fetch(new URL(`v1/widget/${path}?key=${encodeURIComponent(key)}`, script.src), {
+      method: "POST",
+      body: JSON.stringify({ ...page.address, context: context(), ...reader, ...body }),
+      credentials: "omit",
+      referrerPolicy: "strict-origin",
+      keepalive: path === "events",
+      signal: path === "lists" ? AbortSignal.timeout(5000) : null,
+    });
+    if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
+    return response;
+  }
+
+  const warn = (error) => console.warn("ScaRec:", error.message);
+  const report = (...events) => post("events", { events }).catch(warn);
+
+  function storage(method, ...value) {
+    try {
+      return localStorage[method](STORED, ...value);
+    } catch {
+      return null; // storage is blocked, so the id lasts for this page alone
+    }
+  }
+
+  function forget() {
+    visitor = undefined;
+    storage("removeItem");
+  }
+
+  function identify() {
+    if (!options.consent) return;
+    visitor ||= storage("getItem")?.match(/^[0-9a-f]{32}$/)?.[0];
+    if (!options.user) {
+      visitor ||= Array.from(crypto.getRandomValues(new Uint8Array(16)), (n) => n.toString(16).padStart(2, "0")).join("");
+      storage("setItem", visitor);
+    } else if (visitor) {
+      // The history now belongs to the login, and not to whoever uses this browser next.
+      report({ type: "login" }).then((merged) => merged && forget());
+    }
+  }
+
+  function open() {
+    const canonical = document.querySelector("link[rel=canonical]")?.href;
+    const url = options.url || canonical || location.href.split("#")[0];
+    const address = options.article ? { article: options.article } : { url };
+    page = { address, time: 0, reported: 0, scroll: 0, active: document.hidden ? null : performance.now() };
+    identify();
+    report({ type: "read" });
+    for (const list of lists) list.reset();
+    load();
+  }
+
+  function tally() {
+    if (!page) return;
+    const now = performance.now();
+    if (page.active !== null) page.time += Math.min(now - page.active, IDLE);
+    page.active = document.hidden ? null : now;
+  }
+
+  function measure() {
+    if (!page) return;
+    const { top, height } = (document.querySelector("[data-scarec-text]") || document.documentElement).getBoundingClientRect();
+    page.scroll = Math.max(page.scroll, Math.min(1, (innerHeight - top) / (height || 1)));
+  }
+
+  function leave() {
+    tally();
+    measure();
+    if (!page || page.time - page.reported < 1000) return;
+    page.reported = page.time;
+    report({ type: "engagement", seconds: Math.round(page.time / 100) / 10, scroll: +page.scroll.toFixed(2) });
+  }
+
+  async function fill(batch) {
+    const asked = page;
+    let answers = [];
+    try {
+      const exclude = [...lists].flatMap((list) => list.shown).slice(-200);
+      answers = (await (await post("lists", { lists: batch.map((list) => list.request), exclude })).json()).lists;
+    } catch (error) {
+      if (batch.length > 1 && [400, 404, 422].includes(error.status)) {
+        for (const list of batch) await fill([list]); // one wrong placement must not blank the others
+        return;
+      }
+      warn(error);
+    }
+    if (asked === page) batch.forEach((list, index) => list.show(answers[index]));
+  }
+
+  function load() {
+    turn = turn.then(async () => {
+      const waiting = page ? [...lists].filter((list) => list.dataset.state === "loading") : [];
+      while (waiting.length) await fill(waiting.splice(0, 10));
+    }).catch(warn);
+  }
+
+  class List extends HTMLElement {
+    connectedCallback() {
+      lists.add(this);
+      if (this.shadowRoot) return;
+      this.attachShadow({ mode: "open" }).adoptedStyleSheets = [STYLE];
+      this.reset();
+      load();
+    }
+
+    disconnectedCallback() {
+      lists.delete(this);
+    }
+
+    get request() {
+      const [placement, limit, category, tag] = ["placement", "limit", "category", "tag"].map((n) => this.getAttribute(n) || undefined);
+      return { placement, limit: +limit || (placement ? undefined : 4), category: category && [category], tag: tag && [tag] };
+    }
+
+    draw(state, cards) {
+      const heading = this.getAttribute("heading");
+      const section = element("section", "list", heading && element("h2", "heading", heading), element("ul", "cards", ...cards));
+      section.setAttribute("aria-label", heading || this.getAttribute("label") || "Recommended articles");
+      section.setAttribute("aria-busy", state === "loading");
+      section.style.setProperty("--slots", Math.max(this.request.limit || 4, cards.length));
+      this.shadowRoot.replaceChildren(cards.length ? section : element("slot", "fallback"));
+      this.dataset.state = state;
+    }
+
+    reset() {
+      const slots = Math.min(this.request.limit || 4, 50);
+      this.watcher?.disconnect();
+      this.shown = [];
+      this.style.setProperty("--slots", slots);
+      if (this.dataset.state === "empty") this.hidden = false;
+      this.draw("loading", Array.from({ length: slots }, () => element("li", "card")));
+    }
+
+    show(answer) {
+      const cards = new Map();
+      const seen = new Set();
+      const inView = new Map();
+      const see = (...candidates) => {
+        const fresh = candidates.filter((card) => !seen.has(card) && seen.add(card));
+        return fresh.length ? [{ type: "seen", recommendation: answer.id, articles: fresh.map((card) => cards.get(card)) }] : [];
+      };
+      // A card is seen once half of it has been in view for a second.
+      this.watcher = new IntersectionObserver((entries) => {
+        for (const entry of entries) entry.intersectionRatio >= 0.5 ? inView.set(entry.target, entries) : inView.delete(entry.target);
+        setTimeout(() => {
+          const events = document.hidden ? [] : see(...[...inView.keys()].filter((card) => inView.get(card) === entries));
+          if (events.length) report(...events);
+        }, 1000);
+      }, { threshold: 0.5 });
+
+      answer?.items.forEach((item, index) => {
+        if (!isWeb(item.url)) return;
+        const card = this.card(item);
+        let clicked;
+        card.onclick = card.onauxclick = ({ button }) => {
+          if (button > 1 || clicked) return;
+          clicked = report(...see(...inView.keys(), card), { type: "click", article: item.id, recommendation: answer.id, slot: index + 1 });
+        };
+        cards.set(card, item.id);
+        this.watcher.observe(card);
+      });
+      this.shown = [...cards.values()];
+      this.draw(cards.size ? "ready" : "empty", [...cards.keys()]);
+      // An empty list gives its room back only where nobody can see the page move.
+      if (!cards.size && !this.children.length && this.getBoundingClientRect().top > innerHeight) this.hidden = true;
+    }
+
+    card({ id, title, url, image, category, reason, paywalled }) {
+      let picture;
+      if (isWeb(image) && !this.hasAttribute("no-pictures")) {
+        const img = Object.assign(element("img", "image"), { alt: "", loading: "lazy", src: image, onerror: () => img.remove() });
+        picture = element("div", "picture", img);
+      }
+      const label = [category, paywalled && this.getAttribute("paywall-label")].filter(Boolean).join(" · ");
+      const why = reason && this.hasAttribute("reasons") && element("small", "reason", reason);
+      const text = element("div", "text", label && element("small", "category", label), element("b", "title", title || id), why);
+      text.dir = "auto";
+      return element("li", "card", Object.assign(element("a", "link", picture, text), { href: url }));
+    }
+  }
+
+  function push(change) {
+    const moves = "url" in change || "article" in change;
+    if (moves) leave();
+    Object.assign(options, moves && { url: undefined, article: undefined }, change);
+    options.consent = options.consent === true; // the string "false" is no consent
+    if ("consent" in change) {
+      if (!options.consent) forget();
+      release();
+    }
+    if (page) moves ? open() : identify();
+  }
+
+  const until = (waiting, event) => waiting && new Promise((resolve) => document.addEventListener(event, resolve));
+  const answered = new Promise((resolve) => {
+    release = resolve;
+    consent === "pending" ? setTimeout(resolve, 2000) : resolve();
+  });
+  if (consent === "false") forget();
+  if (Array.isArray(window.scarec)) window.scarec.forEach(push);
+  window.scarec = { push, reader: () => (options.consent && (options.user || (visitor && `visitor:${visitor}`))) || null };
+
+  for (const event of ["pointermove", "keydown", "scroll"]) addEventListener(event, tally, { passive: true });
+  addEventListener("scroll", measure, { passive: true });
+  addEventListener("pagehide", leave);
+  document.addEventListener("visibilitychange", () => (document.hidden ? leave() : tally()));
+
+  customElements.define("scarec-list", List);
+  Promise.all([answered, until(document.readyState === "loading", "DOMContentLoaded"), until(document.prerendering, "prerenderingchange")])
+    .then(open)
+    .catch(warn);
+})();

@@ -13,14 +13,19 @@ MAX_CONTEXT_NAMES = 24
 Source = Literal["api", "widget", "feed", "import", "orp"]
 
 if TYPE_CHECKING:  # numbers are accepted on the wire and become their digits as they are decoded
-    Id = Label = Publisher = str
+    Id = str
+    OptionalId = str
+    Label = str
+    Publisher = str
 else:
     Id = Annotated[str, Meta(min_length=1, max_length=512)] | int
+    OptionalId = Annotated[str, Meta(max_length=512)] | int  # empty means none
     Label = Annotated[str, Meta(max_length=256)] | int
     Publisher = Annotated[str, Meta(pattern=PUBLISHER_PATTERN)] | Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 Time = int | float | Annotated[str, Meta(max_length=64, description="RFC 3339, or epoch seconds or milliseconds")]
 Url = Annotated[str, Meta(max_length=4096)]
+EntityName = Annotated[str, Meta(min_length=1, max_length=256)]
 Context = dict[str, str]
 
 
@@ -45,7 +50,7 @@ def checked_time(field: str, value: Time, *, past: bool = False) -> int:
 
 
 class Entity(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    name: Annotated[str, Meta(min_length=1, max_length=256)]
+    name: EntityName
     relevance: Annotated[float, Meta(ge=0, le=1)] = 1.0
     sentiment: Annotated[float, Meta(ge=-1, le=1)] = 0.0
 
@@ -55,25 +60,21 @@ class ArticleUpdate(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     id: Id
     publisher: Publisher | None = None
-    title: Annotated[str, Meta(max_length=2000)] | None | UnsetType = UNSET
-    text: Annotated[str, Meta(max_length=1_000_000)] | None | UnsetType = UNSET
-    url: Url | None | UnsetType = UNSET
-    image: Url | None | UnsetType = UNSET
-    category: Label | None | UnsetType = UNSET
-    channel: Label | None | UnsetType = UNSET
-    domain: Label | None | UnsetType = UNSET
-    tags: Annotated[tuple[Label, ...], Meta(max_length=200)] | None | UnsetType = UNSET
-    entities: (
-        Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=256)] | Entity, ...], Meta(max_length=200)]
-        | None
-        | UnsetType
-    ) = UNSET
-    author: Annotated[str, Meta(max_length=1000)] | None | UnsetType = UNSET
-    language: Annotated[str, Meta(max_length=35)] | None | UnsetType = UNSET
-    paywalled: bool | None | UnsetType = UNSET
-    published_at: Time | None | UnsetType = UNSET
-    updated_at: Time | None | UnsetType = UNSET
-    expires_at: Time | None | UnsetType = UNSET
+    title: Annotated[str, Meta(max_length=2000)] | UnsetType | None = UNSET
+    text: Annotated[str, Meta(max_length=1000000)] | UnsetType | None = UNSET
+    url: Url | UnsetType | None = UNSET
+    image: Url | UnsetType | None = UNSET
+    category: Label | UnsetType | None = UNSET
+    channel: Label | UnsetType | None = UNSET
+    domain: Label | UnsetType | None = UNSET
+    tags: Annotated[tuple[Label, ...], Meta(max_length=200)] | UnsetType | None = UNSET
+    entities: Annotated[tuple[EntityName | Entity, ...], Meta(max_length=200)] | UnsetType | None = UNSET
+    author: Annotated[str, Meta(max_length=1000)] | UnsetType | None = UNSET
+    language: Annotated[str, Meta(max_length=35)] | UnsetType | None = UNSET
+    paywalled: bool | UnsetType | None = UNSET
+    published_at: Time | UnsetType | None = UNSET
+    updated_at: Time | UnsetType | None = UNSET
+    expires_at: Time | UnsetType | None = UNSET
     recommendable: bool | UnsetType = UNSET
 
     def __post_init__(self) -> None:

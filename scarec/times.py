@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import msgspec
 
@@ -39,6 +40,7 @@ def parse_time(value: int | float | str) -> int:
     return round(at)
 
 
+@lru_cache(65536)
 def format_time(at: int) -> str:
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=at)
     return moment.isoformat(timespec="milliseconds" if at % SECOND else "seconds").replace("+00:00", "Z")

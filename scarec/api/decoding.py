@@ -1,0 +1,105 @@
+"""Query strings and bodies into the types that describe them."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from scarec.api.problems import Fault, Problem
+
+T = TypeVar("T")
+
+MAX_RECORDS = 10_000
+_SURELY_FEW_BYTES = 2**20  # up to this size, counting the records first would cost more than it can save
+_RAW_ARRAY, _RAW_LINES = msgspec.json.Decoder(list[msgspec.Raw]).decode, msgspec.json.Decoder(msgspec.Raw).decode_lines
+
+
+class QueryDecoder(Generic[T]):
+    """A list is a repeated parameter, and a map is spread over parameters such as `context.device`."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self._kind = kind
+        info = inspect.type_info(kind)
+        assert isinstance(info, inspect.StructType)
+        types = {f.encode_name: f.type.type if isinstance(f.type, inspect.Metadata) else f.type for f in info.fields}
+        self._lists = {name for name, type in types.items() if isinstance(type, inspect.CollectionType)}
+        self._maps = {name for name, type in types.items() if isinstance(type, inspect.DictType)}
+        self._single = types.keys() - self._lists - self._maps
+
+    def __call__(self, params: dict[str, Any]) -> T:
+        values: dict[str, Any] = {}
+        for name, value in params.items():
+            if name in self._single:
+                values[name] = value
+            elif name in self._lists:
+                values[name] = value if isinstance(value, list) else [value]
+            else:
+                group, _, entry = name.partition(".")
+                if not entry or group not in self._maps:
+                    raise Problem.of(400, Fault("Unknown parameter", name[:300]))
+                values.setdefault(group, {})[entry] = value
+        try:
+            return msgspec.convert(values, self._kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise Problem.of(400, Fault.of(error)) from None
+
+
+def _parse(decode: Callable[[bytes], T], body: bytes) -> T:
+    try:
+        return decode(body)
+    except msgspec.ValidationError:
+        raise
+    except RecursionError:
+        raise Problem(400, "The body is nested too deeply") from None
+    except ValueError as error:
+        raise Problem(400, f"The body is not JSON in UTF-8: {error}") from None
+
+
+def _trimmed(body: bytes) -> bytes:
+    if not (body := body.removeprefix(b"\xef\xbb\xbf").lstrip()):
+        raise Problem(400, "The body is empty")
+    return body
+
+
+class BodyDecoder(Generic[T]):
+    def __init__(self, kind: type[T]) -> None:
+        self._decoder = msgspec.json.Decoder(kind)
+
+    def __call__(self, body: bytes) -> T:
+        try:
+            return _parse(self._decoder.decode, _trimmed(body))
+        except msgspec.ValidationError as error:
+            raise Problem.of(422, Fault.of(error)) from None
+
+
+class RecordsDecoder(Generic[T]):
+    """Takes one object, an array or NDJSON. If any record is wrong, the answer lists each that is."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self._one = msgspec.json.Decoder(kind)
+        self._array = msgspec.json.Decoder(list[kind])  # type: ignore[valid-type]
+
+    def __call__(self, body: bytes) -> list[T]:
+        body = _trimmed(body)
+        decode, split = (self._array.decode, _RAW_ARRAY) if body[:1] == b"[" else (self._one.decode_lines, _RAW_LINES)
+        if len(body) > _SURELY_FEW_BYTES:
+            _within_limit(_parse(split, body))
+        try:
+            return _within_limit(_parse(decode, body))
+        except msgspec.ValidationError as error:
+            faults = [self._fault(raw, place) for place, raw in enumerate(_within_limit(_parse(split, body)))]
+            raise Problem.of(422, *(list(filter(None, faults)) or [Fault.of(error)])) from None
+
+    def _fault(self, raw: msgspec.Raw, place: int) -> Fault | None:
+        try:
+            _parse(self._one.decode, bytes(raw))
+        except msgspec.ValidationError as error:
+            return Fault.of(error, place)
+        return None
+
+
+def _within_limit(records: list[T]) -> list[T]:
+    if len(records) > MAX_RECORDS:
+        raise Problem(413, f"A call takes up to {MAX_RECORDS:,} records, and this one has {len(records):,}")
+    return records

@@ -1,0 +1,87 @@
+"""What portals report of their readers, as it arrives. Each type checks itself and becomes an event of the log."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from scarec.recommend.query import MAX_LIMIT, ContextName
+from scarec.records import (
+    MAX_CONTEXT_NAMES,
+    Complaint,
+    Engagement,
+    FieldError,
+    Id,
+    Impression,
+    Label,
+    OptionalId,
+    Publisher,
+    Source,
+    Time,
+    checked_time,
+)
+
+ListId = Annotated[str, Meta(max_length=1024, description="The id of a served list.")]
+
+
+class _Happening(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
+    publisher: Publisher | None = None
+    at: Time | None = None
+
+    def __post_init__(self) -> None:
+        if self.at is not None:
+            self.at = checked_time("at", self.at, past=True)
+        if self.publisher is not None:
+            self.publisher = str(self.publisher)
+
+    @property
+    def time(self) -> int | None:
+        return self.at  # type: ignore[return-value]
+
+
+def _text(id: str | None) -> str | None:
+    return None if id is None or id == "" else str(id)
+
+
+class NewImpression(_Happening):
+    article: Id
+    user: OptionalId | None = None
+    context: Annotated[dict[ContextName, Label | None], Meta(max_length=MAX_CONTEXT_NAMES)] | None = None
+    id: Annotated[OptionalId | None, Meta(description="Makes a retry harmless, for a day.")] = None
+    recommendation: ListId | None = None
+    slot: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="The clicked place in that list.")] | None = None
+    rating: Annotated[float, Meta(ge=-1000, le=1000)] | None = None
+
+    def event(self, source: Source = "api") -> Impression:
+        context = {name: str(value) for name, value in (self.context or {}).items() if value not in (None, "")}
+        click = self.recommendation or None, self.slot
+        return Impression(
+            str(self.article), _text(self.user), self.time, context, _text(self.id), *click, self.rating, source
+        )
+
+
+class NewEngagement(_Happening):
+    article: Id | None = None
+    user: OptionalId | None = None
+    id: OptionalId | None = None
+    seconds: Annotated[float, Meta(ge=0, le=86_400, description="Reading time.")] | None = None
+    scroll: Annotated[float, Meta(ge=0, le=1, description="Scroll depth, as a share of the article.")] | None = None
+    recommendation: Annotated[ListId | None, Meta(description="A list that came into view.")] = None
+    seen: Annotated[tuple[Id, ...], Meta(max_length=MAX_LIMIT, description="That list's articles, in order.")] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.article is None and not self.recommendation and not self.seen:
+            raise FieldError("article", "Expected the article that was read, or the recommendation that was seen")
+
+    def event(self) -> Engagement:
+        who = _text(self.article), _text(self.user), self.time, _text(self.id)
+        return Engagement(*who, self.seconds, self.scroll, self.recommendation or None, tuple(map(str, self.seen)))
+
+
+class NewComplaint(_Happening):
+    code: Label | None = None
+    message: Annotated[str, Meta(max_length=4000)] | None = None
+    recommendation: ListId | None = None
+
+    def event(self) -> Complaint:
+        return Complaint(self.time, _text(self.code), self.message, self.recommendation)

@@ -1,0 +1,71 @@
+"""Who is calling, and which publisher they may touch."""
+
+import hmac
+import re
+import secrets
+from hashlib import sha256
+from typing import Literal
+
+from msgspec import Struct
+
+from scarec.api.problems import Problem
+from scarec.records import DEFAULT_PUBLISHER, PUBLISHER_PATTERN
+from scarec.storage.replica import Replica
+from scarec.storage.replicas import Replicas
+
+KeyKind = Literal["admin", "server", "public", "orp"]
+
+DOCUMENT = "key"
+
+
+class Key(Struct, frozen=True, omit_defaults=True):
+    id: str  # a hash of the key
+    kind: KeyKind
+    publisher: str
+    name: str = ""
+    created_at: str = ""
+    origins: tuple[str, ...] = ()  # of a public key: the sites that may use it
+    rate: int | None = None  # of a public key: requests a second
+    key: str | None = None  # stored for public keys alone, which are no secret
+
+    def publisher_for(self, asked: str | None) -> str:
+        if asked is None or asked == self.publisher:
+            return self.publisher
+        if self.kind not in ("admin", "orp"):
+            raise Problem(403, f"This key is limited to the publisher {self.publisher}")
+        return asked
+
+
+ADMIN = Key("admin", "admin", DEFAULT_PUBLISHER)
+
+
+def new_key(kind: KeyKind, publisher: str) -> str:
+    """A key names its publisher, among whose documents its hash is kept."""
+    return f"{kind}.{publisher}.{secrets.token_hex(20)}"
+
+
+def key_id(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:32]
+
+
+class Keyring:
+    def __init__(self, admin_key: str, replicas: Replicas) -> None:
+        self._admin_key, self._replicas = admin_key.encode(), replicas
+
+    def identify(self, text: str) -> Key:
+        if hmac.compare_digest(text.encode(), self._admin_key):
+            return ADMIN
+        publisher, id = text.partition(".")[2].rpartition(".")[0], key_id(text)
+        key = _look_up(self._replicas.held(publisher), id)
+        if key is None and re.match(PUBLISHER_PATTERN, publisher):  # it may have been made a moment ago
+            key = _look_up(self._replicas.fetch(publisher)[0], id)
+        if key is None:
+            raise Problem(401, "Send a valid key as `Authorization: Bearer KEY`")
+        return key
+
+
+def _look_up(replica: Replica | None, id: str) -> Key | None:
+    if replica is None:
+        return None
+    with replica.lock:
+        return replica.snapshot.decoded(DOCUMENT, Key).get(id)

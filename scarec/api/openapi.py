@@ -1,0 +1,98 @@
+"""The OpenAPI document, made from the types that validate."""
+
+import inspect
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from types import NoneType
+from typing import Any, TypeAlias
+
+import msgspec
+
+from scarec.api import problems
+from scarec.api.decoding import MAX_RECORDS
+from scarec.api.operation import MAX_PATH_PART, Operation, Resource
+
+Json: TypeAlias = dict[str, Any]
+
+_FIELD = re.compile(r"\{(\w+)[^}]*\}")
+_REFERENCE = "#/components/schemas/{name}"
+
+
+def document(resources: Iterable[type[Resource]]) -> Json:
+    responders = [
+        (resource, name.removeprefix("on_"), responder)
+        for resource in resources
+        for name, responder in inspect.getmembers(resource, lambda member: hasattr(member, "operation"))
+    ]
+    described: list[Operation] = [responder.operation for _, _, responder in responders]
+    types = [problems.ProblemDetails, *(t for o in described for t in (o.body, o.record, o.returns) if t)]
+    references, components = msgspec.json.schema_components(types, ref_template=_REFERENCE)
+    schemas = dict(zip(types, references, strict=True))
+
+    paths: Json = {}
+    for resource, method, responder in responders:
+        summary, _, description = (inspect.getdoc(responder) or "").partition("\n\n")
+        paths.setdefault(_FIELD.sub(r"{\1}", resource.path), {})[method] = {
+            "operationId": f"{method}{resource.__name__}",
+            "tags": [resource.__module__.rpartition(".")[2]],
+            "summary": summary,
+            "description": description,
+            "parameters": _parameters(resource.path, responder.operation),
+            **_exchange(responder.operation, schemas),
+        }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "ScaRec", "version": version("scarec"), "summary": "Real-time news recommendations"},
+        "paths": dict(sorted(paths.items())),
+        "components": {"schemas": components, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _parameters(path: str, operation: Operation) -> list[Json]:
+    part = {"type": "string", "minLength": 1, "maxLength": MAX_PATH_PART}
+    parameters = [{"name": name, "in": "path", "required": True, "schema": part} for name in _FIELD.findall(path)]
+    query = msgspec.json.schema(operation.query)["$defs"][operation.query.__name__]
+    for name, schema in query["properties"].items():
+        options = [option for option in schema.pop("anyOf", ()) if option.get("type") != "null"]
+        schema |= options[0] if len(options) == 1 else {"anyOf": options} if options else {}
+        schema = {key: value for key, value in schema.items() if key != "default" or value not in (None, [], (), {})}
+        description = schema.pop("description", "")
+        if schema.get("type") == "object":  # OpenAPI has no style for `context.NAME`, so one name stands for all
+            name, schema, description = f"{name}.device", schema["additionalProperties"], f"Or any other {name}.NAME."
+        required = name in query["required"]
+        parameters.append(
+            {"name": name, "in": "query", "required": required, "description": description, "schema": schema}
+        )
+    return parameters
+
+
+def _exchange(operation: Operation, schemas: dict[Any, Json]) -> Json:
+    success: Json = {"description": "Done"}
+    if operation.returns is not NoneType:
+        success["content"] = {
+            operation.media_type: {} if operation.returns is bytes else {"schema": schemas[operation.returns]}
+        }
+    failure = {
+        "description": "A problem",
+        "content": {problems.MEDIA_TYPE: {"schema": schemas[problems.ProblemDetails]}},
+    }
+    exchange: Json = {
+        "security": [{"key": []}] if operation.keys else [],
+        "x-key-kinds": list(operation.keys),
+        "responses": {str(operation.status): success, "4XX": failure, "503": failure},
+    }
+    if operation.body:
+        exchange["requestBody"] = {
+            "required": True,
+            "content": {"application/json": {"schema": schemas[operation.body]}},
+        }
+    if operation.record:
+        one = schemas[operation.record]
+        many = {"anyOf": [one, {"type": "array", "items": one, "maxItems": MAX_RECORDS}]}
+        exchange["requestBody"] = {
+            "required": True,
+            "description": "One record, an array of them, or one on each line (NDJSON).",
+            "content": {"application/json": {"schema": many}},
+        }
+    return exchange

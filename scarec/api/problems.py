@@ -1,0 +1,84 @@
+"""Errors as RFC 9457 problem details."""
+
+import logging
+import re
+from http import HTTPStatus
+from typing import Any
+
+import falcon
+import msgspec
+
+from scarec.recommend.query import QueryError
+from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.connection import UNAVAILABLE
+from scarec.storage.log import Lagging, LogFull
+from scarec.storage.replicas import RedisAway
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Fault(msgspec.Struct, omit_defaults=True):
+    detail: str
+    field: str | None = None
+    record: int | None = None  # its place in the batch, from 0
+
+    @classmethod
+    def of(cls, error: Exception, record: int | None = None) -> "Fault":
+        """Takes the field from an error worded as msgspec words them."""
+        detail, _, path = str(error).partition(" - at ")
+        named = re.search(r"(?:required|unknown) field `(.*)`", detail)
+        parts = [*reversed(re.findall(r"`\$\.?([^`]*)`", path)), named[1] if named else ""]
+        return cls(detail[:300], ".".join(filter(None, parts)).replace("[...]", "")[:300] or None, record)
+
+    def __str__(self) -> str:
+        record = None if self.record is None else f"record {self.record}"
+        return ": ".join(filter(None, (record, self.field, self.detail)))
+
+
+class ProblemDetails(msgspec.Struct, omit_defaults=True):
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault] = []
+
+
+class Problem(Exception):
+    def __init__(self, status: int, detail: str, errors: list[Fault] | None = None) -> None:
+        self.details = ProblemDetails("about:blank", HTTPStatus(status).phrase, status, detail, errors or [])
+
+    @classmethod
+    def of(cls, status: int, *faults: Fault) -> "Problem":
+        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        return cls(status, f"{faults[0]}{more}", list(faults))
+
+
+def _as_problem(error: BaseException) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case QueryError():
+            return Problem.of(400, Fault(str(error), error.field))
+        case falcon.HTTPError():
+            return Problem(error.status_code, error.description or HTTPStatus(error.status_code).description)
+        case LogFull() | Lagging():
+            return Problem(503, str(error))
+        case ArchiveUnavailable():
+            return Problem(503, "The archive is unavailable")
+    if isinstance(error, (RedisAway, *UNAVAILABLE)):
+        return Problem(503, "Redis is unavailable, or out of memory or disk")
+    logger.error("A request failed", exc_info=error)
+    return Problem(500, "The service's log has the cause")
+
+
+def handle_error(req: falcon.Request, resp: falcon.Response, error: Exception, params: dict[str, Any]) -> None:
+    details = _as_problem(error).details
+    resp.status, resp.content_type, resp.data = details.status, MEDIA_TYPE, msgspec.json.encode(details)
+    if isinstance(error, falcon.HTTPError) and error.headers:
+        resp.set_headers(error.headers)
+    if details.status == 401:
+        resp.set_header("WWW-Authenticate", "Bearer")
+    elif details.status in (429, 503):
+        resp.set_header("Retry-After", "1")

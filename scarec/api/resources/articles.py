@@ -1,0 +1,72 @@
+"""The catalogue."""
+
+from msgspec import Struct, structs
+
+from scarec.api.operation import Call, Resource, operation
+from scarec.api.problems import Problem
+from scarec.api.writing import Accepted, write
+from scarec.records import ArticleChange, ArticleUpdate, Entity
+from scarec.storage.catalogue import Catalogue
+from scarec.times import format_time
+
+FOLD_TIMEOUT = 10  # seconds
+
+
+class StoredArticle(Struct):
+    id: str
+    publisher: str
+    title: str | None
+    text: str | None
+    url: str | None
+    image: str | None
+    category: str | None
+    channel: str | None
+    domain: str | None
+    tags: tuple[str, ...]
+    keywords: tuple[str, ...]
+    entities: tuple[Entity, ...]
+    author: str | None
+    language: str | None
+    paywalled: bool
+    published_at: str | None
+    updated_at: str | None
+    expires_at: str | None
+    recommendable: bool
+    withdrawn: bool
+
+
+class Articles(Resource):
+    path = "/v1/articles"
+
+    @operation(status=202)
+    def on_post(self, call: Call, records: list[ArticleUpdate]) -> Accepted:
+        """Add or change articles
+
+        The given fields are merged into the article, and null clears one. An update with an older `updated_at` loses.
+        `recommendable: true` undoes a takedown.
+        """
+        return write(self.services, call, ((update.publisher, ArticleChange(update)) for update in records))
+
+
+class OneArticle(Resource):
+    path = "/v1/articles/{id:path}"
+
+    @operation()
+    def on_get(self, call: Call, id: str) -> StoredArticle:
+        """Get an article"""
+        self.services.log.wait_until_folded([call.publisher], FOLD_TIMEOUT)
+        if not (article := Catalogue(self.services.client, call.publisher).by_id([id]).get(id)):
+            raise Problem(404, "There is no such article")
+        fields = structs.asdict(article)
+        fields.update(publisher=call.publisher, recommendable=article.recommendable and not article.withdrawn)
+        for name in ("published_at", "updated_at", "expires_at"):
+            fields[name] = None if fields[name] is None else format_time(fields[name])
+        return StoredArticle(*(fields[name] for name in StoredArticle.__struct_fields__))
+
+    @operation(status=204)
+    def on_delete(self, call: Call, id: str) -> None:
+        """Take an article down
+
+        It is in no list from the next request on, even if it is sent again, or has not been sent yet.
+        """
+        write(self.services, call, [(None, ArticleChange(ArticleUpdate(id), takedown=True))])

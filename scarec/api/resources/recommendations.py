@@ -1,0 +1,97 @@
+"""Lists for readers."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from scarec.api.operation import Call, Resource, operation
+from scarec.recommend.facade import Answer
+from scarec.recommend.query import Aggregate, ContextName, Query, Text
+from scarec.records import MAX_CONTEXT_NAMES, Article, Id, Label, OptionalId, Publisher
+from scarec.storage.catalogue import Catalogue
+from scarec.times import format_time
+
+MAX_RANKED = 1000
+
+
+class Item(Struct, gc=False):
+    id: str
+    score: float
+    reason: str
+    title: str | None
+    url: str | None
+    image: str | None
+    category: str | None
+    author: str | None
+    paywalled: bool
+    published_at: str | None
+
+
+class Recommendation(Struct, gc=False):
+    id: str
+    strategy: str
+    degraded: bool
+    placement: str | None
+    variant: str | None
+    items: list[Item]
+
+    @classmethod
+    def of(cls, id: str, answer: Answer) -> "Recommendation":
+        items = [
+            Item(a.id, score, reason, a.title, a.url, a.image, a.category, a.author, a.paywalled, _published(a))
+            for a, score, reason in zip(answer.articles, answer.scores, answer.reasons, strict=True)
+        ]
+        return cls(id, answer.strategy, answer.degraded, answer.placement, answer.variant, items)
+
+
+def _published(article: Article) -> str | None:
+    return None if article.published_at is None else format_time(article.published_at)
+
+
+class Recommendations(Resource):
+    path = "/v1/recommendations"
+
+    @operation()
+    def on_get(self, call: Call, query: Query) -> Recommendation:
+        """Get a list, best first
+
+        This counts no read. A filter that is repeated means any of its values.
+        """
+        return Recommendation.of(*self.services.serving.recommend(call.publisher, query, call.req.env))
+
+
+class RankRequest(Struct, forbid_unknown_fields=True):
+    articles: Annotated[list[Id], Meta(max_length=MAX_RANKED)]
+    user: OptionalId | None = None
+    article: OptionalId | None = None
+    publisher: Publisher | None = None
+    strategy: Text | None = None
+    aggregate: Aggregate = "product"
+    context: Annotated[dict[ContextName, Label], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+
+    def query(self) -> Query:
+        user, article = (None if id in (None, "") else str(id) for id in (self.user, self.article))
+        context = {name: str(value) for name, value in self.context.items()}
+        return Query(user, article, strategy=self.strategy, aggregate=self.aggregate, context=context)
+
+
+class Rank(Resource):
+    path = "/v1/rank"
+
+    @operation()
+    def on_post(self, call: Call, body: RankRequest) -> Recommendation:
+        """Reorder given articles for a reader
+
+        Only withdrawn, embargoed and expired articles drop out. Unknown ones go last.
+        """
+        publisher = call.publisher if body.publisher is None else call.key.publisher_for(str(body.publisher))
+        query, ids = body.query(), list(dict.fromkeys(map(str, body.articles)))
+        replica, reader = self.services.replicas.fetch(publisher, query.user)
+        with replica.lock:
+            snapshot, now = replica.snapshot, replica.now()
+            known = {id: article for id in ids if (article := snapshot.live.get(id))}
+            # Search results reach far back, and an article that is no longer live may have been withdrawn.
+            known |= Catalogue(self.services.client, publisher).by_id([id for id in ids if id not in known])
+            given = [known[id] for id in ids if id in known] + [Article(id) for id in ids if id not in known]
+            answer = self.services.facade.rank(query, reader, snapshot, now, given)
+        return Recommendation.of(self.services.serving.record(publisher, query, answer, now), answer)

@@ -1,0 +1,70 @@
+"""The service itself: health, sync and its own description."""
+
+from functools import cache
+
+import msgspec
+from msgspec import Struct
+
+from scarec.api import openapi
+from scarec.api.app import resource_types
+from scarec.api.operation import NO_KEY, Call, Resource, operation
+from scarec.storage.replicas import RedisAway
+
+SYNC_TIMEOUT = 25  # seconds
+
+
+class Status(Struct):
+    status: str
+
+
+class Health(Resource):
+    path = "/healthz"
+
+    @operation(NO_KEY)
+    def on_get(self, call: Call) -> Status:
+        """Whether the process answers"""
+        return Status("ok")
+
+
+class Readiness(Resource):
+    path = "/readyz"
+
+    @operation(NO_KEY)
+    def on_get(self, call: Call) -> Status:
+        """Whether it can serve, by one Redis round trip"""
+        if self.services.replicas.away:
+            raise RedisAway
+        self.services.client.exists("scarec:format")
+        return Status("ok")
+
+
+class Sync(Resource):
+    path = "/v1/sync"
+
+    @operation()
+    def on_post(self, call: Call) -> Status:
+        """Wait until all that was written shows in every answer
+
+        With the admin key and no `publisher`, this covers all publishers.
+        """
+        if self.services.replicas.away:
+            raise RedisAway
+        publishers = self.services.log.publishers()
+        if call.asked_for or call.key.kind != "admin":
+            publishers = list({call.publisher}.intersection(publishers))
+        self.services.log.sync(publishers, SYNC_TIMEOUT)
+        return Status("ok")
+
+
+class Description(Resource):
+    path = "/openapi.json"
+
+    @operation()
+    def on_get(self, call: Call) -> bytes:
+        """This API as an OpenAPI document"""
+        return _document()
+
+
+@cache
+def _document() -> bytes:
+    return msgspec.json.encode(openapi.document(resource_types()))

@@ -1,0 +1,66 @@
+"""What the resources of one worker share, and the thread that keeps it current."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import cached_property
+from threading import Thread
+
+from scarec.api.keys import Keyring
+from scarec.api.list_ids import ListIds
+from scarec.api.meter import Meter
+from scarec.api.serving import Serving
+from scarec.recommend.facade import Facade
+from scarec.settings import Settings
+from scarec.storage.archive.base import Archive
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.connection import UNAVAILABLE, connect
+from scarec.storage.log import Log
+from scarec.storage.replicas import Replicas
+
+logger = logging.getLogger(__name__)
+
+REDIS_TIMEOUT = 2.0  # seconds
+REFRESH_EVERY = 0.2
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.client = connect(settings.redis_url, REDIS_TIMEOUT)
+        self.log = Log(self.client, settings)
+        self.replicas = Replicas(self.client, connect(settings.redis_url), settings)
+        self.keyring = Keyring(settings.admin(), self.replicas)
+        self.list_ids = ListIds(settings.signing_secret())
+        self.meter = Meter(self.client)
+        self.facade = Facade()
+        self.serving = Serving(self.facade, self.replicas, self.log, self.list_ids, self.meter)
+        self.chores: list[Callable[[], None]] = [self.serving.flush, self.meter.flush]  # each runs once a second
+
+    @cached_property
+    def archive(self) -> Archive:
+        return open_archive(self.settings)
+
+    def start(self) -> None:
+        """Called in each worker, as threads do not survive a fork."""
+        Thread(target=self._keep_current, daemon=True).start()
+
+    def do_chores(self) -> None:
+        for chore in self.chores if not self.replicas.away else ():
+            _attempt(chore)
+
+    def _keep_current(self) -> None:
+        while True:
+            for _ in range(round(1 / REFRESH_EVERY)):
+                _attempt(self.replicas.refresh)
+                time.sleep(REFRESH_EVERY)
+            self.do_chores()
+
+
+def _attempt(task: Callable[[], None]) -> None:
+    try:
+        task()
+    except UNAVAILABLE:
+        pass  # /readyz and the 503s say so
+    except Exception:
+        logger.exception("A background task failed")

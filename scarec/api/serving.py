@@ -1,0 +1,56 @@
+"""Serves a list, whichever protocol asks for it, and notes it for the archive."""
+
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from scarec.api.list_ids import ListIds, Origin
+from scarec.api.meter import Meter
+from scarec.api.overload import Overload
+from scarec.recommend.facade import Answer, Facade
+from scarec.recommend.query import Query
+from scarec.recommend.request import Reader
+from scarec.records import ServedList
+from scarec.settings import from_environment
+from scarec.storage.log import Log, LogFull
+from scarec.storage.replicas import Replicas
+
+MAX_BUFFERED = 50_000
+
+
+class Serving:
+    def __init__(self, facade: Facade, replicas: Replicas, log: Log, list_ids: ListIds, meter: Meter) -> None:
+        self._facade, self._replicas, self._log, self._list_ids, self._meter = facade, replicas, log, list_ids, meter
+        self._overload = from_environment(Overload, "overload")
+        self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
+
+    def recommend(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[str, Answer]:
+        """The list's id, and the list."""
+        overloaded = self._overload.observe(environ)
+        replica, reader = self._replicas.fetch_or_last_known(publisher, query.user)
+        with replica.lock:
+            now = replica.now()
+            answer = self._facade.recommend(query, reader or Reader(), replica.snapshot, now, overloaded or not reader)
+        return self.record(publisher, query, answer, now), answer
+
+    def record(self, publisher: str, query: Query, answer: Answer, now: int) -> str:
+        origin = Origin(answer.strategy, answer.placement, answer.variant)
+        id = self._list_ids.make(publisher, origin)
+        if self._replicas.held(publisher):  # asking does not make a publisher
+            articles = [article.id for article in answer.articles]
+            served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles)
+            self._served.append((publisher, served))
+            strategy = "blend" if "," in answer.strategy or ":" in answer.strategy else answer.strategy
+            self._meter.counts["lists", publisher, strategy, str(answer.degraded).lower()] += 1
+        return id
+
+    def flush(self) -> None:
+        by_publisher: dict[str, list[ServedList]] = {}
+        with suppress(IndexError):  # a scrape of the metrics may be flushing too
+            for _ in range(len(self._served)):
+                publisher, served = self._served.popleft()
+                by_publisher.setdefault(publisher, []).append(served)
+        for publisher, lists in by_publisher.items():
+            with suppress(LogFull):
+                self._log.append(publisher, lists)

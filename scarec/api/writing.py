@@ -1,0 +1,29 @@
+"""Logs a batch of records, each for its own publisher."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from scarec.api.operation import Call
+from scarec.api.services import Services
+from scarec.records import Event
+from scarec.storage.replicas import RedisAway
+
+
+class Accepted(Struct):
+    accepted: int
+    repeated: int  # records whose id had been seen before, and which were dropped
+
+
+def write(services: Services, call: Call, events: Iterable[tuple[str | None, Event]]) -> Accepted:
+    """Takes each event with the publisher that its record named, if any."""
+    if services.replicas.away:
+        raise RedisAway
+    usual = call.publisher
+    batches: dict[str, list[Event]] = {}
+    for publisher, event in events:
+        batches.setdefault(usual if publisher is None else call.key.publisher_for(publisher), []).append(event)
+    total = repeats = 0
+    for publisher, batch in batches.items():
+        total, repeats = total + len(batch), repeats + services.log.append(publisher, batch).repeats
+    return Accepted(total - repeats, repeats)

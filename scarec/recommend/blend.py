@@ -1,0 +1,53 @@
+"""Several strategies as one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from scarec.recommend.query import Aggregate
+from scarec.recommend.request import Request
+from scarec.recommend.strategy import Proposal, Strategy
+from scarec.signals.arrays import Scores, Slots
+from scarec.signals.snapshot import Snapshot
+
+DEPTH = 50  # an article that is middling in every list can be the best overall
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Strategy):
+    parts: tuple[tuple[Strategy, float], ...]
+    aggregate: Aggregate = "product"
+
+    def ready(self, snapshot: Snapshot) -> bool:
+        return any(part.ready(snapshot) for part, _ in self.parts)
+
+    def propose(self, request: Request) -> Iterator[Proposal]:
+        for part, _ in self._ready_parts(request):
+            for slots, take in part.propose(request):
+                yield Proposal(slots, take or DEPTH + request.query.limit)
+
+    def score(self, request: Request, slots: Slots) -> Scores:
+        parts = self._ready_parts(request)
+        scaled = np.maximum([part.score(request, slots) for part, _ in parts], 0)
+        scaled /= np.maximum(scaled.max(axis=1, keepdims=True, initial=0), np.finfo(float).tiny)
+        weights = np.array([[weight] for _, weight in parts])
+        request.notes[f"blend {id(self)}"] = dict(zip(slots.tolist(), (weights * scaled).argmax(axis=0), strict=True))
+        scores: Scores
+        if self.aggregate == "product":
+            scores = ((1 + scaled) ** weights).prod(axis=0)
+        elif self.aggregate == "sum":
+            scores = (weights * scaled).sum(axis=0)
+        else:
+            scores = (weights * scaled).max(axis=0)
+        return scores
+
+    def explain(self, request: Request, slots: Slots) -> list[str]:
+        """Each article gets the reason of the part that did most for it."""
+        strongest = [request.notes[f"blend {id(self)}"][slot] for slot in slots.tolist()]
+        parts = self._ready_parts(request)
+        reasons = {part: parts[part][0].explain(request, slots) for part in set(strongest)}
+        return [reasons[part][place] for place, part in enumerate(strongest)]
+
+    def _ready_parts(self, request: Request) -> list[tuple[Strategy, float]]:
+        return [(part, weight) for part, weight in self.parts if part.ready(request.snapshot)]

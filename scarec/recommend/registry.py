@@ -1,0 +1,52 @@
+"""Strategies by name. An outside package adds one with an entry point in the group `scarec.strategies`."""
+
+import os
+import pkgutil
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from scarec.recommend import strategies
+from scarec.recommend.blend import Blend
+from scarec.recommend.query import Aggregate, QueryError
+from scarec.recommend.strategy import Strategy
+from scarec.settings import from_environment
+
+NAMED_BLENDS = {"trending": "popular:3,recent:1"}
+MAX_PARTS, MAX_WEIGHT = 8, 100
+
+_PART = re.compile(r"([\w-]+)(?::([0-9]*\.?[0-9]+))?")
+
+
+def strategy_types() -> dict[str, type[Strategy]]:
+    """`strategies/also_read.py` holds the class `AlsoRead`, which is the strategy `also-read`."""
+    modules = [module.name for module in pkgutil.iter_modules(strategies.__path__)]
+    built_in = {
+        name.replace("_", "-"): getattr(import_module(f"{strategies.__name__}.{name}"), name.title().replace("_", ""))
+        for name in modules
+    }
+    return built_in | {point.name: point.load() for point in entry_points(group="scarec.strategies")}
+
+
+class Registry:
+    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+        self._strategies = {name: from_environment(kind, name, environment) for name, kind in strategy_types().items()}
+        self.names = sorted([*self._strategies, *NAMED_BLENDS])
+        self.get = lru_cache(256)(self._resolve)
+
+    def _resolve(self, text: str, aggregate: Aggregate = "product", field: str = "strategy") -> Strategy:
+        if text in self._strategies:
+            return self._strategies[text]
+        parts = []
+        for part in NAMED_BLENDS.get(text, text).split(","):
+            match = _PART.fullmatch(part.strip())
+            if not match or match[1] not in self.names:
+                raise QueryError(field, f"Expected one of {', '.join(self.names)}, or a blend such as next:2,recent:1")
+            if not 0 < (weight := float(match[2] or 1)) <= MAX_WEIGHT:
+                raise QueryError(field, f"Expected weights above 0 and up to {MAX_WEIGHT}")
+            parts.append((self._resolve(match[1]), weight))
+        if len(parts) > MAX_PARTS:
+            raise QueryError(field, f"Expected a blend of at most {MAX_PARTS} strategies")
+        return Blend(tuple(parts), aggregate)

@@ -1,0 +1,65 @@
+"""What readers opened right after this article."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel
+from scarec.recommend.request import Request
+from scarec.recommend.strategy import Proposal, Strategy
+from scarec.signals.arrays import Scores, Slots, best_first
+from scarec.signals.counters import ANY, H3, HALF_LIVES, M5, M20, NEXT
+from scarec.signals.rows import Rows, place_of
+
+_COLUMNS = NEXT.index(M20), NEXT.index(H3)
+
+
+@dataclass(frozen=True)
+class Next(Strategy):
+    """Sequential rules: p(next | this) at two half-lives, plus a little of what everybody reads just now."""
+
+    short_weight: float = 1.0  # half-life 20 minutes
+    long_weight: float = 0.5  # 3 hours
+    share_weight: float = 0.2  # 5 minutes
+
+    def propose(self, request: Request) -> list[Proposal]:
+        counters = request.snapshot.signals.counters
+        followers = counters.next.slots[request.current]
+        hot = request.snapshot.cached("hot", lambda: best_first(counters.reads[:, ANY, M5]))
+        return [Proposal(followers, len(followers)), Proposal(hot)]
+
+    def score(self, request: Request, slots: Slots) -> Scores:
+        follows, share = self._terms(request, slots)
+        return follows + share  # type: ignore[no-any-return]
+
+    def explain(self, request: Request, slots: Slots) -> list[str]:
+        after = "this article" if request.query.article else "your last article"
+        return [
+            f"Often read after {after}" if follows > share else "Popular right now" if share else "Also of interest"
+            for follows, share in self._terms(request, slots).T.tolist()
+        ]
+
+    def _terms(self, request: Request, slots: Slots) -> NDArray[np.float64]:
+        signals = request.snapshot.signals
+        weights = self.short_weight, self.long_weight, self.share_weight
+        elapsed = request.now - signals.origin
+        return _terms(signals.counters.next, signals.counters.reads, request.current, slots, elapsed, weights)
+
+
+@kernel
+def _terms(
+    follows: Rows, reads: Scores, current: int, slots: Slots, elapsed: int, weights: tuple[float, float, float]
+) -> NDArray[np.float64]:
+    terms = np.zeros((2, len(slots)))
+    for term, column in enumerate(_COLUMNS):
+        faded = np.exp2(-max(elapsed, 0) / HALF_LIVES[NEXT[column]])
+        scale = weights[term] * faded / (follows.totals[current, column] * faded + 1)
+        for i, slot in enumerate(slots):
+            place = place_of(follows.slots, current, slot)
+            if place >= 0:
+                terms[0, i] += scale * follows.counts[current, place, column]
+    if reads[0, ANY, M5] > 0:
+        for i, slot in enumerate(slots):
+            terms[1, i] = weights[2] * reads[slot, ANY, M5] / reads[0, ANY, M5]
+    return terms

@@ -1,0 +1,66 @@
+"""The newest articles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from scarec.recommend.request import ARTICLE_SEGMENTS, Request
+from scarec.recommend.strategy import Proposal, Strategy
+from scarec.signals.arrays import Scores, Slots
+from scarec.signals.live import NEVER
+from scarec.times import DAY, MINUTE, millis
+
+
+@dataclass(frozen=True)
+class Recent(Strategy):
+    """Prefers what was published or updated lately."""
+
+    offset: timedelta = timedelta(hours=2)  # ten minutes old and two hours old are equally fresh
+    scale: timedelta = timedelta(hours=24)  # this much later, freshness is down to `decay`
+    decay: Annotated[float, Meta(gt=0, lt=1)] = 0.5
+
+    def propose(self, request: Request) -> Iterator[Proposal]:
+        if segment := self._segment(request):
+            yield Proposal(self._order(request, segment))
+        yield Proposal(self._order(request, None))
+
+    def score(self, request: Request, slots: Slots) -> Scores:
+        scores = self._freshness_of(request, slots)
+        if segment := self._segment(request):
+            scores *= request.within(segment)[slots]
+        return scores
+
+    def explain(self, request: Request, slots: Slots) -> list[str]:
+        facts, since = request.snapshot.live.facts[slots], request.now - DAY
+        return [
+            "New today" if born > since else "Updated today" if updated > since else "Among the latest"
+            for born, updated in zip(facts["born"].tolist(), facts["updated"].tolist(), strict=True)
+        ]
+
+    def _freshness_of(self, request: Request, slots: Slots) -> Scores:
+        facts = request.snapshot.live.facts
+        born = facts["born"][slots]
+        updated = np.maximum(born, facts["updated"][slots])
+        return (2 * self._freshness(request.now - born) + self._freshness(request.now - updated)) / 3
+
+    def _freshness(self, age: NDArray[np.int64]) -> Scores:
+        return self.decay ** np.square(np.maximum(0, age - millis(self.offset)) / millis(self.scale))
+
+    def _segment(self, request: Request) -> tuple[str, str] | None:
+        return request.segment(request.query.by) if request.query.by in ARTICLE_SEGMENTS else None
+
+    def _order(self, request: Request, segment: tuple[str, str] | None) -> Slots:
+        def freshest_first() -> Slots:
+            if segment:
+                order = self._order(request, None)
+                return order[request.within(segment)[order]]
+            facts = request.snapshot.live.facts
+            slots = np.flatnonzero((facts["key"] != 0) & (facts["opens"] != NEVER)).astype(np.int32)
+            return slots[np.lexsort((-facts["born"][slots], -self._freshness_of(request, slots)))]
+
+        return request.snapshot.cached_for_articles((self, segment, request.now // MINUTE), freshest_first)

@@ -1,0 +1,29 @@
+"""Runs the kernels once as a process starts, so that no request waits for the compiler."""
+
+from scarec.recommend.facade import Facade
+from scarec.recommend.query import Query
+from scarec.recommend.request import Reader
+from scarec.records import Article, Impression
+from scarec.signals.history import article_keys, pack_read, unpack_history
+from scarec.signals.reads import Reads
+from scarec.signals.snapshot import Snapshot
+from scarec.signals.state import Articles
+from scarec.times import DAY, HOUR
+
+_READS = [Impression("a", at=DAY), Impression("b", at=DAY + 1), Impression("c", at=40 * DAY)]
+
+
+def sample_snapshot() -> Snapshot:
+    """Folds enough to reach every kernel of the signals: articles, linked reads, a new hour and a retirement."""
+    snapshot = Snapshot()
+    snapshot.fold(Articles([Article(id, title=f"A title for {id}") for id in "cde"]), lambda key: None)
+    snapshot.fold(Reads.of(_READS, b"\0\1\0", pack_read(_READS[0])), lambda key: None)
+    snapshot.live.slots(article_keys(["a"]))
+    return snapshot
+
+
+def warm_up(facade: Facade) -> None:
+    snapshot, reader = sample_snapshot(), Reader(unpack_history(pack_read(_READS[-1])))
+    for name in facade.registry.names:
+        facade.registry.get(name).warm_up()
+        facade.recommend(Query(strategy=name, article="c"), reader, snapshot, 40 * DAY + HOUR)

@@ -1,0 +1,209 @@
+"""The live set: the articles that were published, changed or read lately, each in a numbered slot."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel
+from scarec.records import Article
+from scarec.signals.arrays import Mask, Slots, grown
+from scarec.signals.history import History, Keys, article_key
+from scarec.times import DAY
+
+LATELY = 7 * DAY  # the longest popularity window
+ALWAYS_LIVE = 2000  # a quiet site keeps its newest articles, however old they are
+MAX_CATEGORIES = 512  # further ones can be filtered by, but teach the ranker nothing
+NEVER = 2**62
+
+FACTS = np.dtype(
+    [
+        ("key", "<i8"),  # 0 in a free slot
+        ("opens", "<i8"),  # may be shown from this time ...
+        ("closes", "<i8"),  # ... until this one
+        ("born", "<i8"),  # published, or else first seen or read; 0 if unknown
+        ("updated", "<i8"),
+        ("last_read", "<i8"),
+        ("last_changed", "<i8"),
+        ("category", "<i4"),  # 0 for none
+        ("dated", "<i4"),  # whether `born` came from the portal
+        ("revision", "<i8"),  # of the live set, when this slot last changed
+    ]
+)
+
+
+def showing_times(article: Article | None) -> tuple[int, int]:
+    """From when and until when an article may be shown."""
+    if article is None or article.withdrawn or not article.recommendable:
+        return NEVER, NEVER
+    opens, closes = article.published_at, article.expires_at
+    return -NEVER if opens is None else opens, NEVER if closes is None else closes
+
+
+def _labels(article: Article | None) -> Iterator[tuple[str, str]]:
+    if article is None:
+        return
+    yield "paywalled", str(article.paywalled)
+    for name in ("category", "channel", "domain", "author"):
+        if value := getattr(article, name):
+            yield name, value
+    if language := (article.language or "").lower().replace("_", "-"):
+        yield from (("language", language), ("language", language.partition("-")[0]))
+    yield from (("tag", tag) for tag in article.tags or article.keywords)
+
+
+class LiveArticles(Struct, dict=True):
+    facts: NDArray[Any] = field(default_factory=lambda: np.zeros(256, FACTS))
+    articles: list[Article | None] = field(default_factory=lambda: [None] * 256)  # None: read, but not in the catalogue
+    categories: dict[str, int] = {}
+    revision: int = 0
+
+    def __post_init__(self) -> None:
+        self._labelled: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+        for slot, article in enumerate(self.articles):
+            for label in _labels(article):
+                self._labelled[label].add(slot)
+        self._reindex()
+
+    def _reindex(self) -> None:
+        keys = self.facts["key"]
+        taken = np.flatnonzero(keys)
+        self._slots: dict[int, int] = dict(zip(keys[taken].tolist(), taken.tolist(), strict=True))
+        self._free: list[int] = np.flatnonzero(keys == 0)[:0:-1].tolist()
+        self.index: Keys = np.zeros((1 << (2 * len(keys)).bit_length(), 2), np.int64)  # `_slots`, for kernels
+        _insert_all(self.index, keys[taken], taken)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    @property
+    def capacity(self) -> int:
+        return len(self.articles)
+
+    def slot(self, id: str) -> int:
+        return self._slots.get(article_key(id), 0)
+
+    def slots(self, keys: Keys) -> Slots:
+        return _find_all(self.index, keys)
+
+    def slots_read(self, history: History) -> Slots:
+        return _find_reads(self.index, history)
+
+    def get(self, id: str) -> Article | None:
+        return self.articles[self.slot(id)]
+
+    def changed_since(self, revision: int) -> Slots:
+        return np.flatnonzero(self.facts["revision"] > revision).astype(np.int32)
+
+    def labelled(self, name: str, *values: str) -> Mask:
+        """Which slots have one of these categories, tags, ..."""
+        mask = np.zeros(self.capacity, np.bool_)
+        for value in values:
+            mask[np.fromiter(self._labelled.get((name, value), ()), np.int64)] = True
+        return mask
+
+    def put(self, key: int, article: Article | None, now: int) -> None:
+        slot = self._slots.get(key) or self._take_slot(key)
+        self._replace(slot, article)
+        _, _, _, born, _, last_read, *_ = self.facts[slot].item()
+        born = born if last_read else 0
+        updated, category, dated = -NEVER, 0, False
+        if article is not None:
+            dated = article.published_at is not None
+            earliest = min(filter(None, (born, article.first_seen)), default=0)
+            born = earliest if article.published_at is None else article.published_at
+            updated = updated if article.updated_at is None else article.updated_at
+            category = self._category_number(article.category)
+        times = *showing_times(article), born, updated, last_read, now
+        self.facts[slot] = key, *times, category, dated, self.revision
+
+    def stale(self, now: int, limit: int) -> Slots:
+        """The slots to retire: those that nothing has happened to lately, and the quietest ones beyond the limit."""
+        slots = np.flatnonzero(self.facts["key"])
+        facts = self.facts[slots]
+        known = np.array([self.articles[slot] is not None for slot in slots.tolist()], np.bool_)
+        showable = (facts["opens"] != NEVER) & (facts["closes"] > now)
+        born = facts["born"] if now == 0 else now - np.abs(facts["born"] - now)  # an embargo counts as it nears
+        active = np.maximum(facts["last_read"], born)
+        order = np.lexsort((facts["key"], -active, ~showable))
+        touched = np.maximum(np.maximum(facts["last_read"], facts["last_changed"]), facts["born"])
+        keep = touched > now - np.where(known, LATELY, DAY)
+        keep[order[: min(ALWAYS_LIVE, int(showable.sum()))]] = True
+        keep[order[keep[order]][limit:]] = False
+        return slots[~keep].astype(np.int32)
+
+    def retire(self, slots: Slots) -> None:
+        for slot in slots.tolist():
+            self._replace(slot, None)
+        self.facts[slots] = 0
+        self.facts["revision"][slots] = self.revision
+        self._reindex()
+
+    def _replace(self, slot: int, article: Article | None) -> None:
+        for label in set(_labels(self.articles[slot])):
+            self._labelled[label].remove(slot)
+            if not self._labelled[label]:
+                del self._labelled[label]
+        for label in _labels(article):
+            self._labelled[label].add(slot)
+        self.articles[slot] = article
+        self.revision += 1
+
+    def _take_slot(self, key: int) -> int:
+        if not self._free:
+            self.articles += [None] * (self.capacity // 2)
+            self.facts = grown(self.facts, self.capacity)
+            self._reindex()
+        slot = self._slots[key] = self._free.pop()
+        _insert(self.index, key, slot)
+        return slot
+
+    def _category_number(self, name: str | None) -> int:
+        if name and len(self.categories) < MAX_CATEGORIES - 1:
+            self.categories.setdefault(name, len(self.categories) + 1)
+        return self.categories.get(name or "", 0)
+
+
+@kernel
+def _probe(index: Keys, key: int) -> int:
+    at = key & (len(index) - 1)
+    while index[at, 0] != key and index[at, 0] != 0:
+        at = (at + 1) & (len(index) - 1)
+    return at
+
+
+@kernel
+def find(index: Keys, key: int) -> int:
+    """The slot of an article key, or 0."""
+    return int(index[_probe(index, key), 1])
+
+
+@kernel
+def _insert(index: Keys, key: int, slot: int) -> None:
+    at = _probe(index, key)
+    index[at, 0], index[at, 1] = key, slot
+
+
+@kernel
+def _insert_all(index: Keys, keys: Keys, slots: Keys) -> None:
+    for i in range(len(keys)):
+        _insert(index, keys[i], slots[i])
+
+
+@kernel
+def _find_all(index: Keys, keys: Keys) -> Slots:
+    slots = np.empty(len(keys), np.int32)
+    for i in range(len(keys)):
+        slots[i] = find(index, keys[i])
+    return slots
+
+
+@kernel
+def _find_reads(index: Keys, history: History) -> Slots:
+    slots = np.empty(len(history), np.int32)
+    for i in range(len(history)):
+        slots[i] = find(index, history[i]["article"])
+    return slots

@@ -1,0 +1,108 @@
+"""Impressions as the counters take them: numbers only, each linked to its reader's other reads, with no reader id."""
+
+from collections.abc import Sequence
+from typing import Self, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel
+from scarec.records import Impression
+from scarec.signals.history import READ, History, Keys, article_keys
+from scarec.times import HOUR, MINUTE
+
+LOOKBACK = 32  # a read of an article that is among this many earlier reads is a reload, and is not counted
+NEARBY = 10  # reads this close together in a history are linked ...
+NEARBY_TIME = 12 * HOUR  # ... if they are also this close in time
+VISIT = 30 * MINUTE  # a longer pause ends a visit
+
+# `gap` is negative if the other read has the later time, which happens when events arrive out of order.
+LINK = np.dtype([("article", "<i8"), ("gap", "<i4"), ("adjacent", "?")])
+
+Segments: TypeAlias = tuple[str, ...]  # a context, as name=value
+Indices: TypeAlias = NDArray[np.int64]
+
+
+class Reads(Struct, tag=True):
+    article: Keys
+    at: NDArray[np.int64]
+    counted: NDArray[np.bool_]
+    context: NDArray[np.int32]  # into `contexts`
+    first_link: Indices  # read i has links[first_link[i] : first_link[i + 1]]
+    links: NDArray[np.void]
+    contexts: list[Segments]
+
+    @classmethod
+    def linked(
+        cls,
+        article: Keys,
+        at: NDArray[np.int64],
+        context: NDArray[np.int32],
+        contexts: list[Segments],
+        histories: History,
+        start: Indices,
+        stop: Indices,
+    ) -> Self:
+        """Before read i, its reader's history was `histories[start[i] : stop[i]]`."""
+        counted, first_link = np.empty(len(at), np.bool_), np.zeros(len(at) + 1, np.int64)
+        links = np.empty(int(np.minimum(stop - start, NEARBY + 2).sum()), LINK)
+        _link(article, at, histories, start, stop, counted, first_link, links)
+        return cls(article, at, counted, context, first_link, links[: first_link[-1]], contexts)
+
+    @classmethod
+    def of(cls, impressions: Sequence[Impression], lengths: bytes, histories: bytes) -> Self:
+        """From the log, which holds with each impression the end of its reader's history and that end's length."""
+        distinct: dict[tuple[tuple[str, str], ...], int] = {}
+        context = [distinct.setdefault(tuple(read.context.items()), len(distinct)) for read in impressions]
+        bounds = np.concatenate(([0], np.frombuffer(lengths, np.uint8).cumsum(dtype=np.int64)))
+        return cls.linked(
+            article_keys([read.article for read in impressions]),
+            np.array([read.at for read in impressions], np.int64),
+            np.array(context, np.int32),
+            [tuple(map("=".join, pairs)) for pairs in distinct],
+            np.frombuffer(histories, READ),
+            bounds[:-1],
+            bounds[1:],
+        )
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def __getitem__(self, part: slice) -> "Reads":
+        start, stop, _ = part.indices(len(self))
+        columns = self.article[part], self.at[part], self.counted[part], self.context[part]
+        return Reads(*columns, self.first_link[start : stop + 1], self.links, self.contexts)
+
+
+@kernel
+def _link(
+    article: Keys,
+    at: NDArray[np.int64],
+    histories: History,
+    start: Indices,
+    stop: Indices,
+    counted: NDArray[np.bool_],
+    first_link: Indices,
+    links: NDArray[np.void],
+) -> None:
+    n = 0
+    for i in range(len(at)):
+        oldest = max(start[i], stop[i] - LOOKBACK)
+        before = after = -1
+        counted[i] = True
+        for j in range(oldest, stop[i]):
+            then = histories[j]["at"]
+            counted[i] &= histories[j]["article"] != article[i]
+            if then <= at[i] and (before < 0 or then >= histories[before]["at"]):
+                before = j
+            elif then > at[i] and (after < 0 or then < histories[after]["at"]):
+                after = j
+        for j in range(oldest, stop[i] if counted[i] else oldest):
+            gap = at[i] - histories[j]["at"]
+            adjacent = (j in (before, after)) and abs(gap) < VISIT
+            if adjacent or (j >= stop[i] - NEARBY and abs(gap) < NEARBY_TIME):
+                link = links[n]
+                link["article"], link["gap"], link["adjacent"] = histories[j]["article"], gap, adjacent
+                n += 1
+        first_link[i + 1] = n

@@ -1,0 +1,117 @@
+"""All that a worker knows about one publisher: signals, documents and models, and what is derived from them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+
+from scarec.models.fitted import FittedModel
+from scarec.records import Article
+from scarec.signals.arrays import Slots
+from scarec.signals.live import LiveArticles
+from scarec.signals.state import Catalogue, Signals, Step
+
+T = TypeVar("T")
+V = TypeVar("V", bound="View")
+
+MAX_CACHED = 256
+
+
+class Delta(msgspec.Struct):
+    """What a stretch of the log does to the signals."""
+
+    steps: list[tuple[Step, dict[int, Article]]] = []  # each with the articles, by key, that its reads revive
+
+
+class View(ABC):
+    """A structure that a strategy derives from the live articles, such as a model's rows in slot order.
+
+    It is made on first use, made anew when one of its `models` changes, and otherwise kept current in the background.
+    """
+
+    models: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, snapshot: "Snapshot") -> None:  # noqa: B027
+        pass
+
+    @abstractmethod
+    def update(self, snapshot: "Snapshot", slots: Slots) -> None:
+        """These slots hold a new or changed article, or none any more. The live set may have grown."""
+
+
+@dataclass(eq=False)
+class Snapshot:
+    signals: Signals = field(default_factory=Signals)
+    models: dict[str, FittedModel] = field(default_factory=dict)
+    documents: dict[str, dict[str, bytes]] = field(default_factory=dict)  # JSON by kind and id
+    hidden: frozenset[str] = frozenset()  # takedowns that are logged and not yet folded
+
+    def __post_init__(self) -> None:
+        self.live: LiveArticles = self.signals.live
+        self._cached: dict[Hashable, Any] = {}
+        self._cached_for_articles: dict[Hashable, Any] = {}
+        self._cached_for_documents: dict[Hashable, Any] = {}
+        self._views: dict[type[View], tuple[View, int]] = {}
+
+    def fold(self, step: Step, catalogue: Catalogue) -> None:
+        revision = self.live.revision
+        self.signals.fold(step, catalogue)
+        self._cached.clear()
+        if self.live.revision != revision:
+            self._cached_for_articles.clear()
+
+    def set_model(self, name: str, model: FittedModel | None) -> None:
+        if model is None:
+            self.models.pop(name, None)
+        else:
+            self.models[name] = model
+        self._cached.clear()
+        self._views = {kind: held for kind, held in self._views.items() if name not in kind.models}
+
+    def set_documents(self, documents: dict[str, dict[str, bytes]], hidden: frozenset[str]) -> None:
+        if documents != self.documents:
+            self._cached_for_documents.clear()
+        if (documents, hidden) != (self.documents, self.hidden):
+            self._cached.clear()
+            self._cached_for_articles.clear()
+        self.documents, self.hidden = documents, hidden
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keeps a result until anything in the snapshot changes."""
+        return _remember(self._cached, key, compute)
+
+    def cached_for_articles(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keeps a result that does not depend on reads, until an article or a document changes."""
+        return _remember(self._cached_for_articles, key, compute)
+
+    def cached_for_documents(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return _remember(self._cached_for_documents, key, compute)
+
+    def decoded(self, kind: str, as_type: type[T]) -> dict[str, T]:
+        """The documents of a kind, by id."""
+
+        def decode() -> dict[str, T]:
+            return {id: msgspec.json.decode(body, type=as_type) for id, body in self.documents.get(kind, {}).items()}
+
+        return self.cached_for_documents((kind, as_type), decode)
+
+    def view(self, kind: type[V]) -> V:
+        view, revision = self._views.get(kind) or (kind(self), -1)
+        if revision != self.live.revision:
+            view.update(self, self.live.changed_since(max(revision, 0)))
+            self._views[kind] = view, self.live.revision
+        return view  # type: ignore[return-value]
+
+    def refresh_views(self) -> None:
+        for kind in list(self._views):
+            self.view(kind)
+
+
+def _remember(cache: dict[Hashable, Any], key: Hashable, compute: Callable[[], T]) -> T:
+    if key not in cache:
+        if len(cache) >= MAX_CACHED:
+            del cache[next(iter(cache))]
+        cache[key] = compute()
+    return cache[key]  # type: ignore[no-any-return]

@@ -1,0 +1,110 @@
+"""The one computation of signals. Serving, training and evaluation all fold their events through it.
+
+The result depends on the order of the events, and not on where batches are cut.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct, field
+
+from scarec.records import Article, HourlyCounts
+from scarec.signals import counters, rows
+from scarec.signals.counters import Counters
+from scarec.signals.history import article_key
+from scarec.signals.live import LiveArticles
+from scarec.signals.reads import Reads
+from scarec.signals.segments import SegmentTable
+from scarec.signals.windows import Windows
+from scarec.times import HOUR
+
+Catalogue: TypeAlias = Callable[[int], Article | None]  # by article key
+
+
+class Articles(Struct, tag=True):
+    articles: list[Article]
+
+
+class Hours(Struct, tag=True):
+    counts: HourlyCounts
+
+
+Step: TypeAlias = Articles | Reads | Hours
+
+
+class Signals(Struct):
+    max_live: int = 50_000
+    clock: int = 0  # the newest read's time
+    origin: int = 0  # of the decayed counts: the clock's hour
+    sweeps: int = 0  # that retired articles
+    live: LiveArticles = field(default_factory=LiveArticles)
+    segments: SegmentTable = field(default_factory=SegmentTable)
+    counters: Counters = field(default_factory=counters.new_counters)
+    windows: Windows = field(default_factory=Windows)
+
+    def __post_init__(self) -> None:
+        self._make_room()
+
+    def fold(self, step: Step, catalogue: Catalogue) -> None:
+        """`catalogue` is asked for the articles that are read while they are not live."""
+        if isinstance(step, Articles):
+            for article in step.articles:
+                self._put(article_key(article.id), article, self.clock)
+        elif isinstance(step, Reads):
+            while len(step):
+                step = step[self._count(step, catalogue) :]
+        else:
+            self.windows.replace_hours(step.counts, self.segments, self.live)
+        self._make_room()
+
+    def _count(self, reads: Reads, catalogue: Catalogue) -> int:
+        """Counts reads up to the next sweep, and returns how many they were."""
+        if (first := int(reads.at[0])) >= self.origin + HOUR:
+            self.clock = first
+            counters.move_origin(self.counters, self.origin, first - first % HOUR)
+            self.origin = first - first % HOUR
+            self._sweep(self.segments.retire_idle(first))
+        if reads.at.max() >= self.origin + HOUR:
+            reads = reads[: int(np.argmax(reads.at >= self.origin + HOUR))]
+
+        segments = self.segments.admit_all(map(reads.contexts.__getitem__, reads.context.tolist()))
+        columns = reads.article, reads.at, reads.counted, reads.first_link, reads.links
+        done, live = 0, self.live
+        while done < len(reads):
+            self._make_room()
+            done = counters.count_reads(self.counters, self.origin, live.facts, live.index, done, *columns, segments)
+            if done < len(reads):
+                if self._crowded and done:
+                    break  # the windows must take the reads so far before a sweep frees their slots
+                key = int(reads.article[done])
+                self._put(key, catalogue(key), 0)
+        slots = live.slots(reads.article[:done])
+        self.windows.count(slots, reads.at, reads.counted, segments, self.segments, self.origin)
+        self.clock = int(reads.at[:done].max(initial=self.clock))
+        return done
+
+    @property
+    def _crowded(self) -> bool:
+        return len(self.live) > self.max_live * 5 // 4
+
+    def _put(self, key: int, article: Article | None, changed_at: int) -> None:
+        if self._crowded:
+            self._sweep([])
+        self.live.put(key, article, changed_at)
+
+    def _sweep(self, freed_segments: list[int]) -> None:
+        self._make_room()
+        stale = self.live.stale(self.clock, self.max_live)
+        retired = np.zeros(self.live.capacity, np.bool_)
+        retired[stale] = True
+        if len(stale):
+            self.sweeps += 1
+            self.live.retire(stale)
+            counters.retire(self.counters, stale, retired)
+        rows.clear_rows(self.counters.segment, freed_segments)
+        self.windows.forget(self.origin, self.segments, retired, freed_segments)
+
+    def _make_room(self) -> None:
+        sizes = self.live.capacity, self.segments.capacity, len(self.live.categories) + 1
+        self.counters = counters.with_room(self.counters, *sizes)

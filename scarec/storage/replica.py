@@ -1,0 +1,111 @@
+"""A process's own copy of a publisher's snapshot, kept current from the base and the deltas in Redis."""
+
+import logging
+from threading import Lock, RLock
+
+from scarec.models.fitted import Manifest
+from scarec.settings import Settings
+from scarec.signals.packing import unpack
+from scarec.signals.snapshot import Delta, Snapshot
+from scarec.signals.state import Signals
+from scarec.storage.connection import Redis, key
+from scarec.storage.entries import to_position, to_stream_id
+from scarec.storage.log import Log
+from scarec.storage.models import fetch_model
+from scarec.times import wall_clock
+
+logger = logging.getLogger(__name__)
+
+_PAGE = 64
+
+
+class Replica:
+    """One thread serves from it while another loads. Hold `lock` to use the snapshot."""
+
+    def __init__(self, client: Redis, publisher: str, settings: Settings) -> None:
+        self.publisher = publisher
+        self.snapshot = Snapshot(Signals(settings.max_live_articles))
+        self.lock = RLock()
+        self.position = 0  # of the log, up to which the snapshot is folded
+        self.revision: bytes | None = None  # changes with the documents and takedowns
+        self.synced: bytes | None = None  # changes with each sync
+        self._client, self._settings = client, settings
+        self._loading, self._loading_models = Lock(), Lock()
+        self._tried: dict[str, Manifest] = {}
+
+    def now(self) -> int:
+        """The publisher's clock. The events clock reads as the wall clock until the first impression starts it."""
+        return (self._settings.clock == "events" and self.snapshot.signals.clock) or wall_clock()
+
+    def catch_up(self, revision: bytes | None) -> None:
+        """Loads what has been folded since, and the documents too if Redis's `revision` is a new one."""
+        with self._loading:
+            # Takedowns are read before the deltas, so that one which is folded meanwhile is in one or the other.
+            policy = self._read_documents() if revision != self.revision else None
+            self._load_deltas()
+            if policy:
+                with self.lock:
+                    self.snapshot.set_documents(*policy)
+                self.revision = revision
+
+    def catch_up_documents(self) -> None:
+        """For the stream process, which makes the deltas itself."""
+        if (revision := self._client.get(key(self.publisher, "revision"))) != self.revision:
+            self.snapshot.set_documents(*self._read_documents())
+            self.revision = revision
+            self.load_models()
+
+    def load_models(self) -> None:
+        with self._loading_models:
+            with self.lock:
+                wanted = self.snapshot.decoded("model", Manifest)
+            for name in {*wanted, *self._tried}:
+                if (manifest := wanted.get(name)) == self._tried.get(name):
+                    continue
+                try:
+                    model = fetch_model(self._client, self.publisher, manifest) if manifest else None
+                    with self.lock:
+                        self.snapshot.set_model(name, model)
+                except ValueError as error:
+                    logger.error(
+                        "Model %s of %s is unusable; the one before it serves: %s", name, self.publisher, error
+                    )
+            self._tried = wanted
+
+    def reset(self) -> None:
+        """Starts again from the base."""
+        with self._loading:
+            self._load_base()
+
+    def _read_documents(self) -> tuple[dict[str, dict[str, bytes]], frozenset[str]]:
+        hidden = self._client.zrange(key(self.publisher, "hidden"), 0, -1)
+        return Log(self._client, self._settings).documents(self.publisher), frozenset(id.decode() for id in hidden)
+
+    def _load_deltas(self) -> None:
+        while page := self._next_deltas():
+            for stream_id, fields in page:
+                if to_position(fields[b"after"]) != self.position:  # trimmed, or Redis lost its last second
+                    self._load_base()
+                    break
+                delta = unpack(fields[b"delta"], Delta)
+                with self.lock:
+                    for step, revived in delta.steps:
+                        self.snapshot.fold(step, revived.get)
+                self.position = to_position(stream_id)
+            else:
+                if len(page) < _PAGE:
+                    return
+
+    def _next_deltas(self) -> list[tuple[bytes, dict[bytes, bytes]]]:
+        name = key(self.publisher, "deltas")
+        return self._client.xrange(name, f"({to_stream_id(self.position)}", "+", _PAGE)  # type: ignore[no-any-return]
+
+    def _load_base(self) -> None:
+        position, packed = self._client.hmget(key(self.publisher, "base"), "position", "signals")
+        if self.position == to_position(position) != 0 and self._next_deltas():
+            raise RuntimeError(f"The snapshot of {self.publisher} has a gap. `scarec rebuild` restores it.")
+        signals = unpack(packed, Signals) if packed else Signals(self._settings.max_live_articles)
+        with self.lock:
+            old = self.snapshot
+            self.snapshot = Snapshot(signals, old.models, old.documents, old.hidden)
+        self.position = to_position(position)

@@ -1,0 +1,93 @@
+"""An API worker's snapshots, and the one round trip that each request makes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scarec.recommend.request import Reader
+from scarec.settings import Settings
+from scarec.signals.history import unpack_history
+from scarec.storage.connection import UNAVAILABLE, Redis, key
+from scarec.storage.entries import to_position
+from scarec.storage.log import Log
+from scarec.storage.replica import Replica
+from scarec.times import MINUTE, wall_clock
+
+GRACE = 5 * MINUTE  # how long lists are served while Redis is away and takedowns cannot be seen
+
+
+class RedisAway(Exception):
+    """Redis did not answer a moment ago. Calls fail at once until it does again, so that none waits for a time-out."""
+
+
+class Replicas:
+    def __init__(self, client: Redis, loader: Redis, settings: Settings) -> None:
+        """`client` has a short time-out, and `loader` one that is long enough for a base."""
+        self._client, self._loader, self._settings = client, loader, settings
+        self._log = Log(client, settings)
+        self._replicas: dict[str, Replica] = {}
+        self._heard_at = 0
+        self.away = False
+
+    def __iter__(self) -> Iterator[Replica]:
+        return iter(list(self._replicas.values()))
+
+    def held(self, publisher: str) -> Replica | None:
+        """As it is now, up to a moment behind, with no round trip."""
+        return self._replicas.get(publisher)
+
+    def fetch(self, publisher: str, user: str | None = None) -> tuple[Replica, Reader]:
+        """A replica that shows every sync, takedown and document so far, and the reader."""
+        if self.away:
+            raise RedisAway
+        prefix = key(publisher, "")
+        names = (prefix + "history:" + user, prefix + "seen:" + user) if user else ()
+        revision, synced, *trails = self._client.execute_command("MGET", prefix + "revision", prefix + "synced", *names)
+        replica = self._replica(publisher, exists=revision is not None)
+        if replica.revision != revision or replica.synced != synced:
+            replica.catch_up(revision)
+            if replica.synced != synced:
+                replica.load_models()
+                replica.synced = synced
+        if not user:
+            return replica, Reader()
+        return replica, Reader(unpack_history(trails[0] or b""), np.frombuffer(trails[1] or b"", np.int64))
+
+    def fetch_or_last_known(self, publisher: str, user: str | None) -> tuple[Replica, Reader | None]:
+        """For a while after Redis went away, the snapshot alone."""
+        try:
+            return self.fetch(publisher, user)
+        except (RedisAway, *UNAVAILABLE):
+            self.away = True
+            if publisher in self._replicas and wall_clock() - self._heard_at < GRACE:
+                return self._replicas[publisher], None
+            raise
+
+    def refresh(self) -> None:
+        """Brings every publisher's replica up to date. A background thread calls this several times a second."""
+        try:
+            publishers = sorted({*self._log.publishers(), *self._replicas})
+            pipeline = self._client.pipeline(transaction=False)
+            for publisher in publishers:
+                pipeline.get(key(publisher, "revision"))
+                pipeline.hget(key(publisher, "head"), "folded")
+            marks = pipeline.execute()
+        except UNAVAILABLE:
+            self.away = True
+            raise
+        self.away, self._heard_at = False, wall_clock()
+        for publisher, revision, folded in zip(publishers, marks[::2], marks[1::2], strict=True):
+            replica = self._replica(publisher, exists=True)
+            if to_position(folded) < replica.position and self._log.head(publisher).folded < replica.position:
+                replica.reset()  # Redis was emptied or restored
+            if revision != replica.revision or to_position(folded) > replica.position:
+                replica.catch_up(revision)
+            replica.load_models()
+            with replica.lock:
+                replica.snapshot.refresh_views()
+
+    def _replica(self, publisher: str, exists: bool) -> Replica:
+        if replica := self._replicas.get(publisher):
+            return replica
+        replica = Replica(self._loader, publisher, self._settings)
+        return self._replicas.setdefault(publisher, replica) if exists else replica

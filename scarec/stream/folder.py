@@ -1,0 +1,113 @@
+"""Folds one publisher's log into deltas."""
+
+from itertools import groupby
+
+import msgspec
+import numpy as np
+
+from scarec.records import Article, ArticleChange, HourlyCounts, Impression, ServedList
+from scarec.settings import Settings
+from scarec.signals.history import article_key
+from scarec.signals.merging import merge
+from scarec.signals.packing import pack
+from scarec.signals.reads import Reads
+from scarec.signals.snapshot import Delta
+from scarec.signals.state import Articles, Hours, Step
+from scarec.signals.text.analysis import Analyser
+from scarec.storage.catalogue import Catalogue
+from scarec.storage.connection import key
+from scarec.storage.entries import Entry, reads_of, to_stream_id
+from scarec.storage.log import Log
+from scarec.storage.replica import Replica
+from scarec.storage.scripts import Script
+
+_COMMIT, _CHECKPOINT = Script("commit"), Script("checkpoint")
+
+# A new base is due when the deltas since the last one would take a starting worker longer to load.
+_MIN_DELTA_BYTES = 2**22
+_DELTA_OVERHEAD = 2**11
+
+
+class Overtaken(Exception):
+    """Another stream process has folded these entries, so this folder's signals are of no more use."""
+
+
+class Folder:
+    def __init__(self, log: Log, publisher: str, settings: Settings, analyser: Analyser) -> None:
+        self._log, self._publisher, self._analyser = log, publisher, analyser
+        self._catalogue = Catalogue(log.client, publisher)
+        self._replica = Replica(log.client, publisher, settings)
+        self._replica.catch_up(None)
+        self._learned_at = -1
+        self._base_bytes = log.client.hstrlen(key(publisher, "base"), "signals")
+        self._delta_bytes = log.client.memory_usage(key(publisher, "deltas")) or 0
+
+    @property
+    def position(self) -> int:
+        return self._replica.position
+
+    def fold(self) -> None:
+        """Folds the next batch of entries. After any exception, this folder must not be used again."""
+        entries = self._log.read(self._publisher, self.position, skip=ServedList)
+        if not entries:
+            return
+        self._replica.catch_up_documents()
+        delta, changed = Delta(), {}  # type: Delta, dict[int, Article]
+        counted = (e for e in entries if e.events and e.kind in (ArticleChange, Impression, HourlyCounts))
+        for kind, run in groupby(counted, lambda entry: entry.kind):
+            for step in self._steps(kind, list(run), changed):
+                self._apply(step, delta, changed)
+        self._commit(entries[-1], delta, changed)
+
+    def _steps(self, kind: type, entries: list[Entry], changed: dict[int, Article]) -> list[Step]:
+        if kind is Impression:
+            return [reads_of(entries)]
+        events = [event for entry in entries for event in entry.events]
+        if kind is HourlyCounts:
+            return [Hours(counts) for counts in events]
+        known = self._look_up([article_key(change.update.id) for change in events], changed)
+        articles = merge(events, {article.id: article for article in known.values()}, self._analyse)
+        changed.update((article_key(article.id), article) for article in articles)
+        return [Articles([_without_text(article) for article in articles])]
+
+    def _apply(self, step: Step, delta: Delta, changed: dict[int, Article]) -> None:
+        snapshot = self._replica.snapshot
+        missing = []
+        if isinstance(step, Reads):
+            missing = np.unique(step.article[snapshot.live.slots(step.article) == 0]).tolist()
+        found, asked, revived = self._look_up(missing, changed), set(missing), {}
+
+        def revive(key: int) -> Article | None:
+            # An article can also retire and come back within the step.
+            if article := (found if key in asked else self._look_up([key], changed)).get(key):
+                revived[key] = _without_text(article)
+            return revived.get(key)
+
+        snapshot.fold(step, revive)
+        delta.steps.append((step, revived))
+
+    def _look_up(self, keys: list[int], changed: dict[int, Article]) -> dict[int, Article]:
+        return self._catalogue.by_key(keys) | {key: changed[key] for key in keys if key in changed}
+
+    def _analyse(self, articles: list[Article]) -> list[Article]:
+        signals = self._replica.snapshot.signals
+        if articles and self._learned_at != signals.sweeps:
+            self._analyser.learn(filter(None, signals.live.articles))
+            self._learned_at = signals.sweeps
+        return self._analyser.analyse(articles)
+
+    def _commit(self, last: Entry, delta: Delta, changed: dict[int, Article]) -> None:
+        client, packed, position = self._log.client, pack(delta), to_stream_id(last.position)
+        catalogue = [part for key, article in changed.items() for part in (key, msgspec.msgpack.encode(article))]
+        if not _COMMIT(client, self._publisher, to_stream_id(self.position), position, last.offset, packed, *catalogue):
+            raise Overtaken
+        self._replica.position = last.position
+        self._delta_bytes += len(packed) + _DELTA_OVERHEAD
+        if self._delta_bytes > max(_MIN_DELTA_BYTES, self._base_bytes):
+            base = pack(self._replica.snapshot.signals)
+            _CHECKPOINT(client, self._publisher, position, base)
+            self._base_bytes, self._delta_bytes = len(base), 0
+
+
+def _without_text(article: Article) -> Article:
+    return msgspec.structs.replace(article, text=None)

@@ -1,0 +1,113 @@
+"""The options of every command that reads log files."""
+
+import codecs
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, get_args
+from zoneinfo import ZoneInfo
+
+import click
+from rich.console import Console
+
+from scarec.cli import options
+from scarec.importers.log import Log
+from scarec.importers.mapping import is_field
+from scarec.importers.read import read_log
+from scarec.importers.reading import Format, Kind, ReadingOptions, Report, Unreadable
+from scarec.records import checked_time
+
+
+def _pair(text: str) -> tuple[str, str]:
+    field, equals, column = (part.strip() for part in text.partition("="))
+    if not equals or not is_field(field):
+        raise ValueError("write FIELD=COLUMN, with a field such as article, user, at, context.NAME, id or title")
+    return field, column
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+def _character(text: str) -> str:
+    text = {"tab": "\t", "\\t": "\t", "none": ""}.get(text, text)
+    if len(text) > 1 or text in ("\n", "\r"):
+        raise ValueError("give one character")
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+    except LookupError:
+        raise ValueError("there is no such encoding") from None
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, OSError):
+        raise ValueError("give a zone such as Europe/Berlin") from None
+
+
+def _time(text: str) -> int:
+    try:
+        return checked_time("at", text, past=True)
+    except ValueError as error:
+        raise ValueError(str(error).partition(" - at ")[0]) from None
+
+
+_OPTIONS = [
+    options.publisher,
+    click.option("--kind", type=click.Choice(get_args(Kind)), help="What the rows are, if the columns do not tell."),
+    click.option("--format", type=click.Choice(get_args(Format)), help="The format, if the content does not tell."),
+    click.option("--map", type=_pair, multiple=True, metavar="FIELD=COLUMN", help="A field's column; none to drop it."),
+    click.option("--columns", type=_names, metavar="NAME,...", help="Names for the columns of a file with no header."),
+    click.option("--delimiter", type=_character, metavar="CHAR", help="Separates cells, if not one of , ; | and tab."),
+    click.option("--quote", type=_character, default='"', metavar="CHAR", help="Encloses cells; or `none`."),
+    click.option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="Such as cp1252 or utf-16."),
+    click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Lines to pass over at the top."),
+    click.option("--timezone", type=_zone, metavar="ZONE", help="Of times with no zone: UTC, or Berlin in ORP logs."),
+    click.option("--day-first/--month-first", default=None, help="How to read 01/02/2027."),
+    click.option("--time-format", metavar="FORMAT", help="A strptime format, such as %Y%m%d%H%M."),
+    click.option("--at", type=_time, metavar="TIME", help="The time of impressions that have none."),
+    click.option("--derive-ids", is_flag=True, help="Makes ids for articles from their URL, or title and text."),
+]
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options, --publisher among them, and hands them to the command as `reading: ReadingOptions`."""
+
+    @functools.wraps(command)
+    def with_reading(*arguments: Any, **given: Any) -> Any:
+        values = {field.name: given.pop(field.name) for field in fields(ReadingOptions)}
+        reading = ReadingOptions(**{name: value for name, value in values.items() if value is not None})
+        try:
+            return command(*arguments, reading=reading, **given)
+        except Unreadable as error:
+            raise click.ClickException(str(error)) from None
+
+    for option in reversed(_OPTIONS):
+        with_reading = option(with_reading)
+    return with_reading
+
+
+@contextmanager
+def shown_log(paths: Iterable[Path], reading: ReadingOptions, report: Report | None = None) -> Iterator[Log]:
+    """`read_log` with progress, and then the mapping and the rejected rows, on standard error."""
+    done = 0
+
+    def advance(rows: int) -> None:
+        nonlocal done
+        done += rows
+        status.update(f"Reading: {done:,} rows")
+
+    with ExitStack() as stack:
+        with Console(stderr=True).status("Reading") as status:
+            log = stack.enter_context(read_log(paths, reading, report, advance))
+        for line in log.report.lines():
+            click.echo(line, err=True)
+        yield log

@@ -1,0 +1,79 @@
+"""Rows of a file into article updates."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scarec.importers.cells import Cells, where
+from scarec.importers.dates import Dates
+from scarec.importers.staging import StagedArticle
+from scarec.records import ArticleUpdate
+from scarec.times import format_time
+
+_TIMES = ("published_at", "updated_at", "expires_at")
+_YES, _NO = ["true", "t", "yes", "y", "1", "1.0"], ["false", "f", "no", "n", "0", "0.0"]
+
+
+def articles_in(cells: Cells, dates: Dates) -> Iterator[StagedArticle]:
+    """An empty cell leaves its field as it is."""
+    columns = {field: _column(cells, dates, field).to_pylist() for field in cells.mapping.columns}
+    publishers = cells.publishers().to_pylist()
+    columns.pop("publisher", None)
+    for row in cells.good.nonzero()[0].tolist():
+        given = {field: values[row] for field, values in columns.items() if values[row] is not None}
+        line = int(cells.lines[row])
+        try:
+            update = _update(given)
+        except ValueError as error:
+            cells.file.reject(line, re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error)))
+        else:
+            changed_at = given.get("updated_at", given.get("published_at"))
+            yield StagedArticle.of(publishers[row], line, update, changed_at)
+
+
+def _column(cells: Cells, dates: Dates, field: str) -> pa.Array:
+    if field == "id":
+        return cells.id(field, required=not cells.file.options.derive_ids)
+    if field in _TIMES:
+        return dates.read(cells, field)
+    if field in ("category", "channel"):
+        return cells.label(field, 256)
+    if field in ("paywalled", "recommendable"):
+        word = pc.utf8_lower(cells.text(field))
+        answer = pc.index_in(word, pa.array(_YES + _NO))
+        cells.reject(where(word.is_valid()) & where(answer.is_null()), field, "is neither true nor false")
+        return pc.less(answer, len(_YES))
+    return cells.text(field)
+
+
+def _update(given: dict[str, Any]) -> ArticleUpdate:
+    fields = dict(given)
+    for field, value in given.items():
+        if field in _TIMES:
+            fields[field] = format_time(value)
+        elif isinstance(value, str) and field not in ("id", "url", "image"):
+            value = unicodedata.normalize("NFC", value)
+            fields[field] = _list(value) if field in ("tags", "entities") else value
+    if "id" not in fields:
+        content = fields.get("url") or f"{fields.get('title', '')}\n{fields.get('text', '')}".strip()
+        if not content:
+            raise ValueError("there is no url, title or text to derive an id from")
+        fields["id"] = sha256(content.encode()).hexdigest()[:16]
+    return msgspec.convert(fields, ArticleUpdate)
+
+
+def _list(cell: str) -> list[Any]:
+    """A JSON array, a list as Python or PostgreSQL prints it, or words with separators between them."""
+    try:
+        return msgspec.json.decode(cell, type=list[Any])
+    except (msgspec.DecodeError, RecursionError):
+        bracketed = cell[0] + cell[-1] in ("[]", "{}")
+        separator = next((mark for mark in "|;" if mark in cell), ",")
+        words = (cell[1:-1] if bracketed else cell).split(separator)
+        return list(filter(None, (word.strip(" '\"" if bracketed else None) for word in words)))

@@ -1,0 +1,106 @@
+"""Turns whole columns of cells into text, ids and numbers, and marks the rows whose cells are wrong."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from scarec.importers.mapping import Mapping
+from scarec.importers.reading import File, Rows, quoted
+from scarec.records import PUBLISHER_PATTERN
+
+NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
+
+_NOTHING = pa.array(["", "NULL", "null", "\\N", "NaN", "nan", "None", "undefined", "n/a", "N/A", "#N/A", "-"])
+_PADDING = " \t\r\n\0\xa0\u200b\u3000\ufeff"
+_NO_TEXT = pa.scalar(None, pa.string())
+
+
+def from_values(values: list[Any]) -> pa.Array:
+    """JSON values as text. Lists and objects stay JSON."""
+    if not set(map(type, values)) <= {str, type(None)}:
+        encode = msgspec.json.encode
+        values = [value if value is None or type(value) is str else encode(value) for value in values]
+    return pa.array(values, pa.string())
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Trimmed text, with null for an empty cell and for what databases and spreadsheets write in one."""
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.string())
+    if pa.types.is_map(column.type):
+        column = from_values([pairs and dict(pairs) for pairs in column.to_pylist()])
+    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        column = from_values([v if isinstance(v, list | dict | None) else str(v) for v in column.to_pylist()])
+    elif pa.types.is_floating(column.type):  # data frames turn whole numbers into floats to hold a gap
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        column = pc.if_else(whole, column.cast(pa.int64(), safe=False).cast(pa.string()), column.cast(pa.string()))
+    text = pc.utf8_trim(column.cast(pa.string()), _PADDING)
+    return pc.if_else(pc.is_in(text, _NOTHING), _NO_TEXT, text)
+
+
+def where(condition: pa.Array) -> NDArray[np.bool_]:
+    mask: NDArray[np.bool_] = condition.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+class Cells:
+    """A chunk's cells by field. `good` marks the rows that nothing has rejected so far."""
+
+    def __init__(self, file: File, rows: Rows, mapping: Mapping) -> None:
+        self.file, self.lines, self.mapping = file, rows.lines, mapping
+        self.good = np.ones(len(rows.lines), bool)
+        self._table = rows.table
+
+    def raw(self, field: str) -> pa.Array:
+        if self.mapping.columns.get(field) not in self._table.column_names:
+            return pa.nulls(len(self.lines), pa.string())
+        return self._table[self.mapping.columns[field]].combine_chunks()
+
+    def reject(self, wrong: NDArray[np.bool_], field: str, problem: str) -> None:
+        if not (rows := np.flatnonzero(wrong & self.good)).size:
+            return
+        self.good[rows] = False
+        for row, cell in zip(rows, self.raw(field).take(rows).cast(pa.string()).to_pylist(), strict=True):
+            shown = f" {quoted(cell)}" if cell else ""
+            self.file.reject(int(self.lines[row]), f"{field}{shown} {problem}")
+
+    def text(self, field: str, longest: int | None = None) -> pa.Array:
+        text = as_text(self.raw(field))
+        if longest:
+            self.reject(where(pc.greater(pc.utf8_length(text), longest)), field, f"is over {longest} characters long")
+        return text
+
+    def label(self, field: str, longest: int) -> pa.Array:
+        """An id or a code. Leading zeros stay, and the `.0` that a data frame adds to a number goes."""
+        text = self.text(field, longest)
+        if not pa.types.is_integer(self.raw(field).type) and where(pc.ends_with(text, ".0")).any():
+            text = pc.replace_substring_regex(text, r"^([0-9]+)\.0$", r"\1")
+        return text
+
+    def id(self, field: str, *, required: bool = False) -> pa.Array:
+        ids = self.label(field, 512)
+        if required:
+            self.reject(where(ids.is_null()), field, "is missing")
+        if not pa.types.is_integer(self.raw(field).type):
+            rounded = pc.match_substring_regex(ids, r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$")
+            self.reject(where(rounded), field, "is a number that has lost digits; export the column as text")
+            self.reject(where(pc.match_substring_regex(ids, r'^(\{"|\[)')), field, "is not a single value")
+        return ids
+
+    def number(self, field: str) -> pa.Array:
+        text = pc.replace_substring(self.text(field), ",", ".")
+        numbers = pc.if_else(pc.match_substring_regex(text, NUMBER), text, _NO_TEXT).cast(pa.float64())
+        self.reject(where(text.is_valid()) & ~where(pc.less(pc.abs(numbers), 1e6)), field, "is not a usable number")
+        return numbers
+
+    def publishers(self) -> pa.Array:
+        if "publisher" not in self.mapping.columns:
+            return pa.repeat(self.file.options.publisher, len(self.lines))
+        names = self.label("publisher", 64).fill_null(self.file.options.publisher)
+        valid = where(pc.match_substring_regex(names, PUBLISHER_PATTERN.removesuffix(r"(?!\n)")))
+        self.reject(~valid, "publisher", "may hold only letters, digits, dots, dashes and underscores")
+        return names

@@ -1,0 +1,107 @@
+"""Delimited text: finds the header and the separator, and keeps count of the lines."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scarec.importers.mapping import recognised
+from scarec.importers.reading import File, ReadingOptions, Rows, Unreadable, quoted
+
+_DELIMITERS = ",;\t|"
+_HEAD_LINES = 30  # titles and export details above the header are at most this long
+_CHUNK_CHARACTERS = 2**21
+_MAX_CELL = 2**21  # ends a quote that is never closed
+
+
+def csv_rows(file: File, text: TextIO) -> Iterator[Rows]:
+    options = file.options
+    csv.field_size_limit(_MAX_CELL)
+    head = list(islice(text, options.skip, options.skip + _HEAD_LINES))
+    above, delimiter, names = _layout(head, options)
+    if above > 1:
+        file.note(f"the header is on line {options.skip + above}")
+    characters = 0
+
+    def blocks() -> Iterator[list[str]]:
+        nonlocal characters
+        yield head[above:]
+        while block := text.readlines(2**16):
+            characters += 2**16
+            yield block
+
+    reader = _reader(chain.from_iterable(blocks()), delimiter, options)
+    offset = options.skip + above + 1
+    width, line = len(names), offset
+    rows: list[list[str]] = []
+    lines: list[int] = []
+    while True:
+        try:
+            for row in reader:
+                if len(row) == width or _fits(file, line, row, names):
+                    rows.append(row)
+                    lines.append(line)
+                line = offset + reader.line_num
+                if characters >= _CHUNK_CHARACTERS and rows:
+                    yield _chunk(names, rows, lines)
+                    rows, lines, characters = [], [], 0
+            break
+        except csv.Error as error:
+            end = offset + reader.line_num - 1
+            if end > line:  # where the rows in between start is anyone's guess
+                raise Unreadable(f"a quote opened on line {line} is not closed properly (see --quote)") from None
+            file.reject(line, f"the quotes are broken: {error} (see --quote)")
+            line = end + 1
+    yield _chunk(names, rows, lines)
+
+
+def _reader(lines: Iterable[str], delimiter: str, options: ReadingOptions) -> Any:
+    quoting = csv.QUOTE_MINIMAL if options.quote else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=delimiter, quotechar=options.quote or None, quoting=quoting, skipinitialspace=True, strict=True
+    )
+
+
+def _cells(line: str, delimiter: str, options: ReadingOptions) -> list[str]:
+    with suppress(csv.Error):
+        return [cell.strip() for cell in next(_reader([line], delimiter, options), [])]
+    return []
+
+
+def _layout(head: list[str], options: ReadingOptions) -> tuple[int, str, list[str]]:
+    """The number of lines before the first row, the delimiter, and the columns' names."""
+    delimiters = options.delimiter or _DELIMITERS
+    if names := list(options.columns):
+        return 0, max(delimiters, key=lambda d: sum(len(_cells(x, d, options)) == len(names) for x in head)), names
+    candidates = [(number + 1, d, _cells(line, d, options)) for number, line in enumerate(head) for d in delimiters]
+    scores = [(recognised(names, options), -above, len(names)) for above, _, names in candidates]
+    if not scores or not max(scores)[0]:
+        first = next((line.strip() for line in head if line.strip()), "")
+        raise Unreadable(
+            f"no header with a known column was found; the file starts with {quoted(first)}. "
+            "Say which column is which with --map FIELD=COLUMN, or name the columns of a bare table with --columns"
+        )
+    return candidates[scores.index(max(scores))]
+
+
+def _fits(file: File, line: int, row: list[str], names: list[str]) -> bool:
+    """Evens out a row that differs from the header only by separators at the end."""
+    if not "".join(row).strip():
+        return False
+    if "".join(row[len(names) :] + names[len(row) :]).strip():
+        file.reject(line, f"{len(row)} cells where there are {len(names)} columns: {quoted(' | '.join(row))}")
+        return False
+    row[:] = (row + [""] * len(names))[: len(names)]
+    return True
+
+
+def _chunk(names: list[str], rows: list[list[str]], lines: list[int]) -> Rows:
+    cells = pa.array(rows, pa.list_(pa.string()))
+    table = pa.table([pc.list_element(cells, place) for place in range(len(names))], names)
+    filled = pc.not_equal(pc.binary_join(cells, ""), "")
+    return Rows(table.filter(filled), np.array(lines, np.int64)[filled.to_numpy(zero_copy_only=False)])

@@ -1,0 +1,150 @@
+"""Turns columns of times, however they are spelt, into epoch milliseconds."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
+from numpy.typing import NDArray
+
+from scarec.importers.cells import NUMBER, Cells, where
+from scarec.importers.reading import File, Unreadable, quoted
+from scarec.times import DAY, HOUR, MINUTE, SECOND, wall_clock
+
+Times = NDArray[np.float64]  # NaN where there is none
+
+# A log has few days and many clock times, so only the day goes through the slow, lenient parser.
+_DAY_AND_CLOCK = (
+    r"(?i)^(?P<day>.*?)(?:(?:[T_:, ]| at )+(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?[ \x{202f}]?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[+-][0-9:]{2,5})?)?$"
+)
+_EITHER_ORDER = re.compile(r"([0-9]{1,2})([/-])([0-9]{1,2})\2(?:[0-9]{2}){1,2}")
+_FIRST, _LAST = -5_364_662_400_000, 32_503_680_000_000  # the years 1800 and 3000
+
+
+class Dates:
+    """Reads the times of one file, and remembers what they show of the order of day and month."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._day_first = file.options.day_first
+
+    def read(self, cells: Cells, field: str, *, past: bool = False) -> pa.Array:
+        column = cells.raw(field)
+        if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+            zone = getattr(column.type, "tz", None)
+            times = _floats(column.cast(pa.timestamp("ms", zone), safe=False).cast(pa.int64()))
+            times = times if zone else self._from_local(times)
+        elif pa.types.is_integer(column.type) and not self._file.options.time_format:
+            times = _from_epoch(_floats(column))
+        else:
+            column = cells.text(field)
+            times = self._from_text(cells, column)
+        usable = (times >= _FIRST) & (times < _LAST)
+        cells.reject(where(column.is_valid()) & ~usable, field, "is not a time (see --time-format)")
+        if past:
+            cells.reject(times > wall_clock() + DAY, field, "is in the future")
+        return pa.array(np.where(usable, times, 0).round().astype(np.int64), mask=~usable)
+
+    def _from_text(self, cells: Cells, text: pa.Array) -> Times:
+        times = np.full(len(text), np.nan)
+        if self._file.options.time_format:
+            times = _each_distinct(text, self._formatted)
+        numeric = where(pc.match_substring_regex(text, NUMBER)) & np.isnan(times)
+        times[numeric] = _from_epoch(_floats(text.filter(numeric)))
+        if (spelt := where(text.is_valid()) & ~numeric & np.isnan(times)).any():
+            try:
+                times[spelt] = _floats(text.filter(spelt).cast(pa.timestamp("us", "UTC")).cast(pa.int64())) // 1000
+            except pa.ArrowInvalid:  # not all of them are RFC 3339
+                times[spelt] = self._spelt(text.filter(spelt), cells.lines[spelt])
+        return times
+
+    def _spelt(self, text: pa.Array, lines: NDArray[np.int64]) -> Times:
+        day, hour, minute, second, half, zone = pc.extract_regex(text, _DAY_AND_CLOCK).flatten()
+        self._settle_order(day, lines)
+        hours, minutes, seconds = (
+            _each_distinct(part, lambda digits: float(digits.replace(",", ".") or 0)) for part in (hour, minute, second)
+        )
+        afternoon = _each_distinct(half, lambda word: {"am": 0, "pm": 12}.get(word.lower(), np.nan))
+        hours = np.where(np.isnan(afternoon), np.where(hours < 24, hours, np.nan), hours % 12 + afternoon)
+        times = _each_distinct(day, self._midnight) + hours * HOUR + minutes * MINUTE + seconds * SECOND
+        local = where(pc.equal(zone, ""))
+        times[local] = self._from_local(times[local])
+        return times - _each_distinct(zone, _offset)
+
+    def _settle_order(self, days: pa.Array, lines: NDArray[np.int64]) -> None:
+        dates = list(filter(None, map(_EITHER_ORDER.fullmatch, days.drop_null().unique().to_pylist())))
+        if self._day_first is not None or not dates:
+            return
+        day_first, month_first = (any(int(date[place]) > 12 for date in dates) for place in (1, 3))
+        if day_first == month_first:
+            line = lines[days.index(dates[0][0]).as_py()]
+            raise Unreadable(
+                f"line {line}: {quoted(dates[0][0])} could start with the day or the month. "
+                "Say which with --day-first or --month-first"
+            )
+        self._day_first = day_first
+        self._file.note(f"dates start with the {'day' if day_first else 'month'}")
+
+    def _midnight(self, day: str) -> float:
+        if len(day) > 40 or ":" in day:  # a clock time that was not understood must not be dropped
+            return np.nan
+        year_first = bool(re.match(r"[0-9]{4}", day))
+        day_first = not year_first and ("." in day if self._day_first is None else self._day_first)
+        try:
+            # The parser fills gaps from its default, so two defaults agree only on a whole date.
+            one, other = (parser.parse(day, datetime(year, year % 9, year % 9), dayfirst=day_first) for year in (1, 2))
+        except (ValueError, OverflowError):
+            return np.nan
+        order = _EITHER_ORDER.fullmatch(day)
+        if one != other or (order and one.day != int(order[1 if day_first else 3])):
+            return np.nan
+        return one.replace(tzinfo=UTC).timestamp() * SECOND
+
+    def _formatted(self, text: str) -> float:
+        try:
+            moment = datetime.strptime(text, self._file.options.time_format or "")
+        except ValueError:
+            return np.nan
+        return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self._zone()))).timestamp() * SECOND
+
+    def _from_local(self, times: Times) -> Times:
+        if np.isnan(times).all():
+            return times
+        zone = ZoneInfo(self._zone())
+        # Zones change their offset on a quarter of an hour.
+        quarters, places = np.unique(np.nan_to_num(times).clip(_FIRST, _LAST) // (15 * MINUTE), return_inverse=True)
+        moments = (quarters * 15).astype("datetime64[m]").tolist()
+        offsets: Times = np.array([moment.replace(tzinfo=zone).utcoffset().total_seconds() for moment in moments])
+        return times - offsets[places] * SECOND
+
+    def _zone(self) -> str:
+        if not self._file.options.timezone:
+            self._file.note("times that name no zone are taken as UTC (see --timezone)")
+        return self._file.options.timezone or "UTC"
+
+
+def _floats(column: pa.Array) -> Times:
+    return np.array(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _each_distinct(column: pa.Array, convert: Callable[[str], float]) -> Times:
+    coded = column.dictionary_encode()
+    return _floats(pa.array(map(convert, coded.dictionary.to_pylist()), pa.float64()).take(coded.indices))
+
+
+def _from_epoch(numbers: Times) -> Times:
+    """Seconds to nanoseconds, told apart by size. A smaller number is a spreadsheet's day count or YYYYMMDD."""
+    sizes = [numbers >= 1e17, numbers >= 1e14, numbers >= 1e11, numbers >= 1e8]
+    return np.select(sizes, [numbers // 1e6, numbers // 1e3, numbers, numbers * SECOND], np.nan)
+
+
+def _offset(zone: str) -> float:
+    if not zone.startswith(("+", "-")):
+        return 0
+    parts = re.fullmatch(r"([+-])([01]?[0-9]):?([0-5][0-9])?", zone)
+    return int(f"{parts[1]}1") * (int(parts[2]) * HOUR + int(parts[3] or 0) * MINUTE) if parts else np.nan

@@ -1,0 +1,101 @@
+"""Opens files, tells their format, and reads the tabular ones into chunks of rows."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, TextIO, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scarec.importers.csv_rows import csv_rows
+from scarec.importers.json_rows import json_rows
+from scarec.importers.orp.logs import is_orp_log
+from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, File, Format, Rows, Unreadable
+
+_MOVIELENS_NAME = re.compile(r"u(\.data|[1-5ab]\.(base|test))(\.gz)?")
+_MOVIELENS_COLUMNS = ("user", "article", "rating", "at")
+_OTHER_CONTAINERS = {b"PK\3\4": "a zip file or a workbook", b"\xd0\xcf\x11\xe0": "a workbook"}
+
+
+def files_in(paths: Iterable[Path]) -> Iterator[Path]:
+    """A folder stands for the files in it, but for hidden ones and markers such as Spark's `_SUCCESS`."""
+    for path in paths:
+        if path.is_dir():
+            yield from files_in(sorted(inner for inner in path.iterdir() if inner.name[0] not in "._"))
+        elif path.is_file():
+            yield path
+        else:
+            raise Unreadable(f"{path}: there is no such file (a pipe will not do)")
+
+
+@contextmanager
+def naming_faults(file: File) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        encoding = file.options.encoding.removesuffix("-sig")
+        raise Unreadable(
+            f"{file.path}: the text is not {encoding}. Name its encoding, such as --encoding cp1252 or utf-16"
+        ) from None
+    except (Unreadable, OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        raise Unreadable(f"{file.path}: {error}") from None
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    with path.open("rb") as stream:
+        zipped = stream.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path) if zipped else path.open("rb"))
+
+
+def open_text(file: File) -> TextIO:
+    return io.TextIOWrapper(open_bytes(file.path), file.options.encoding, newline=None)
+
+
+def format_of(file: File) -> Format:
+    """Goes by the content, as log files are named in every way."""
+    if file.options.format:
+        return file.options.format
+    with open_bytes(file.path) as stream:
+        magic = stream.read(4)
+    if magic == b"PAR1":
+        return "parquet"
+    if magic in _OTHER_CONTAINERS:
+        raise Unreadable(f"this is {_OTHER_CONTAINERS[magic]}. Unpack it, or save it as CSV")
+    if _MOVIELENS_NAME.fullmatch(file.path.name.lower()):
+        return "movielens"
+    with open_text(file) as text:
+        head = text.read(2**16).lstrip()
+    if not head:
+        raise Unreadable("the file is empty")
+    if is_orp_log(head):
+        return "orp"
+    named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in file.path.suffixes}
+    return "json" if named_json or re.match(r'\{\s*"|\[\s*[{\]]', head) else "csv"
+
+
+def rows_of(file: File, format: Format) -> Iterator[Rows]:
+    if format == "parquet":
+        yield from _parquet_rows(file)
+        return
+    if format == "movielens":
+        file = replace(file, options=replace(file.options, columns=_MOVIELENS_COLUMNS))
+    with open_text(file) as text:
+        yield from (json_rows if format == "json" else csv_rows)(file, text)
+
+
+def _parquet_rows(file: File) -> Iterator[Rows]:
+    """Rows are numbered from 1 in place of lines."""
+    with open_bytes(file.path) as stream:
+        parquet, done = pq.ParquetFile(stream), 0
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+        for batch in parquet.iter_batches(min(CHUNK_ROWS, CHUNK_CHARACTERS // (row_bytes + 1) + 1)):
+            yield Rows(pa.Table.from_batches([batch]).flatten(), np.arange(done, done + len(batch)) + 1)
+            done += len(batch)

@@ -1,0 +1,143 @@
+"""Files as one log: each publisher's article changes and impressions, in time order."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+import pyarrow as pa
+from duckdb import ColumnExpression, ConstantExpression
+
+from scarec.importers.reading import CHUNK_ROWS, Report
+from scarec.importers.staging import SEPARATOR, Staging
+from scarec.records import ArticleChange, ArticleUpdate, Impression
+from scarec.storage.archive.tables import SCHEMAS
+from scarec.times import wall_clock
+
+HELD_COLUMNS = ("id", "user", "article", "at", "source")
+
+_ID = "printf('%016x', key)"
+_COMPUTED = {
+    "position": "file",
+    "index": "line",
+    "arrived": '"at"',
+    "id": _ID,
+    "slot": "NULL::INTEGER",
+    "counted": "true",
+}
+
+# An article enters when it is published or first read, whichever is earlier. One that no file describes enters bare.
+_CHANGES = """
+    WITH first_reads AS (
+        SELECT article AS id, min("at") AS first_read, min(source) AS source
+        FROM impressions WHERE publisher = $publisher GROUP BY article
+    ), versions AS (
+        SELECT *, row_number() OVER (PARTITION BY id ORDER BY "at" NULLS FIRST, file, line) AS version
+        FROM articles WHERE publisher = $publisher
+    )
+    SELECT id, "update", coalesce(versions.source, first_reads.source),
+        CASE WHEN coalesce(version, 1) = 1 OR "at" IS NULL
+            THEN least("at", published_at, first_read) ELSE "at" END AS since
+    FROM versions FULL JOIN first_reads USING (id)
+    ORDER BY since NULLS FIRST, version, file, line, id
+"""
+
+
+class Log:
+    """Can be gone through any number of times."""
+
+    def __init__(self, staging: Staging, report: Report, repeats: int) -> None:
+        self.report = report
+        self.repeats = repeats  # impressions that were in more than one file, and are here once
+        self._staging = staging
+        self._database = staging.database
+
+    @property
+    def publishers(self) -> list[str]:
+        """The one with the most rows comes first."""
+        both = "SELECT publisher FROM impressions UNION ALL SELECT publisher FROM articles"
+        query = f"SELECT publisher FROM ({both}) GROUP BY publisher ORDER BY count(*) DESC, publisher"
+        return [name for (name,) in self._database.execute(query).fetchall()]
+
+    def size(self, publisher: str) -> int:
+        """The number of impressions."""
+        return self._summary("count(*)", publisher) or 0
+
+    def span(self, publisher: str) -> tuple[int, int] | None:
+        """The times of the first and the last impression."""
+        first, last = self._summary('min("at")', publisher), self._summary('max("at")', publisher)
+        return None if first is None or last is None else (first, last)
+
+    def articles(self, publisher: str) -> Iterator[ArticleChange]:
+        """Every article that is described or read. `at` is None, and first, for one that is neither dated nor read."""
+        decode, now = msgspec.json.Decoder(ArticleUpdate).decode, wall_clock()
+        with self._database.cursor() as cursor:
+            cursor.execute(_CHANGES, {"publisher": publisher})
+            while rows := cursor.fetchmany(500):
+                for id, update, source, at in rows:
+                    yield ArticleChange(decode(update) if update else ArticleUpdate(id), source, at=at and min(at, now))
+
+    def impressions(
+        self, publisher: str, columns: Sequence[str] | None = None, batch_size: int = CHUNK_ROWS
+    ) -> Iterator[pa.RecordBatch]:
+        """Batches shaped as the archive's table. `position` and `index` are the file's number and the line."""
+        whole = SCHEMAS["impressions"]
+        schema = pa.schema(map(whole.field, columns or whole.names))
+        for batch in self._sorted(publisher, schema.names, batch_size):
+            if "context" in schema.names:
+                coded = batch["context"].dictionary_encode()
+                segments = pa.array(map(_segments, coded.dictionary.to_pylist()), whole.field("context").type)
+                batch = batch.set_column(schema.names.index("context"), "context", segments.take(coded.indices))
+            yield batch.cast(schema)
+
+    def reads(self, publisher: str) -> Iterator[Impression]:
+        """The impressions as records. Those with the same context may share one dictionary."""
+        for batch in self._sorted(publisher, Impression.__struct_fields__, 5000):
+            columns = batch.to_pydict()
+            contexts = {text: dict(s.split("=", 1) for s in _segments(text)) for text in set(columns["context"])}
+            columns["context"] = map(contexts.get, columns["context"])
+            yield from map(Impression, *columns.values())
+
+    def events(self, publisher: str) -> Iterator[ArticleChange | Impression]:
+        """Records in time order, each article ahead of its first read."""
+        return heapq.merge(self.articles(publisher), self.reads(publisher), key=lambda event: event.at or 0)
+
+    def drop_held(self, publisher: str, held: Iterable[pa.RecordBatch]) -> int:
+        """Drops the impressions among `held`, batches of `HELD_COLUMNS`, and says how many they were.
+
+        An imported read is known by its id. One that came in live is known by its reader, article and time.
+        """
+        before = self.size(publisher)
+        self._database.execute(
+            'CREATE OR REPLACE TABLE held (key UBIGINT, "user" TEXT, article TEXT, "at" BIGINT, source TEXT)'
+        )
+        for batch in held:
+            self._database.register("chunk", pa.Table.from_batches([batch]))
+            self._database.execute(
+                """INSERT INTO held SELECT try_cast('0x' || id AS UBIGINT), "user", article, "at", source FROM chunk"""
+            )
+        self._database.execute(
+            "DELETE FROM impressions WHERE publisher = ? AND key IN (SELECT key FROM held)", [publisher]
+        )
+        self._database.execute(
+            """DELETE FROM impressions AS new USING held WHERE publisher = ? AND held.source != 'import'
+               AND (new."user", new.article, new."at") = (held."user", held.article, held."at")
+               AND held."user" NOT NULL""",
+            [publisher],
+        )
+        self._database.execute("DROP TABLE held")
+        return before - self.size(publisher)
+
+    def _summary(self, aggregate: str, publisher: str) -> int | None:
+        query = f"SELECT {aggregate} FROM impressions WHERE publisher = ?"
+        value: int | None = self._database.execute(query, [publisher]).fetchall()[0][0]
+        return value
+
+    def _sorted(self, publisher: str, names: Sequence[str], batch_size: int) -> Iterator[pa.RecordBatch]:
+        selected = ", ".join(_COMPUTED.get(name, f'"{name}"') + f' AS "{name}"' for name in names)
+        with self._database.cursor() as cursor:
+            rows = cursor.table("impressions").filter(ColumnExpression("publisher") == ConstantExpression(publisher))
+            yield from rows.order('"at", file, line').project(selected).to_arrow_reader(batch_size)
+
+
+def _segments(context: str) -> list[str]:
+    return context.split(SEPARATOR) if context else []

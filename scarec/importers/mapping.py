@@ -1,0 +1,145 @@
+"""Which column of a file holds which field."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scarec.importers.reading import Kind, ReadingOptions, Unreadable, quoted
+from scarec.records import MAX_CONTEXT_NAMES
+
+CONTEXT = "context."
+
+_TIME = "timestamp time datetime ts createdat created date"
+
+# Spellings, the likeliest first. Letter case and punctuation do not count.
+_SPELLINGS: dict[Kind, dict[str, str]] = {
+    "impressions": {
+        "article": "article articleid item itemid newsid contentid postid storyid movieid documentid docid",
+        "user": "user userid reader readerid visitor visitorid clientid cookieid userpseudoid uid",
+        "at": f"at readat viewedat clickedat {_TIME}",
+        "id": "id impressionid eventid",
+        "publisher": "publisher",
+        "rating": "rating",
+        "recommendation": "recommendation",
+        "context": "context",
+        "context.device": "device devicetype devicegroup devicecategory",
+        "context.os": "os operatingsystem",
+        "context.browser": "browser",
+        "context.country": "country countrycode",
+        "context.region": "region",
+        "context.language": "language lang",
+        "context.referrer": "referrertype referrer referer",
+        "context.environment": "environment",
+        "context.platform": "platform",
+    },
+    "articles": {
+        "id": "articleid id itemid newsid contentid postid storyid movieid documentid docid guid article item",
+        "publisher": "publisher",
+        "title": "title headline",
+        "text": "text body content description summary abstract teaser",
+        "url": "url link permalink",
+        "image": "image imageurl img thumbnail",
+        "category": "category categoryid section",
+        "channel": "channel",
+        "domain": "domain",
+        "tags": "tags keywords genres",
+        "entities": "entities",
+        "author": "author byline",
+        "language": "language lang",
+        "paywalled": "paywalled paywall",
+        "published_at": f"publishedat published pubdate publishdate publisheddate publicationdate createdatts {_TIME}",
+        "updated_at": "updatedat updated modifiedat modified lastmodified",
+        "expires_at": "expiresat expires",
+        "recommendable": "recommendable",
+    },
+}
+_PREFIXES = {"impressions": ("", "click", "event", "view", "user"), "articles": ("", "article")}
+_CONTEXT_NAME = re.compile(r"context\.[A-Za-z0-9_.-]{1,64}")
+
+
+@dataclass(frozen=True)
+class Mapping:
+    kind: Kind
+    columns: dict[str, str]  # by field
+    ignored: tuple[str, ...]
+
+    def __str__(self) -> str:
+        pairs = ", ".join(f if f == column else f"{f}={_shown(column)}" for f, column in self.columns.items())
+        ignored = f"; not used: {', '.join(map(_shown, self.ignored))}" if self.ignored else ""
+        return f"{self.kind} with {pairs}{ignored}"
+
+
+def is_field(name: str) -> bool:
+    return any(name in fields for fields in _SPELLINGS.values()) or bool(_CONTEXT_NAME.fullmatch(name))
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def recognised(names: Sequence[str], options: ReadingOptions) -> int:
+    """How much a line looks like a header."""
+    return max(len(_match(kind, names, options)) for kind in _SPELLINGS)
+
+
+def map_columns(names: Sequence[str], options: ReadingOptions) -> Mapping:
+    kind = options.kind or _kind(names, options)
+    columns = _match(kind, names, options)
+    found = f"The columns are {', '.join(map(_shown, filter(None, names)))}"
+    if twice := [column for column in columns.values() if names.count(column) > 1]:
+        raise Unreadable(f"two columns are named {quoted(twice[0])}")
+    if kind == "articles" and "id" not in columns and not options.derive_ids:
+        raise Unreadable(
+            f"no column holds the article's id. {found}. Name it with --map id=COLUMN, or use --derive-ids"
+        )
+    if kind == "impressions" and "article" not in columns:
+        raise Unreadable(f"no column holds the article that was read. {found}. Name it with --map article=COLUMN")
+    if kind == "impressions" and "at" not in columns and options.at is None:
+        raise Unreadable(
+            f"no column holds the time of a read. {found}. Name it with --map at=COLUMN, or give one time with --at"
+        )
+    if sum(field.startswith(CONTEXT) for field in columns) > MAX_CONTEXT_NAMES:
+        raise Unreadable(f"there are more than {MAX_CONTEXT_NAMES} context columns. Drop some with --map context.NAME=")
+    return Mapping(kind, columns, tuple(name for name in names if name and name not in columns.values()))
+
+
+def _kind(names: Sequence[str], options: ReadingOptions) -> Kind:
+    read, described = _match("impressions", names, options).keys(), _match("articles", names, options)
+    if "article" in read and read & {"user", "rating"}:
+        return "impressions"
+    dated_alike = described.get("published_at") == _match("impressions", names, options).get("at")
+    own = described.keys() - {"id", "publisher", "language", "published_at" if dated_alike else ""}
+    if not own:
+        return "impressions" if read & {"article", "user", "at"} else "articles"
+    if {"article", "at"} <= read and not own & {"title", "text"}:
+        raise Unreadable("the rows could be articles or reads of them. Say which with --kind")
+    return "impressions" if "user" in read and "id" not in described and not own & {"title", "text"} else "articles"
+
+
+def _match(kind: Kind, names: Sequence[str], options: ReadingOptions) -> dict[str, str]:
+    by_spelling = {plain(name): name for name in reversed(names) if name}
+    chosen = dict(options.map)
+    if kind == "articles" and "article" in chosen:
+        chosen.setdefault("id", chosen["article"])
+    columns = {
+        field: column if column in names else by_spelling[plain(column)]
+        for field, column in chosen.items()
+        if column and plain(column) in by_spelling
+        if field in _SPELLINGS[kind] or (kind == "impressions" and field.startswith(CONTEXT))
+    }
+    taken = set(columns.values())
+    offers = [(name, [name]) for name in names if kind == "impressions" and _CONTEXT_NAME.fullmatch(name)]
+    taken_as_context = {name for _, (name,) in offers}
+    for field, spellings in _SPELLINGS[kind].items():
+        spelt = (by_spelling.get(prefix + word) for word in spellings.split() for prefix in _PREFIXES[kind])
+        offers.append((field, [name for name in spelt if name and name not in taken_as_context]))
+    for field, candidates in sorted(offers, key=lambda offer: offer[0].startswith(CONTEXT)):
+        free = [name for name in candidates if name not in taken]
+        if free and field not in columns and chosen.get(field) != "":
+            columns[field] = free[0]
+            taken.add(free[0])
+    return columns
+
+
+def _shown(name: str) -> str:
+    return name if name.isprintable() and len(name) < 60 else quoted(name)

@@ -1,0 +1,1 @@
+"""plista's Open Recommendation Platform (ORP): its messages and its log files."""

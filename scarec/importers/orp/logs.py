@@ -1,0 +1,108 @@
+"""ORP's three log formats: bare JSON lines, Idomaar's five columns, and `type<TAB>body,time of receipt`."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, TextIO
+
+import pyarrow as pa
+
+from scarec.importers.orp.messages import (
+    PLATFORM_ZONE,
+    TYPES,
+    BadMessage,
+    Body,
+    Message,
+    MessageType,
+    decode_body,
+    local_time,
+    translate,
+)
+from scarec.importers.reading import File, quoted
+from scarec.importers.staging import IMPRESSIONS, SEPARATOR, StagedArticle, Staging
+from scarec.records import ArticleUpdate, checked_time
+
+_CHUNK_LINES = 10_000
+_RECEIPT = len("2016-02-01 00:00:00,000")
+_TYPED_LINE = re.compile(rf"^({'|'.join(TYPES)})\t([^\t\n]*\t[0-9]+\t)?\{{", re.MULTILINE)
+_BARE_LINE = re.compile(r'^\{.*("domainid"\s*:|"simple"\s*:\s*\{)', re.MULTILINE)
+
+
+class Entry(NamedTuple):
+    line: int
+    type: MessageType
+    body: Body
+    message: Message
+
+
+def is_orp_log(head: str) -> bool:
+    return bool(_TYPED_LINE.search(head) or _BARE_LINE.search(head))
+
+
+def entries(file: File, text: TextIO) -> Iterator[Entry]:
+    zone = file.options.timezone or PLATFORM_ZONE
+    for number, line in enumerate(text, 1):
+        if not (line := line.strip()) or line.startswith(("#", "null")) or number <= file.options.skip:
+            continue
+        try:
+            type, body, entities, at = _split(line, zone)
+            yield Entry(number, type, body, translate(type, body, entities, at=at, zone=zone))
+        except ValueError as error:
+            file.reject(number, str(error))
+
+
+def _split(line: str, zone: str) -> tuple[MessageType, Body, Body | None, int | None]:
+    if line.startswith("{"):
+        body = decode_body(line)
+        return _type_of(body), body, None, None
+    name, _, rest = line.partition("\t")
+    if name not in TYPES:
+        raise BadMessage(f"The line is not an ORP message: {quoted(line)}")
+    if rest.startswith("{") and rest.endswith("}"):
+        return TYPES[name], decode_body(rest), None, None
+    if rest.startswith("{"):
+        received = checked_time("receipt", local_time(rest[-_RECEIPT:], zone), past=True)
+        return TYPES[name], decode_body(rest[: -_RECEIPT - 1]), None, received
+    if len(columns := rest.split("\t")) != 4:
+        raise BadMessage(f"The line has {len(columns) + 1} columns, and Idomaar's format has 5")
+    _, stamp, properties, entities = columns
+    return TYPES[name], decode_body(properties), decode_body(entities), checked_time("time", stamp, past=True)
+
+
+def _type_of(body: Body) -> MessageType:
+    if "domainid" in body and "context" not in body:
+        return "item_update"
+    if "context" not in body:
+        if "code" not in body:
+            raise BadMessage("The object is not an ORP message: it has no `context`, `domainid` or `code`")
+        return "error_notification"
+    asks = body.get("event_type") == "recommendation_request" or ("limit" in body and "type" not in body)
+    return "recommendation_request" if asks else "event_notification"
+
+
+def stage_orp_log(file: File, text: TextIO, number: int, staging: Staging) -> Iterator[int]:
+    """Stages items and reads, and yields the size of each chunk. Requests and errors of the past are of no use."""
+    file.note("an ORP log")
+    described: dict[tuple[str, str], ArticleUpdate] = {}
+    messages = ((entry.line, entry.type, entry.message) for entry in entries(file, text))
+    while chunk := list(islice(messages, _CHUNK_LINES)):
+        articles, reads = [], []
+        for line, type, message in chunk:
+            publisher = message.publisher or file.options.publisher
+            at = message.at or file.options.at
+            if read := message.impression:
+                if at is None:
+                    file.reject(line, "The event has no `timestamp`")
+                    continue
+                segments = SEPARATOR.join(map("=".join, read.context.items()))
+                reads.append((publisher, line, at, read.article, read.user, segments, None, None, None))
+            for update in (change.update for change in message.changes):
+                if type != "item_update":  # each event repeats what is known of its article
+                    if update in (described.get((publisher, update.id)), ArticleUpdate(update.id)):
+                        continue
+                    described[publisher, update.id] = update
+                articles.append(StagedArticle.of(publisher, line, update, at))
+        staging.add_articles(articles, number, "orp")
+        if reads:
+            staging.add_impressions(pa.table(list(zip(*reads, strict=True)), schema=IMPRESSIONS), number, "orp")
+        yield len(chunk)

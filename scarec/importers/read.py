@@ -1,0 +1,62 @@
+"""Reads files of any format into one log."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from scarec.importers.articles import articles_in
+from scarec.importers.cells import Cells
+from scarec.importers.dates import Dates
+from scarec.importers.files import files_in, format_of, naming_faults, open_text, rows_of
+from scarec.importers.impressions import impressions_in
+from scarec.importers.log import Log
+from scarec.importers.mapping import map_columns, plain
+from scarec.importers.orp.logs import stage_orp_log
+from scarec.importers.reading import File, ReadingOptions, Report, Unreadable, quoted
+from scarec.importers.staging import Staging
+
+
+@contextmanager
+def read_log(
+    paths: Iterable[Path],
+    options: ReadingOptions | None = None,
+    report: Report | None = None,
+    on_rows: Callable[[int], object] = lambda rows: None,
+) -> Iterator[Log]:
+    """Reads every file to its end before it yields. Wrong rows go to the report; a wrong file raises `Unreadable`."""
+    options, report = options or ReadingOptions(), report or Report()
+    with TemporaryDirectory(prefix="scarec-") as folder, closing((staging := Staging(Path(folder))).database):
+        seen_columns: set[str] = set()
+        for number, path in enumerate(files_in(paths)):
+            file = File(path, options, report)
+            with naming_faults(file):
+                for rows in _stage(file, number, staging, seen_columns):
+                    on_rows(rows)
+        for field, column in options.map:
+            if column and plain(column) not in seen_columns:
+                raise Unreadable(f"--map {field}={column}: no file of that kind has a column {quoted(column)}")
+        yield Log(staging, report, staging.drop_repeats())
+
+
+def _stage(file: File, number: int, staging: Staging, seen_columns: set[str]) -> Iterator[int]:
+    """Yields the size of each chunk when it is done."""
+    format = format_of(file)
+    if format == "orp":
+        with open_text(file) as text:
+            yield from stage_orp_log(file, text, number, staging)
+        return
+    dates = Dates(file)
+    names: dict[str, None] = {}  # JSON objects may bring new keys, or lack some, at any point
+    for rows in rows_of(file, format):
+        if not names.keys() >= set(rows.table.column_names) or not names:
+            mapping = map_columns([*names, *(n for n in rows.table.column_names if n not in names)], file.options)
+            names |= dict.fromkeys(rows.table.column_names)
+            seen_columns.update(map(plain, mapping.columns.values()))
+            file.note(str(mapping))
+        cells = Cells(file, rows, mapping)
+        if mapping.kind == "articles":
+            staging.add_articles(articles_in(cells, dates), number, "import")
+        else:
+            staging.add_impressions(impressions_in(cells, dates), number, "import")
+        yield len(rows.lines)

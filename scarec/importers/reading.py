@@ -1,0 +1,106 @@
+"""How files are to be read, and what is reported of the reading."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, TextIO
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from scarec.records import DEFAULT_PUBLISHER
+
+Kind = Literal["articles", "impressions"]
+Format = Literal["csv", "json", "parquet", "movielens", "orp"]
+
+CHUNK_ROWS = 50_000
+CHUNK_CHARACTERS = 8 * 2**20
+SHOWN_REJECTIONS = 20
+
+
+class Unreadable(Exception):
+    """A file that cannot be read as a whole. The message gives the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """What is left unset is worked out from each file."""
+
+    publisher: str = DEFAULT_PUBLISHER  # of rows that name none
+    kind: Kind | None = None
+    format: Format | None = None
+    map: tuple[tuple[str, str], ...] = ()  # (field, column); no column leaves the field out
+    columns: tuple[str, ...] = ()  # of a file with no header
+    delimiter: str | None = None
+    quote: str = '"'
+    encoding: str = "utf-8-sig"
+    skip: int = 0
+    timezone: str | None = None
+    day_first: bool | None = None
+    time_format: str | None = None
+    at: int | None = None  # of impressions that have no time
+    derive_ids: bool = False
+
+
+class Rows(NamedTuple):
+    """A chunk of a file: its cells as they stand, and the line on which each row starts."""
+
+    table: pa.Table
+    lines: NDArray[np.int64]
+
+
+class Rejection(NamedTuple):
+    path: Path
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.cause}"
+
+
+@dataclass
+class Report:
+    """Keeps the first rejections; `rejected_to` is sent them all."""
+
+    rejected_to: TextIO | None = None
+    notes: dict[str, list[Path]] = field(default_factory=dict)
+    rejections: list[Rejection] = field(default_factory=list)
+    rejected: int = 0
+
+    def lines(self) -> list[str]:
+        lines = []
+        for note, (first, *others) in self.notes.items():
+            lines.append(f"{first}{f' and {len(others)} more' if others else ''}: {note}")
+        if self.rejected:
+            shown = f", the first {len(self.rejections)} of them" if self.rejected > len(self.rejections) else ""
+            lines.append(f"Rejected rows: {self.rejected:,}{shown}:")
+            lines += [f"  {rejection}" for rejection in sorted(self.rejections)]
+        return lines
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that is being read."""
+
+    path: Path
+    options: ReadingOptions = field(default_factory=ReadingOptions)
+    report: Report = field(default_factory=Report)
+
+    def note(self, text: str) -> None:
+        paths = self.report.notes.setdefault(text, [])
+        if self.path not in paths[-1:]:
+            paths.append(self.path)
+
+    def reject(self, line: int, cause: str) -> None:
+        rejection = Rejection(self.path, line, cause)
+        self.report.rejected += 1
+        if len(self.report.rejections) < SHOWN_REJECTIONS:
+            self.report.rejections.append(rejection)
+        if self.report.rejected_to:
+            print(rejection, file=self.report.rejected_to)
+
+
+def quoted(value: object) -> str:
+    """A cell for a message: short, on one line, and with nothing in it that a terminal would obey."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")

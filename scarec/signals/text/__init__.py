@@ -1,0 +1,1 @@
+"""What articles say: their terms, keywords and near-duplicates, and which are alike."""

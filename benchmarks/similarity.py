@@ -1,0 +1,109 @@
+"""Times the `similarity` fit, its maps and its two ways of scoring, and prints the maps' quality.
+
+Takes the folder of the Globo log (clicks.parquet and articles.parquet), or makes up a site of 12,000 articles.
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from scarec.api.map_page import render
+from scarec.models.similarity.maps import Maps
+from scarec.models.similarity.model import SimilarityModel
+from scarec.models.similarity.shared_reads import Search
+from scarec.training.trainers import load_trainer
+from scarec.training.training_set import TrainingSet
+
+GLOBO = """
+    CREATE VIEW reads AS
+    SELECT user_id AS reader, click_article_id AS article, click_timestamp AS t FROM '{0}/clicks.parquet';
+    CREATE VIEW catalogue AS SELECT article_id AS id, category_id AS category FROM '{0}/articles.parquet'
+"""
+MADE_UP = """
+    CREATE VIEW reads AS
+    SELECT n % 100000 AS reader, n AS t,
+           40 * floor(300 * random() ** 2)::INT + if(random() < 0.7, reader, hash(n)) % 40 AS article
+    FROM range(1500000) AS r(n);
+    CREATE VIEW catalogue AS SELECT n AS id, n % 40 AS category FROM range(12000) AS r(n)
+"""
+
+
+def export(log: Path | None, folder: Path) -> None:
+    for table in ("impressions", "articles"):
+        (folder / table).mkdir()
+    with duckdb.connect(config={"threads": 1}) as db:
+        db.execute("SELECT setseed(0);" + (GLOBO.format(log) if log else MADE_UP))
+        db.execute(f"""
+            COPY (SELECT 0 AS "position", 0 AS "index", t AS "at", reader::TEXT AS "user", article::TEXT AS article,
+                         NULL::FLOAT AS rating FROM reads) TO '{folder}/impressions/0.parquet';
+            COPY (SELECT 0 AS "position", 0 AS "index", 0 AS "at", id::TEXT AS id, 'import' AS source, 
+                         false AS takedown,
+                         to_json({{'id': id, 'title': 'Article ' || id, 'category': category}})::TEXT AS "update"
+                  FROM catalogue) TO '{folder}/articles/0.parquet'
+        """)
+
+
+@contextmanager
+def timed(what: str):
+    wall, cpu = time.perf_counter(), time.process_time()
+    yield
+    print(f"{what:24} {time.perf_counter() - wall:7.3f} s, {time.process_time() - cpu:7.3f} s of CPU")
+
+
+def time_scoring(model: SimilarityModel) -> None:
+    shared, ones = model.shared, np.ones(20, np.float32)
+    scorers = {
+        "also-read": lambda history: shared.nearness(history.articles[:20], ones),
+        "similar-readers": lambda history: shared.by_readers(history, Search()),
+    }
+    for name, scorer in scorers.items():
+        taken = []
+        for row in np.random.default_rng(0).integers(0, shared.reads.height, 2000):
+            reads = [(model.articles[article], None) for article in shared.reads.row(row)[0]]
+            start = time.thread_time()
+            scorer(model.history(model.readers[row], reads))
+            taken.append(1e6 * (time.thread_time() - start))
+        print(f"{name:24} median {np.median(taken):.0f} µs, 99th percentile {np.percentile(taken, 99):.0f} µs of CPU")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("log", type=Path, nargs="?")
+    parser.add_argument("--pages", type=Path, help="a folder for the maps")
+    args = parser.parse_args()
+    threadpool_limits(1)
+
+    with tempfile.TemporaryDirectory() as folder:
+        export(args.log, Path(folder))
+        with timed("fit, with the large maps"):
+            fitted = load_trainer("similarity").fit(TrainingSet(Path(folder), now=2**62))
+    peak, size = (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        sum(a.nbytes for a in fitted.arrays.values()),
+    )
+    print(f"peak memory {peak:.0f} MB, model {size / 2**20:.1f} MB, {fitted.manifest.metrics}")
+    with timed("loading"):
+        model = SimilarityModel(fitted)
+    time_scoring(model)
+
+    maps, ids = Maps(model), model.articles
+    reads = [ids[article] for article in model.shared.reads.row(np.argmax(model.shared.reads.sizes() >= 12))[0]]
+    offers = [ids[article] for article in model.shared.near.row(model.number_of[reads[0]])[0][:10]]
+    kinds = (maps.site, maps.readers, lambda: maps.neighbourhood(ids[300]), lambda: maps.offer(reads, offers))
+    for name, make in zip(("site", "readers", "article", "offer"), kinds, strict=True):
+        with timed(f"page: {name}"):
+            page = render(drawn := make())
+        print(f"    {len(drawn.points)} points, {drawn.quality}")
+        if args.pages:
+            (args.pages / f"{name}.html").write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""A similarity map as one HTML file that loads nothing."""
+
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import Path
+
+import jinja2
+import msgspec
+
+from scarec.models.similarity.maps import SimilarityMap
+
+_SCRIPT, _STYLE, _PAGE = (
+    Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("map.js", "map.css", "map.html")
+)
+_TEMPLATE: jinja2.Template = jinja2.Template(_PAGE, autoescape=True, trim_blocks=True)
+
+# A page that embeds a map as `srcdoc` hands its own policy down, and so has to allow these too.
+SCRIPT_SOURCE, STYLE_SOURCE = (f"'sha256-{b64encode(sha256(t.encode()).digest()).decode()}'" for t in (_SCRIPT, _STYLE))
+
+
+def render(drawn: SimilarityMap) -> str:
+    return _TEMPLATE.render(
+        map=drawn,
+        data=msgspec.json.encode(drawn).decode().replace("<", "\\u003c"),  # no title can end the element
+        policy=f"default-src 'none'; script-src {SCRIPT_SOURCE}; style-src {STYLE_SOURCE}",
+        script=_SCRIPT,
+        style=_STYLE,
+    )

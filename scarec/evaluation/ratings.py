@@ -1,0 +1,64 @@
+"""Compares the ways of predicting explicit ratings by their mean squared errors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from scarec.models.similarity.rows import Rows, Values
+from scarec.models.similarity.shared_reads import History, Search
+from scarec.settings import from_environment
+from scarec.training.ratings import fit_ratings
+from scarec.training.trainer import TooLittleData
+from scarec.training.trainers.similarity import Similarity
+from scarec.training.training_set import TrainingSet
+
+TEST_SHARE = 0.2
+
+
+class RatingError(Struct, frozen=True):
+    method: str
+    train_mse: float
+    test_mse: float
+    coverage: float  # the share of the test ratings that the method could predict; the others get the mean
+
+
+class RatingComparison(Struct, frozen=True):
+    train_ratings: int
+    test_ratings: int
+    measure: str  # of the two neighbour methods
+    errors: list[RatingError]
+
+
+def compare_ratings(data: TrainingSet) -> RatingComparison:
+    """Holds out the latest fifth of each reader's ratings. Raises TooLittleData where that leaves nothing to test."""
+    trainer, search = from_environment(Similarity, "similarity"), from_environment(Search, "similar-readers")
+    reads = trainer.load(data)
+    rated = reads.rows.where(~np.isnan(reads.rows.values))
+    held_out = rated.places() < np.floor(TEST_SHARE * rated.sizes())[rated.owners()]
+    if not held_out.any():
+        raise TooLittleData(f"No reader has rated five articles that have {trainer.min_readers} readers or more")
+    train, articles = rated.where(~held_out), len(reads.articles)
+
+    als = fit_ratings(train.owners(), train.columns, train.values, shape=(train.height, articles))
+    shared = trainer.compare(train, articles, rated=True)
+    predictions: dict[str, NDArray[Any]] = {
+        "mean": np.full(len(held_out), als.mean),
+        "als": als.predict(rated.owners(), rated.columns),
+        "also-read": _predict(rated, train, shared.ratings_by_articles),
+        "similar-readers": _predict(rated, train, lambda history: shared.by_readers(history, search)),
+    }
+    errors = []
+    for method, predicted in predictions.items():
+        squares = (np.nan_to_num(predicted, nan=als.mean) - rated.values) ** 2
+        figures = squares[~held_out].mean(), squares[held_out].mean(), np.isfinite(predicted[held_out]).mean()
+        errors.append(RatingError(method, *map(float, figures)))
+    return RatingComparison(len(train.columns), int(held_out.sum()), shared.measure.name, errors)
+
+
+def _predict(wanted: Rows, known: Rows, method: Callable[[History], Values]) -> Values:
+    """A reader is never their own neighbour, nor is an article, so no rating predicts itself."""
+    readers = np.flatnonzero(wanted.sizes()).tolist()
+    return np.concatenate([method(History(*known.row(reader), reader))[wanted.row(reader)[0]] for reader in readers])

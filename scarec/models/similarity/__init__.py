@@ -1,0 +1,1 @@
+"""Articles that share readers, readers that share articles, and maps of both."""

@@ -1,0 +1,87 @@
+"""The `similarity` model: articles that share readers, and the readers themselves."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, structs
+
+from scarec.models.fitted import FittedModel
+from scarec.models.similarity.measures import Measure, Name
+from scarec.models.similarity.model import NAME, to_arrays
+from scarec.models.similarity.neighbours import all_neighbours
+from scarec.models.similarity.rows import Rows
+from scarec.models.similarity.shared_reads import SharedReads
+from scarec.settings import Positive, from_environment
+from scarec.training.similarity.atlas import MapSettings
+from scarec.training.similarity.reads import Reads, load_reads
+from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.training_set import TrainingSet
+
+Beta = Annotated[float, Meta(gt=0, le=10)]
+
+
+@dataclass(frozen=True)
+class Similarity(Trainer):
+    tables = ("impressions", "articles")
+
+    every: timedelta = timedelta(hours=1)
+    window: timedelta = timedelta(days=14)
+
+    measure: Name | None = None  # unset: pearson where reads have ratings, else significance
+    alpha: Annotated[float, Meta(gt=0, le=1)] = Measure.alpha
+    beta1: Beta = Measure.beta1
+    beta2: Beta = Measure.beta2
+    min_shared: Positive | None = None  # unset: 2, or 5 with ratings, of which any two lie on a line
+    min_reads: Positive = 2  # rarer readers are dropped
+    min_readers: Positive = 5  # rarer articles are dropped
+    neighbours: Positive = 100  # kept for each article
+    max_articles: Positive = 50_000  # the most read
+    max_readers: Positive = 50_000  # that can be someone's neighbour: the lately active. All count between articles.
+
+    def fit(self, data: TrainingSet) -> FittedModel:
+        data.progress(0.0, "counting reads")
+        reads = self.load(data)
+        data.progress(0.4, "comparing articles")
+        shared = self.compare(reads.rows, len(reads.articles), reads.rated)
+        if not len(shared.near.columns):
+            raise TooLittleData(
+                f"No two articles are similar yet: {len(reads.articles)} have {self.min_readers} readers or more, "
+                f"among the {reads.rows.height} readers of {self.min_reads} articles or more"
+            )
+        data.progress(0.6, "drawing maps")
+        maps = from_environment(MapSettings, "map")
+        labels = maps.labels(reads.articles, np.bincount(reads.rows.columns).tolist(), data.articles(read=True))
+        atlas = maps.atlas(shared, labels)
+        metrics = {
+            "articles": len(reads.articles),
+            "readers": reads.rows.height,
+            "articles_with_neighbours": int(np.count_nonzero(shared.near.sizes())),
+            **{
+                f"map_{name}": figure
+                for name, figure in structs.asdict(atlas.site.quality).items()
+                if figure is not None
+            },
+        }
+        return data.fitted(NAME, to_arrays(shared, reads.articles, reads.readers, atlas), metrics)
+
+    def load(self, data: TrainingSet) -> Reads:
+        return load_reads(
+            data,
+            min_reads=self.min_reads,
+            min_readers=self.min_readers,
+            max_articles=self.max_articles,
+            named_readers=self.max_readers,
+        )
+
+    def compare(self, reads: Rows, articles: int, rated: bool) -> SharedReads:
+        name = self.measure or ("pearson" if rated else "significance")
+        measure = Measure(name, self.alpha, self.beta1, self.beta2, self.min_shared or (5 if rated else 2))
+        if not rated:
+            reads = reads._replace(values=np.ones_like(reads.values))
+        near = all_neighbours(reads.transposed(articles), measure.test(reads.height, rated), self.neighbours)
+        return SharedReads(measure, near, reads.take(np.arange(min(self.max_readers, reads.height))), rated)
+
+
+trainer = Similarity

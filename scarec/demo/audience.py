@@ -51,10 +51,13 @@ class Audience:
             [topic] = self.random.choices(list(page.pulls), weights)
         return self.random.choices(page.stories[topic], cum_weights=page.pulls[topic])[0]
 
-    def click(self, reader: Reader, offered: Sequence[Story], after: Story, now: int) -> int | None:
+    def click(self, reader: Reader, offered: Sequence[Story | None], after: Story | None, now: int) -> int | None:
         """The slot that is clicked, from 1. Readers look down a list, less closely as they go."""
         for slot, story in enumerate(offered, 1):
-            interest = (reader.tastes[story.topic] + 0.15 * (story.topic == after.topic)) * story.pull(now) ** 0.3
+            if story is None:  # not one of the paper's
+                continue
+            follows = after is not None and story.topic == after.topic
+            interest = (reader.tastes[story.topic] + 0.25 * follows) * story.pull(now) ** 0.3
             if self.random.random() < min(0.5, 0.4 * interest) / slot**0.6:
                 return slot
         return None

@@ -11,10 +11,18 @@ const openapi = await signIn("Admin or server key", async () => (await checked(a
 const schemas = new Schemas(openapi);
 const schemaOf = (message) => Object.values(schemas.resolve(message).content ?? {})[0]?.schema;
 
-function reference({ description, parameters, body, responses = {} }) {
+function reference({ description, parameters, body, requestBody, responses = {}, "x-key-kinds": kinds = [] }) {
   const answers = Object.entries(responses).map(([name, answer]) => ({ name, schema: schemaOf(answer) ?? { type: "no body" }, description: schemas.resolve(answer).description }));
   const part = (title, fields) => fields.length > 0 && [h("h3", title), schemas.list(fields)];
-  return h("div.stack", prose(description), part("Parameters", parameters), part("Body", body ? schemas.fields(body) : []), part("Answers", answers));
+  return h(
+    "div.stack",
+    prose(description),
+    kinds.length > 0 && h("div.actions.muted", "Key:", kinds.map((kind) => badge(kind))),
+    part("Parameters", parameters),
+    part("Body", body ? schemas.fields(body) : []),
+    prose(requestBody?.description),
+    part("Answers", answers),
+  );
 }
 
 function operationPanel(operation) {
@@ -37,6 +45,6 @@ const groups = [...new Set(operations.map(({ group }) => group))];
 const section = (name) => h("section.group", { id: name }, h("h2", name), operations.filter(({ group }) => group === name).map(operationPanel));
 
 const save = button("openapi.json", () => download("openapi.json", new Blob([JSON.stringify(openapi, null, 2)])), { symbol: "download" });
-const main = h("main.stack", header(`${openapi.info.title} API`, `Version ${openapi.info.version}`, save), prose(openapi.info.description), groups.map(section));
+const main = h("main.stack", header(`${openapi.info.title} API`, `${openapi.info.summary}. Version ${openapi.info.version}.`, save), groups.map(section));
 shell([h("h2", "API"), groups.map((name) => h("a", { href: `#${name}` }, name))], ["console/", "pulse", "Console"], main);
 document.getElementById(location.hash.slice(1))?.scrollIntoView();

@@ -6,7 +6,7 @@ import { h } from "../parts/dom.js";
 const LIMITS = { minimum: "from", maximum: "up to", maxLength: "length up to", maxItems: "items up to", default: "default" };
 
 /** Text with `code` in backticks. */
-export const prose = (text) => text && h("p", text.split("`").map((part, index) => (index % 2 ? h("code", part) : part)));
+export const prose = (text) => Boolean(text) && h("p", text.split("`").map((part, index) => (index % 2 ? h("code", part) : part)));
 
 export class Schemas {
   constructor(openapi) {

@@ -25,7 +25,7 @@ async function readable(response) {
 export function tryIt({ method, path, parameters, body }, schemas) {
   const inputs = parameters.map((parameter) => {
     const { type } = schemas.forms(parameter.schema)[0];
-    const placeholder = { array: "one, another", object: "name=value, …" }[type];
+    const placeholder = type === "array" && "one, another";
     return { ...parameter, type, node: text(parameter.name, { required: parameter.required, placeholder }) };
   });
   const editor = body && h("textarea", { rows: 7, spellcheck: "false" }, JSON.stringify(schemas.example(body), null, 2));
@@ -37,10 +37,8 @@ export function tryIt({ method, path, parameters, body }, schemas) {
     for (const { name, type, node, in: place } of inputs) {
       const value = node.read();
       if (value === undefined) continue;
-      const several = value.split(",").map((part) => part.trim());
       if (place === "path") address = address.replace(`{${name}}`, encodeURIComponent(value));
-      else if (type === "object") for (const [key, given] of several.map((pair) => pair.split(/=(.*)/))) query[`${name}.${key}`] = given;
-      else query[name] = type === "array" ? several : value;
+      else query[name] = type === "array" ? value.split(",").map((part) => part.trim()) : value;
     }
     return [address, { query, body: editor?.value }];
   }

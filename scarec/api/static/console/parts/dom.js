@@ -21,7 +21,7 @@ function build(create, selector, children) {
 }
 
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
   return node;
 }
 

@@ -43,25 +43,25 @@ export function toolbar(fields, action, submit) {
 }
 
 /** Stays open, showing the cause, until `submit` succeeds. Resolves to whether it did. */
-export function dialog({ title, lead, fields = {}, action, danger, submit }) {
+export function dialog({ title, lead, content, fields = {}, action, danger, submit }) {
   const failure = h("p.notice.bad", { role: "alert", hidden: true });
   const confirm = h(danger ? "button.danger" : "button.primary", action);
   const onsubmit = async (event) => {
     event.preventDefault();
     confirm.disabled = true;
     try {
-      await submit(read(fields));
+      await submit?.(read(fields));
       box.close("done");
     } catch (error) {
       fill(failure, error.message).hidden = false;
     }
     confirm.disabled = false;
   };
-  const cancel = h("button", { type: "button", onclick: () => box.close() }, "Cancel");
+  const cancel = submit && h("button", { type: "button", onclick: () => box.close() }, "Cancel");
   const box = h(
     "dialog",
     { "aria-label": title },
-    h("form", { onsubmit }, h("h2", title), lead && h("p.muted", lead), h("div.fields", Object.values(fields)), failure, h("div.actions", cancel, confirm)),
+    h("form", { onsubmit }, h("h2", title), lead && h("p.muted", lead), content, h("div.fields", Object.values(fields)), failure, h("div.actions", cancel, confirm)),
   );
   document.body.append(box);
   box.showModal();

@@ -30,8 +30,7 @@ export async function send(method, path, { query = {}, body } = {}) {
 export async function checked(response) {
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  const details = problem.errors?.map(({ field, detail }) => (field ? `${field}: ${detail}` : detail)).join("; ");
-  throw new Problem(response.status, details || problem.detail || problem.title || `Error ${response.status}`);
+  throw new Problem(response.status, problem.detail ?? `Error ${response.status}`);
 }
 
 export function signOut() {

@@ -46,11 +46,11 @@ class Job(Struct, frozen=True):
         return self.status in ("finished", "failed")
 
 
-def connect_queue(settings: Settings) -> Redis:
+def connect_queue(settings: Settings, timeout: float = 30) -> Redis:
     url = settings.queue_url or settings.redis_url
     if "+cluster://" in url:
         raise SettingsError("Jobs cannot be queued in a Redis Cluster. Name a single Redis in SCAREC_QUEUE_URL.")
-    return connect(url)
+    return connect(url, timeout)
 
 
 def lane_queue(client: Redis, lane: Lane) -> rq.Queue:
@@ -58,8 +58,8 @@ def lane_queue(client: Redis, lane: Lane) -> rq.Queue:
 
 
 class Jobs:
-    def __init__(self, settings: Settings) -> None:
-        self._client = connect_queue(settings)
+    def __init__(self, settings: Settings, timeout: float = 30) -> None:
+        self._client = connect_queue(settings, timeout)
 
     def queue(
         self,

@@ -11,8 +11,10 @@ import rq
 from scarec.settings import Settings, SettingsError
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.connection import Redis, connect
+from scarec.storage.log import Lagging, Log
 
 _PROGRESS_SECONDS = 0.2
+_ARCHIVE_PATIENCE_SECONDS = 600
 
 
 class JobFailed(Exception):
@@ -27,6 +29,19 @@ class Task:
     @cached_property
     def client(self) -> Redis:
         return connect(self.settings.redis_url)
+
+    @cached_property
+    def log(self) -> Log:
+        return Log(self.client, self.settings)
+
+    def now(self) -> int:
+        """The publisher's clock."""
+        return self.log.now(self.publisher)
+
+    def wait_for_archive(self) -> None:
+        """Returns once the archive holds all that has been acknowledged so far."""
+        self.progress(0, "waiting for the archive")
+        self.log.wait_until_archived([self.publisher], _ARCHIVE_PATIENCE_SECONDS)
 
     def progress(self, done: float, step: str) -> None:
         """Cheap enough to call in a loop."""
@@ -51,7 +66,7 @@ def perform(publisher: str, kind: str, arguments: dict[str, Any]) -> Any:
     task.explain(None)  # an earlier attempt may have left a cause
     try:
         return msgspec.to_builtins(importlib.import_module(f"scarec.jobs.{kind}").run(task, **arguments))
-    except (JobFailed, SettingsError, ArchiveUnavailable) as error:
+    except (JobFailed, SettingsError, ArchiveUnavailable, Lagging) as error:
         task.explain(str(error))
         raise
     except Exception as error:

@@ -17,7 +17,7 @@ from scarec.jobs.export import remove_stale_exports
 from scarec.jobs.queue import Lane, connect_queue, lane_queue
 from scarec.jobs.task import JobFailed
 from scarec.settings import Settings
-from scarec.training.trainers import NAMES, load_trainer
+from scarec.training.trainers import load_trainers
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +87,7 @@ def _work(settings: Settings, lane: Lane) -> None:
 
 def run(settings: Settings) -> None:
     """Returns only by SystemExit. If a lane ends, the process ends, for its supervisor to start it again."""
-    for name in NAMES:  # wrong settings show at once, and no job waits for these imports
-        load_trainer(name)
+    load_trainers()  # wrong settings show at once, and no job waits for these imports
     connect_queue(settings)
     fork = multiprocessing.get_context("fork")
     lanes = [fork.Process(target=_work, args=(settings, lane)) for lane in get_args(Lane)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scarec.models.fitted import FittedModel, unpack_texts
 from scarec.times import HOUR
 
-SEGMENT_NAME = "cluster"
+CLUSTER = "cluster"  # the name of the segment
 HOUR_OF_DAY, WEEKDAY = "@hour", "@weekday"  # in UTC; the mark keeps them apart from a portal's own names
 WEEK_HOURS = 7 * 24
 EPOCH_HOUR_OF_WEEK = 3 * 24  # 1970 began on a Thursday

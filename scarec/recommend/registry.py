@@ -14,7 +14,7 @@ from scarec.recommend.query import Aggregate, QueryError
 from scarec.recommend.strategy import Strategy
 from scarec.settings import from_environment
 
-NAMED_BLENDS = {"trending": "popular:3,recent:1"}
+NAMED_BLENDS = {"trending": "popular:3,recent:1", "hybrid": "als:4,context:2,popular:1"}
 MAX_PARTS, MAX_WEIGHT = 8, 100
 
 _PART = re.compile(r"([\w-]+)(?::([0-9]*\.?[0-9]+))?")

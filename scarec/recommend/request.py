@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from scarec.models.clusters import CLUSTER
 from scarec.recommend.query import Query
 from scarec.signals.arrays import Mask, Slots
+from scarec.signals.clustering import cluster_of
 from scarec.signals.history import NO_HISTORY, History, Keys
 from scarec.signals.reads import VISIT
 from scarec.signals.snapshot import Snapshot
@@ -41,6 +43,8 @@ class Request(Struct, gc=False):
         """The request's own value for `by`: from a filter, the article being read or the context."""
         if by is None:
             return None
+        if by == CLUSTER and (cluster := cluster_of(self.snapshot, self.query.context, self.now)) is not None:
+            return by, str(cluster)
         value = self.query.context.get(by)
         if by in ARTICLE_SEGMENTS:
             filtered = getattr(self.query, by)

@@ -1,19 +1,42 @@
-"""The model store: versions in a folder, and their copies in Redis, from where every API host takes them."""
+"""The model store: versions in a folder, and their copies in Redis, from where every API host takes them.
+
+The document `model/NAME` holds the manifest of the version that serves.
+"""
 
 import io
+import logging
+import os
+import re
+from contextlib import AbstractContextManager
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import xxhash
+from msgspec import structs
 
 from scarec.models.fitted import FORMAT_VERSION, FittedModel, Manifest
+from scarec.records import Document
+from scarec.settings import Settings
 from scarec.storage.connection import Redis, key
+from scarec.storage.log import Log
+
+logger = logging.getLogger(__name__)
+
+KEPT_VERSIONS = 5
+
+_decode_manifest = msgspec.json.Decoder(Manifest).decode
+
+
+class NoSuchVersion(LookupError):
+    pass
 
 
 def _arrays_key(publisher: str, manifest: Manifest) -> str:
-    return key(publisher, f"model:{manifest.name}:{manifest.version}")
+    return key(publisher, f"model:{manifest.name}:{manifest.version}:{manifest.checksum}")
 
 
-def _decode(manifest: Manifest, stored: bytes | None) -> FittedModel:
+def _checked(manifest: Manifest, stored: bytes | None) -> bytes:
     what = f"Version {manifest.version} of the model `{manifest.name}`"
     if manifest.format != FORMAT_VERSION:
         raise ValueError(f"{what} has format {manifest.format}, and this ScaRec reads format {FORMAT_VERSION}")
@@ -21,10 +44,160 @@ def _decode(manifest: Manifest, stored: bytes | None) -> FittedModel:
         raise ValueError(f"{what} is missing")
     if xxhash.xxh3_128_hexdigest(stored) != manifest.checksum:
         raise ValueError(f"{what} is corrupt: its checksum does not match")
-    with np.load(io.BytesIO(stored), allow_pickle=False) as arrays:
-        return FittedModel(manifest, dict(arrays))
+    return stored
 
 
 def fetch_model(client: Redis, publisher: str, manifest: Manifest) -> FittedModel:
     """Raises ValueError if the version is missing or corrupt."""
-    return _decode(manifest, client.get(_arrays_key(publisher, manifest)))
+    stored = _checked(manifest, client.get(_arrays_key(publisher, manifest)))
+    with np.load(io.BytesIO(stored), allow_pickle=False) as arrays:
+        return FittedModel(manifest, dict(arrays))
+
+
+class ModelStore:
+    """Listing and rolling back need Redis alone, so they work on an API host that does not see the folder."""
+
+    def __init__(self, settings: Settings, client: Redis, publisher: str) -> None:
+        self._client, self._publisher, self._log = client, publisher, Log(client, settings)
+        # Some file systems take `News` and `news` for one name.
+        self._folder = settings.models / re.sub("([A-Z])", r"+\1", publisher).lower()
+
+    def serving(self) -> dict[str, Manifest]:
+        documents = self._log.documents(self._publisher).get("model", {})
+        return {name: _decode_manifest(body) for name, body in documents.items()}
+
+    def versions(self, name: str) -> list[Manifest]:
+        """Newest first."""
+        return sorted(map(_decode_manifest, self._client.hvals(self._versions_key(name))), key=lambda m: -m.version)
+
+    def is_rolled_back(self, manifest: Manifest) -> bool:
+        return any(other.version > manifest.version for other in self.versions(manifest.name))
+
+    def problem(self, manifest: Manifest) -> str | None:
+        """Why workers cannot load this version."""
+        try:
+            _checked(manifest, self._client.get(_arrays_key(self._publisher, manifest)))
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def load(self, name: str) -> FittedModel | None:
+        """The serving version, if there is one that can be used."""
+        try:
+            return fetch_model(self._client, self._publisher, self.serving()[name])
+        except (KeyError, ValueError):
+            return None
+
+    def publish(self, model: FittedModel) -> Manifest:
+        """Stores a model as the next version, and has it serve."""
+        name = model.manifest.name
+        with self._changing(name):
+            before, kept = self.serving().get(name), self.versions(name)
+            on_disk = [int(path.stem) for path in (self._folder / name).glob("*.json") if path.stem.isdecimal()]
+            version = max([0, *on_disk, *(manifest.version for manifest in (*kept, before) if manifest)]) + 1
+            manifest = self._store(model, structs.replace(model.manifest, version=version))
+            self._serve(manifest)
+            for old in kept[KEPT_VERSIONS - 1 :]:
+                if old != before:  # one that was rolled back to is the last that is known to be good
+                    self._drop(old)
+        return manifest
+
+    def revise(self, manifest: Manifest, model: FittedModel) -> None:
+        """Replaces the arrays of a version, unless another one serves by now."""
+        with self._changing(manifest.name):
+            if self.serving().get(manifest.name) == manifest:
+                revised = self._store(model, structs.replace(manifest, data_until=model.manifest.data_until))
+                self._serve(revised)
+                if revised.checksum != manifest.checksum:
+                    self._client.expire(_arrays_key(self._publisher, manifest), 60)  # a worker may be loading it
+                    self._arrays_path(manifest).unlink(missing_ok=True)
+
+    def roll_back(self, name: str, version: int | None = None) -> Manifest:
+        """Has a kept version serve: by default, the one before the serving one. Raises ValueError if it is corrupt."""
+        with self._changing(name):
+            kept, serving = self.versions(name), self.serving().get(name)
+            if version is None:
+                fitting = [manifest for manifest in kept if serving and manifest.version < serving.version]
+            else:
+                fitting = [manifest for manifest in kept if manifest.version == version]
+            if not fitting:
+                wanted = "earlier version" if version is None else f"version {version}"
+                raise NoSuchVersion(f"`{name}` has no {wanted}. Kept versions: {[m.version for m in kept]}")
+            if problem := self.problem(fitting[0]):
+                raise ValueError(problem)
+            self._serve(fitting[0])
+        return fitting[0]
+
+    def drop_older(self, name: str) -> None:
+        """Removes every version but the serving one."""
+        with self._changing(name):
+            serving = self.serving().get(name)
+            for manifest in self.versions(name):
+                if manifest != serving:
+                    self._drop(manifest)
+
+    def restore(self) -> list[str]:
+        """Copies the folder's versions into Redis, and returns what is wrong with those that it could not.
+
+        Where the version that should serve is not among the good ones, the newest good one serves.
+        """
+        problems, serving = [], self.serving()
+        for folder in filter(Path.is_dir, sorted(self._folder.glob("*"))):
+            for path in folder.glob("*.json"):
+                try:
+                    manifest = _decode_manifest(path.read_bytes())
+                    self._share(manifest, _checked(manifest, self._arrays_path(manifest).read_bytes()))
+                except (OSError, ValueError) as error:
+                    problems.append(f"{path}: {error}")
+            good = [manifest for manifest in self.versions(folder.name) if not self.problem(manifest)]
+            if good and serving.get(folder.name) not in good:
+                self._serve(good[0])
+        for problem in problems:
+            logger.error("A model was not restored. %s", problem)
+        return problems
+
+    def _store(self, model: FittedModel, manifest: Manifest) -> Manifest:
+        np.savez(buffer := io.BytesIO(), allow_pickle=False, **model.arrays)
+        stored = buffer.getvalue()
+        manifest = structs.replace(manifest, checksum=xxhash.xxh3_128_hexdigest(stored))
+        _write(self._arrays_path(manifest), stored)
+        _write(self._manifest_path(manifest), msgspec.json.format(msgspec.json.encode(manifest)))
+        self._share(manifest, stored)
+        return manifest
+
+    def _share(self, manifest: Manifest, stored: bytes) -> None:
+        self._client.set(_arrays_key(self._publisher, manifest), stored)
+        self._client.hset(self._versions_key(manifest.name), manifest.version, msgspec.json.encode(manifest))
+
+    def _serve(self, manifest: Manifest) -> None:
+        self._log.append(self._publisher, [Document("model", manifest.name, msgspec.json.encode(manifest).decode())])
+
+    def _drop(self, manifest: Manifest) -> None:
+        self._client.hdel(self._versions_key(manifest.name), manifest.version)
+        self._client.unlink(_arrays_key(self._publisher, manifest))
+        for path in (self._folder / manifest.name).glob(f"{manifest.version}.*"):
+            path.unlink(missing_ok=True)
+
+    def _changing(self, name: str) -> AbstractContextManager[object]:
+        lock: AbstractContextManager[object] = self._client.lock(key(self._publisher, f"model-lock:{name}"), timeout=60)
+        return lock
+
+    def _versions_key(self, name: str) -> str:
+        return key(self._publisher, f"model-versions:{name}")
+
+    def _manifest_path(self, manifest: Manifest) -> Path:
+        return self._folder / manifest.name / f"{manifest.version}.json"
+
+    def _arrays_path(self, manifest: Manifest) -> Path:
+        return self._folder / manifest.name / f"{manifest.version}.{manifest.checksum[:8]}.npz"
+
+
+def _write(path: Path, content: bytes) -> None:
+    """The file appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name("draft")  # writers of one model hold its lock
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -7,6 +7,7 @@ import numpy as np
 
 from scarec.records import Article, ArticleChange, HourlyCounts, Impression, ServedList
 from scarec.settings import Settings
+from scarec.signals.clustering import with_clusters
 from scarec.signals.history import article_key
 from scarec.signals.merging import merge
 from scarec.signals.packing import pack
@@ -61,7 +62,7 @@ class Folder:
 
     def _steps(self, kind: type, entries: list[Entry], changed: dict[int, Article]) -> list[Step]:
         if kind is Impression:
-            return [reads_of(entries)]
+            return [with_clusters(reads_of(entries), self._replica.snapshot)]
         events = [event for entry in entries for event in entry.events]
         if kind is HourlyCounts:
             return [Hours(counts) for counts in events]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from scarec.models.clusters import EPOCH_HOUR_OF_WEEK, HOUR_OF_DAY, SEGMENT_NAME, WEEK_HOURS, WEEKDAY, Clusters
+from scarec.models.clusters import CLUSTER, EPOCH_HOUR_OF_WEEK, HOUR_OF_DAY, WEEK_HOURS, WEEKDAY, Clusters
 from scarec.times import HOUR
 from scarec.training.engines.base import Engine
 
@@ -18,7 +18,8 @@ def define_situations(engine: Engine) -> None:
     hour = f"CAST(pmod(floor(moment / {HOUR}) + {EPOCH_HOUR_OF_WEEK}, {WEEK_HOURS}) AS INT)"
     engine.define(
         "situated",
-        f"SELECT *, xxhash64(context, week_hour) AS situation FROM (SELECT *, {hour} AS week_hour FROM reads WHERE counted)",
+        f"""SELECT *, xxhash64(context, week_hour) AS situation
+        FROM (SELECT *, {hour} AS week_hour FROM reads WHERE counted)""",
     )
     engine.define(
         "situations",
@@ -32,7 +33,7 @@ def define_situations(engine: Engine) -> None:
         "segments",
         f"""SELECT *, split_part(segment, '=', 1) AS name
         FROM (SELECT situation, weight, explode({timed}) AS segment FROM situations)
-        WHERE split_part(segment, '=', 1) <> '{SEGMENT_NAME}'""",
+        WHERE split_part(segment, '=', 1) <> '{CLUSTER}'""",
     )
 
 

@@ -1,4 +1,4 @@
-"""Fits in the job's own process, with DuckDB, `implicit` and scikit-learn. Each is loaded only by the fit that uses it."""
+"""Fits in the job's own process, with DuckDB, `implicit` and scikit-learn."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -24,6 +24,7 @@ from scarec.storage.archive.tables import SCHEMAS
 from scarec.training.engines.base import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask
 from scarec.training.training_set import TrainingSet
 
+_KMEANS_READS = 200_000
 _NODE_LINE = re.compile(r"If \(feature (\d+) <= (\S+)\)|Predict: (\S+)")
 
 
@@ -101,12 +102,16 @@ class SparkEngine(Engine):
     def kmeans(self, view: str, scale: NDArray[np.float64], k: int) -> tuple[NDArray[np.float64], float]:
         one_hot = CountVectorizerModel.from_vocabulary(list(map(str, range(len(scale)))), "places", "hot")
         scaled = ElementwiseProduct(scalingVec=Vectors.dense(scale), inputCol="hot", outputCol="features")
-        rows = self._spark.sql(f"SELECT weight, CAST(places AS ARRAY<STRING>) AS places FROM {view}")
-        rows = scaled.transform(one_hot.transform(rows)).select("weight", "features").cache()
+        # Spark's choice of first centres ignores weights. So situations are repeated, in a sample of the reads.
+        total = self.number(f"SELECT sum(weight) FROM {view}")
+        copies = f"CAST(weight * {min(1, _KMEANS_READS / total):e} + pmod(situation, 9973) / 9973 AS INT)"
+        rows = self._spark.sql(f"SELECT CAST(places AS ARRAY<STRING>) AS places, {copies} AS copies FROM {view}")
+        rows = scaled.transform(one_hot.transform(rows)).selectExpr("features", "explode(array_repeat(0, copies))")
+        rows = rows.select("features").cache()
         # Spark has no restarts of its own, and one start in a few ends far from the best.
-        fits = (KMeans(k=k, weightCol="weight", maxIter=50, seed=SEED + start).fit(rows) for start in range(3))
+        fits = (KMeans(k=k, maxIter=50, seed=SEED + start).fit(rows) for start in range(3))
         model = min(fits, key=lambda fit: fit.summary.trainingCost)
-        return np.array(model.clusterCenters()), model.summary.trainingCost
+        return np.array(model.clusterCenters()), model.summary.trainingCost * total / rows.count()
 
     def regressor(self, features: NDArray[np.float32], task: TreesTask) -> Regressor:
         lists = pa.FixedSizeListArray.from_arrays(features.ravel(), features.shape[1])

@@ -16,3 +16,10 @@ def load_trainer(name: str) -> "Trainer":
     """The trainer of a model, with its settings read from SCAREC_<NAME>_* variables."""
     trainer: type[Trainer] = importlib.import_module(f"{__name__}.{name}").trainer
     return from_environment(trainer, name)
+
+
+def load_trainers() -> dict[str, "Trainer"]:
+    """All of them, with those that others need first."""
+    trainers = {name: load_trainer(name) for name in NAMES}
+    needed = {name for trainer in trainers.values() for name in trainer.needs}
+    return dict(sorted(trainers.items(), key=lambda item: item[0] not in needed))

@@ -97,8 +97,8 @@ class AlsTrainer(Trainer):
             SELECT reader FROM read_pairs GROUP BY reader HAVING count(*) BETWEEN 2 AND {MAX_READS})"""
         )
         articles = engine.fetch(f"""
-            SELECT article FROM read_pairs WHERE {usable}
-            GROUP BY article HAVING count(*) >= 2 ORDER BY count(*) DESC, article LIMIT {self.max_articles}""")[0]
+            SELECT article, count(*) AS n FROM read_pairs WHERE {usable}
+            GROUP BY article HAVING n >= 2 ORDER BY n DESC, article LIMIT {self.max_articles}""")[0]
         engine.put("items", pa.table({"article": articles, "item": np.arange(len(articles), dtype=np.int32)}))
         engine.define(
             "pairs",
@@ -138,7 +138,8 @@ def _mean_readers(engine: Engine, rank: int, clusters: FittedModel | None) -> di
         define_assignment(engine, Clusters(clusters))
         query += f"""
             UNION ALL SELECT cluster, {means} FROM reader_factors
-            JOIN (SELECT DISTINCT reader, cluster FROM clustered) USING (reader) GROUP BY cluster HAVING count(*) >= 10"""
+            JOIN (SELECT DISTINCT reader, cluster FROM clustered) USING (reader)
+            GROUP BY cluster HAVING count(*) >= 10"""
     rows = np.column_stack([column.to_numpy() for column in engine.fetch(f"{query} ORDER BY 1").columns])
     vectors = rows[:, 1:].astype(np.float32)
     return {"reader_mean": vectors[0], "clusters": rows[1:, 0].astype(np.int64), "cluster_means": vectors[1:]}

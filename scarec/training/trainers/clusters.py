@@ -9,7 +9,7 @@ import pyarrow as pa
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from scarec.models.clusters import HOUR_OF_DAY, SEGMENT_NAME, WEEKDAY, Clusters
+from scarec.models.clusters import CLUSTER, HOUR_OF_DAY, WEEKDAY, Clusters
 from scarec.models.fitted import FittedModel, pack_texts
 from scarec.records import HourlyCounts
 from scarec.times import HOUR, millis
@@ -57,11 +57,11 @@ class ClustersTrainer(Trainer):
             define_situations(engine)
             define_assignment(engine, Clusters(model))
             counts = engine.fetch(f"""
-                SELECT moment - pmod(moment, {HOUR}), concat('{SEGMENT_NAME}=', cluster), article, count(*)
+                SELECT moment - pmod(moment, {HOUR}), concat('{CLUSTER}=', cluster), article, count(*)
                 FROM clustered GROUP BY ALL""")
         hours, segments, articles, reads = (column.to_pylist() for column in counts.columns)
         since, until = data.since - data.since % HOUR, model.manifest.data_until + 1
-        return HourlyCounts(since, until, hours, segments, articles, reads, SEGMENT_NAME)
+        return HourlyCounts(since, until, hours, segments, articles, reads, CLUSTER)
 
     def follow(self, data: TrainingSet, model: FittedModel) -> FittedModel:
         """Streaming k-means: moves each centre toward the reads that it has had since the model last saw any."""

@@ -1,6 +1,5 @@
 """For each context cluster, trees that tell the articles that it reads from those that it passes over."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,10 +11,11 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from scarec.models.clusters import Clusters
-from scarec.models.fitted import FittedModel, pack_texts
-from scarec.models.relevance import attributes, feature_matrix
+from scarec.models.fitted import FittedModel
 from scarec.records import Article
 from scarec.settings import Positive
+from scarec.signals.relevance import FIRST_LABEL, attributes, feature_matrix, looks
+from scarec.signals.text.analysis import Analyser
 from scarec.training.engines.base import Engine, TreesTask, open_engine
 from scarec.training.situations import define_assignment, define_situations
 from scarec.training.trainer import TooLittleData, Trainer
@@ -47,9 +47,11 @@ class ForestTrainer(Trainer):
         if len(articles) < MIN_ARTICLES:
             raise TooLittleData(f"{data.span()} has {len(articles)} known articles, and {MIN_ARTICLES} are needed")
         articles = [articles[place] for place in np.random.default_rng(0).permutation(len(articles))[:MAX_SCORED]]
+        data.progress(0, "reading articles")
+        articles = Analyser().analyse(articles)
         sample = articles[: self.max_articles]
         columns = self._columns(sample)
-        features = feature_matrix(articles, {name: place for place, name in enumerate(columns)})
+        features = feature_matrix(articles, columns)
 
         arrays: dict[str, NDArray[Any]] = {}
         scores, errors = [], []
@@ -70,24 +72,26 @@ class ForestTrainer(Trainer):
                 errors.append((np.mean((scores[-1][items] - labels) ** 2), np.var(labels)))
 
         mse, variance = np.mean(errors, axis=0)
-        arrays["clusters"], arrays["columns"] = np.array(clusters), pack_texts(columns)
-        arrays["articles"], arrays["scores"] = pack_texts([a.id for a in articles]), np.column_stack(scores)
+        arrays["clusters"], arrays["columns"] = np.array(clusters), columns
+        arrays["looks"], distinct = np.unique(looks(articles), return_index=True)
+        arrays["scores"] = np.column_stack(scores)[distinct]
         metrics = {"clusters": len(clusters), "articles": len(sample), "features": len(columns)}
         return data.fitted(
             "forest", arrays, metrics | {"mse": mse, "rmse": mse**0.5, "mean_only_mse": variance}, engine.name
         )
 
-    def _columns(self, articles: Sequence[Article]) -> list[str]:
-        """The commonest attributes that can split the articles. Words, being many, take turns with the others."""
-        counts = Counter(name for article in articles for name in attributes(article))
-        ranked = [name for name, count in counts.most_common() if self.min_leaf <= count < len(articles)]
-        # A word that most articles have says nothing of their subject.
-        words = [name for name in ranked if name.startswith("word=") and counts[name] <= len(articles) / 2]
-        others = [name for name in ranked if not name.startswith("word=")]
-        others = others[: max(self.max_features - len(words), self.max_features // 2)]
-        if not (columns := others + words[: self.max_features - len(others)]):
+    def _columns(self, articles: Sequence[Article]) -> NDArray[np.int64]:
+        """The commonest attributes that can split the articles. Terms, being many, leave half the room to labels."""
+        names, counts = np.unique(np.concatenate([attributes(article)[0] for article in articles]), return_counts=True)
+        # A term that most articles have says nothing of their subject.
+        most = np.where(names < FIRST_LABEL, len(articles) // 2, len(articles) - 1)
+        order = (-counts).argsort(kind="stable")
+        ranked = names[order][((counts >= self.min_leaf) & (counts <= most))[order]]
+        if not len(ranked):
             raise TooLittleData("The articles have no categories, tags or words that tell them apart")
-        return columns
+        terms, labels = ranked[ranked < FIRST_LABEL], ranked[ranked >= FIRST_LABEL]
+        labels = labels[: max(self.max_features - len(terms), self.max_features // 2)]
+        return np.sort(np.concatenate((labels, terms[: self.max_features - len(labels)])))
 
 
 def _define_labels(engine: Engine, clusters: Clusters, articles: Sequence[Article]) -> list[int]:
@@ -100,14 +104,14 @@ def _define_labels(engine: Engine, clusters: Clusters, articles: Sequence[Articl
     engine.define(
         "ranked",
         """SELECT cluster, item, sum(n) OVER (PARTITION BY cluster) AS total,
-            2 * row_number() OVER (PARTITION BY cluster ORDER BY n DESC, item) <= count(*) OVER (PARTITION BY cluster) + 1
-            AS better
+            2 * row_number() OVER (PARTITION BY cluster ORDER BY n DESC, item)
+                <= count(*) OVER (PARTITION BY cluster) + 1 AS better
         FROM (SELECT cluster, item, count(*) AS n FROM clustered JOIN items USING (article) GROUP BY cluster, item)""",
         keep=True,
     )
     engine.define(
         "labels",
-        f"""SELECT cluster, item, CASE WHEN better THEN 1e0 ELSE 0e0 END AS label, item % {HOLD_OUT_EVERY} = 0 AS held_out
+        f"""SELECT cluster, item, if(better, 1e0, 0e0) AS label, item % {HOLD_OUT_EVERY} = 0 AS held_out
         FROM (SELECT DISTINCT cluster FROM ranked WHERE total >= {MIN_CLUSTER_READS}) CROSS JOIN items
         LEFT JOIN ranked USING (cluster, item)""",
         keep=True,

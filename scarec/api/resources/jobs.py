@@ -1,0 +1,49 @@
+"""Following jobs."""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from scarec.api.operation import Call, Resource, operation
+from scarec.api.problems import Problem
+from scarec.jobs.queue import Job, Jobs
+from scarec.settings import SettingsError
+
+
+class JobList(Struct):
+    jobs: list[Job]
+
+
+class JobsResource(Resource):
+    """A resource that queues or follows jobs."""
+
+    @cached_property
+    def jobs(self) -> Jobs:
+        try:
+            return Jobs(self.services.settings, timeout=2)
+        except SettingsError as error:
+            raise Problem(503, str(error)) from None
+
+
+class RecentJobs(JobsResource):
+    path = "/v1/jobs"
+
+    @operation()
+    def on_get(self, call: Call) -> JobList:
+        """List a publisher's latest jobs, newest first"""
+        return JobList(self.jobs.recent(call.publisher))
+
+
+class OneJob(JobsResource):
+    path = "/v1/jobs/{id}"
+
+    @operation()
+    def on_get(self, call: Call, id: str) -> Job:
+        """Get a job's status, with the cause if it failed
+
+        A job is kept for a day after it ends.
+        """
+        job = self.jobs.get(id)
+        if job is None or (call.key.kind != "admin" and job.publisher != call.publisher):
+            raise Problem(404, "There is no such job")
+        return job

@@ -1,0 +1,105 @@
+"""Models: their versions, training and rollback."""
+
+from msgspec import Struct
+
+from scarec.api.operation import ADMIN_ONLY, Call, PublisherQuery, operation
+from scarec.api.problems import Problem
+from scarec.api.resources.jobs import JobsResource
+from scarec.jobs.queue import Job
+from scarec.models.fitted import Manifest
+from scarec.storage.models import ModelStore, NoSuchVersion
+from scarec.times import format_time
+from scarec.training.trainers import NAMES
+
+
+class ModelVersion(Struct):
+    version: int
+    trained_at: str
+    data_until: str
+    engine: str
+    metrics: dict[str, float]
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "ModelVersion":
+        times = format_time(manifest.trained_at), format_time(manifest.data_until)
+        return cls(manifest.version, *times, manifest.engine, manifest.metrics)
+
+
+class Model(Struct):
+    name: str
+    serving: int | None  # a version
+    rolled_back: bool  # the schedule then leaves the model alone, until it is trained by hand
+    problem: str | None  # why workers cannot load the serving version
+    versions: list[ModelVersion]  # newest first
+    last_job: Job | None
+
+
+class ModelList(Struct):
+    models: list[Model]
+
+
+class RollbackQuery(PublisherQuery):
+    version: int | None = None
+
+
+class ModelsResource(JobsResource):
+    def store(self, call: Call) -> ModelStore:
+        return ModelStore(self.services.settings, self.services.client, call.publisher)
+
+    def describe(self, call: Call, name: str) -> Model:
+        store = self.store(call)
+        serving = store.serving().get(name)
+        return Model(
+            name,
+            serving.version if serving else None,
+            rolled_back=serving is not None and store.is_rolled_back(serving),
+            problem=store.problem(serving) if serving else None,
+            versions=[ModelVersion.of(manifest) for manifest in store.versions(name)],
+            last_job=self.jobs.latest(call.publisher, "train", {"model": name}),
+        )
+
+
+def _known(name: str) -> str:
+    if name not in NAMES:
+        raise Problem(404, f"There is no such model. The models are {', '.join(NAMES)}")
+    return name
+
+
+class Models(ModelsResource):
+    path = "/v1/models"
+
+    @operation()
+    def on_get(self, call: Call) -> ModelList:
+        """List the models, with their versions and metrics"""
+        return ModelList([self.describe(call, name) for name in NAMES])
+
+
+class Training(ModelsResource):
+    path = "/v1/models/{name}/train"
+
+    @operation(status=202)
+    def on_post(self, call: Call, name: str) -> Job:
+        """Train a model
+
+        Joins a queued job for the same model. Behind a running one, it queues another.
+        """
+        job = self.jobs.queue(call.publisher, "train", {"model": _known(name)})
+        call.resp.location = f"/v1/jobs/{job.id}"
+        return job
+
+
+class Rollback(ModelsResource):
+    path = "/v1/models/{name}/rollback"
+
+    @operation(ADMIN_ONLY)
+    def on_post(self, call: Call, name: str, query: RollbackQuery) -> Model:
+        """Have an earlier version serve
+
+        Without `version`, it is the one before the serving one. While a newer version is kept, the schedule does not
+        train the model.
+        """
+        try:
+            self.store(call).roll_back(_known(name), query.version)
+        except (NoSuchVersion, ValueError) as error:
+            raise Problem(409, str(error)) from None
+        return self.describe(call, name)

@@ -1,0 +1,46 @@
+"""`scarec train`"""
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from scarec.cli import options
+from scarec.jobs.queue import Job, Jobs
+from scarec.settings import Settings
+from scarec.training.trainers import NAMES, load_trainers
+
+
+@click.command()
+@click.argument("models", nargs=-1, type=click.Choice(NAMES))
+@options.publisher
+@options.running_service
+def command(models: tuple[str, ...], publisher: str) -> None:
+    """Train models in the running service: by default, all of them.
+
+    Interrupting this command leaves the job running.
+    """
+    jobs, failed = Jobs(Settings.load()), False
+    for name in models or load_trainers():
+        job = _follow(jobs, jobs.queue(publisher, "train", {"model": name}), name)
+        if job.status == "finished":
+            outcome = job.cause or f"version {job.result['version']} serves"
+            figures = ", ".join(
+                f"{metric} {value:,.{0 if value >= 1000 or value % 1 == 0 else 4}f}"
+                for metric, value in job.result["metrics"].items()
+            )
+            click.echo(f"{name}: {outcome}\n  {figures}")
+        else:
+            click.echo(f"{name} failed: {job.cause}", err=True)
+            failed = True
+    if failed:
+        raise SystemExit(1)
+
+
+def _follow(jobs: Jobs, job: Job, name: str) -> Job:
+    columns = TextColumn(name), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("", total=1)
+        for job in jobs.follow(job.id):  # noqa: B020
+            progress.update(bar, completed=job.progress, description=job.step or job.status)
+    return job

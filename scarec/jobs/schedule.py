@@ -1,0 +1,41 @@
+"""Which models are due to be trained."""
+
+from collections.abc import Iterator
+
+from scarec.jobs.queue import Jobs
+from scarec.jobs.train import Attempt, last_attempts
+from scarec.settings import Settings
+from scarec.storage.connection import connect
+from scarec.storage.log import Log
+from scarec.storage.models import ModelStore
+from scarec.times import MINUTE, millis
+from scarec.training.trainers import load_trainers
+
+RETRY_FIRST_FIT = 10 * MINUTE
+
+
+class TrainingSchedule:
+    def __init__(self, settings: Settings, jobs: Jobs) -> None:
+        self._settings, self._jobs = settings, jobs
+        self._log = Log(connect(settings.redis_url), settings)
+        self._trainers = load_trainers()
+
+    def due(self, publisher: str, now: int) -> Iterator[str]:
+        """The models to train, those that others need first. One that was rolled back waits to be trained by hand."""
+        store = ModelStore(self._settings, self._log.client, publisher)
+        serving, attempts = store.serving(), last_attempts(self._log.client, publisher)
+        head = self._log.head(publisher)
+        for name, trainer in self._trainers.items():
+            last, every = attempts.get(name, Attempt()), millis(trainer.every)
+            if not every or head.clock < now - millis(trainer.window):
+                continue
+            new_traffic = head.impressions != last.impressions
+            if manifest := serving.get(name):
+                outdated = any(serving[other].trained_at > last.at for other in trainer.needs if other in serving)
+                due = outdated or (new_traffic and now >= last.at + every)
+                due = due and not store.is_rolled_back(manifest)
+            else:
+                due = new_traffic and now >= last.at + min(every, RETRY_FIRST_FIT)
+                due = due and head.impressions >= trainer.enough
+            if due and ((job := self._jobs.latest(publisher, "train", {"model": name})) is None or job.ended):
+                yield name

@@ -1,0 +1,77 @@
+"""The scheduler process: rq's cron, which queues training when it is due and each periodic kind of job."""
+
+import importlib
+import logging
+import pkgutil
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from types import ModuleType
+
+from rq.cron import CronJob, CronScheduler
+
+import scarec.jobs
+from scarec.jobs.queue import Jobs, connect_queue
+from scarec.settings import Settings, from_environment
+from scarec.storage.connection import UNAVAILABLE, connect
+from scarec.storage.log import Log
+from scarec.times import wall_clock
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SchedulerSettings:
+    check_every: timedelta = timedelta(seconds=30)  # for models that are due
+
+
+class Scheduler(CronScheduler):
+    def __init__(self, settings: Settings) -> None:
+        from scarec.jobs.schedule import TrainingSchedule  # loads every trainer, which an idle scheduler need not
+
+        super().__init__(connect_queue(settings), logging.WARNING)
+        self._settings, self._jobs = settings, Jobs(settings)
+        self._log = Log(connect(settings.redis_url), settings)
+        self._training = TrainingSchedule(settings, self._jobs)
+        self._every(from_environment(SchedulerSettings, "scheduler").check_every, "train", self._queue_training)
+        for found in pkgutil.iter_modules(scarec.jobs.__path__):
+            if hasattr(module := importlib.import_module(f"scarec.jobs.{found.name}"), "EVERY"):
+                self._every(module.EVERY, found.name, partial(self._queue_periodic, found.name, module))
+
+    def enqueue_jobs(self) -> list[CronJob]:
+        """Queues through `Jobs`. rq's own way would pickle them, and pile them up while no worker runs."""
+        due = [entry for entry in self.get_jobs() if entry.should_run()]
+        for entry in due:
+            entry.set_enqueue_time(datetime.now(UTC))
+            for publisher in self._log.publishers():
+                try:
+                    entry.func(publisher)  # type: ignore[misc]
+                except UNAVAILABLE:
+                    raise
+                except Exception:  # one publisher's trouble must not stop the others' jobs
+                    logger.exception("`%s` was not scheduled for %s", entry.name, publisher)
+        return due
+
+    def _every(self, interval: timedelta, kind: str, queue: Callable[[str], None]) -> None:
+        def entry(publisher: str) -> None:  # rq wants a function with a name
+            queue(publisher)
+
+        self.register(entry, "scarec", interval=max(1, round(interval.total_seconds())), name=kind)
+
+    def _queue_training(self, publisher: str) -> None:
+        for model in self._training.due(publisher, wall_clock()):
+            self._jobs.queue(publisher, "train", {"model": model})
+
+    def _queue_periodic(self, kind: str, module: ModuleType, publisher: str) -> None:
+        if not hasattr(module, "wanted") or module.wanted(self._settings, self._log.client, publisher):
+            self._jobs.queue(publisher, kind, lane=getattr(module, "LANE", "slow"))
+
+
+def run(settings: Settings) -> None:
+    if settings.clock == "events":
+        logger.info("Nothing is scheduled under the events clock")
+        while True:
+            signal.pause()
+    Scheduler(settings).start()  # type: ignore[no-untyped-call]

@@ -14,6 +14,7 @@ MODULES = {
     "worker": "scarec.jobs.worker",
     "scheduler": "scarec.jobs.scheduler",
     "feeds": "scarec.jobs.feeds",
+    "reports": "scarec.jobs.reports",
     "api": "scarec.launch.uwsgi_server",
     "nginx": "scarec.launch.nginx",
 }

@@ -1,5 +1,6 @@
 """The service's own Redis."""
 
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
@@ -19,7 +20,8 @@ class RedisSettings:
 
 
 def socket_url(path: Path) -> str:
-    return f"unix://{quote(str(path))}"
+    """With a new password, which a Redis started on this URL asks for."""
+    return f"unix://:{secrets.token_hex(16)}@{quote(str(path))}"
 
 
 def _listening(url: str) -> dict[str, object]:
@@ -47,6 +49,7 @@ def run(settings: Settings) -> NoReturn:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # A file keeps the password out of the process list. Each byte is escaped, so no value can break a line.
     lines = (f'{name} "{_escaped(str(value))}"\n' for name, value in (options | {"dir": folder}).items())
+    (folder / "redis.conf").touch(0o600)
     (folder / "redis.conf").write_text("".join(lines))
     become(fetch("redis") / "bin" / "redis-server", folder / "redis.conf")
 

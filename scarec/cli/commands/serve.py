@@ -1,0 +1,54 @@
+"""scarec serve"""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from scarec.launch.processes import log_as
+from scarec.launch.service import serve, url_of
+from scarec.settings import Settings
+
+_BANNER = """\
+ScaRec is ready at {url}
+
+  Console    {url}/console
+  API docs   {url}/docs
+  Data       {folder}
+  Admin key  {key_place}
+
+Try:
+  curl -H "Authorization: Bearer {key}" {url}/v1/recommendations
+
+Ctrl-C stops it."""
+
+
+def _greet(settings: Settings) -> None:
+    file = str(settings.data_dir / "admin.key")
+    variable = "$SCAREC_ADMIN_KEY"
+    place, key = (variable, variable) if settings.admin_key else (file, f"$(cat {shlex.quote(file)})")
+    click.echo(_BANNER.format(url=url_of(settings), folder=settings.data_dir, key_place=place, key=key))
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help="The port to listen on.  [default: 5100]")
+@click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+@click.option("--workers", type=click.IntRange(1), help="API workers.  [default: one a core, up to 8]")
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help=f"The folder that holds all state.  [default: {Settings().data_dir}]",
+)
+@click.option("--full", is_flag=True, help="Archive in OpenSearch and train on Spark. Fetches and starts both.")
+@click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+def command(full: bool, quiet: bool, **options: object) -> None:
+    """Run the whole service, with its own Redis and nginx."""
+    os.environ.update({f"SCAREC_{name.upper()}": str(value) for name, value in options.items() if value})
+    settings = Settings.load()
+    # Other commands take these variables over, and may run in another working folder.
+    os.environ.update(SCAREC_DATA_DIR=str(settings.data_dir), SCAREC_MODEL_DIR=str(settings.models))
+    log_as("serve")
+    if not quiet:
+        click.echo("Starting ScaRec. The first start compiles its kernels, which takes up to a minute.")
+    serve(settings, full, lambda: None if quiet else _greet(settings))

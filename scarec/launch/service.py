@@ -1,0 +1,106 @@
+"""A whole service on one machine."""
+
+import importlib.util
+import os
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+import httpx
+import redis
+
+from scarec.launch import programs
+from scarec.launch.children import free_port
+from scarec.launch.data_folder import announced, claim, short_path
+from scarec.launch.nginx import address
+from scarec.launch.processes import MODULES
+from scarec.launch.redis_server import socket_url
+from scarec.launch.supervisor import Stopping, Supervisor
+from scarec.settings import Settings, SettingsError
+from scarec.storage.connection import UNAVAILABLE, connect
+
+BACKGROUND = ("archiver", "worker", "scheduler", "feeds", "reports")
+
+_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def url_of(settings: Settings) -> str:
+    return f"http://{address(_ANY_ADDRESS.get(settings.host, settings.host), settings.port)}"
+
+
+def _check_port(settings: Settings) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        socket.create_server((settings.host, settings.port), family=family).close()
+    except OSError as error:
+        place = address(settings.host, settings.port)
+        raise SettingsError(f"Cannot listen on {place}; choose another --port or --host. {error.strerror}") from None
+
+
+def _spark_variables(settings: Settings) -> dict[str, str]:
+    if not importlib.util.find_spec("pyspark"):
+        raise SettingsError(
+            "--full trains on Spark, which is not installed. From a clone, `python3 scripts/scarec serve --full` "
+            'installs it. Otherwise install ScaRec again with its extra: `pip install "./scarec[spark]"`, '
+            "where ./scarec is the clone or the wheel."
+        )
+    return {"SCAREC_SPARK_MASTER": settings.spark_master or "local[*]", "JAVA_HOME": str(programs.java_home())}
+
+
+def _redis_answers(url: str) -> bool:
+    with suppress(redis.ConnectionError, redis.TimeoutError), connect(url, 1) as client:  # LOADING is among these
+        return bool(client.ping())
+    return False
+
+
+def _check_redis(url: str) -> None:
+    try:
+        with connect(url, 5) as client, suppress(redis.BusyLoadingError):
+            client.ping()
+    except (*UNAVAILABLE, ValueError) as error:
+        raise SettingsError(f"The Redis of SCAREC_REDIS_URL does not answer: {error}") from None
+
+
+def _answers(http: httpx.Client, url: str) -> bool:
+    with suppress(httpx.TransportError):
+        return http.get(url).is_success
+    return False
+
+
+def serve(settings: Settings, full: bool, when_ready: Callable[[], None]) -> None:
+    """Runs until a signal. It starts a Redis, and if `full` a search server, unless the settings name one."""
+    environment = dict(os.environ) | (_spark_variables(settings) if full else {})
+    own_redis, own_search = not environment.get("SCAREC_REDIS_URL"), full and not settings.search_url
+    with ExitStack() as stack, suppress(Stopping):
+        children_lock = stack.enter_context(claim(settings.data_dir))
+        _check_port(settings)
+        programs.fetch("nginx")
+        if own_redis:
+            programs.fetch("redis")
+            path = stack.enter_context(short_path(settings.data_dir / "redis", "redis.sock"))
+            environment["SCAREC_REDIS_URL"] = socket_url(path)
+        else:
+            _check_redis(settings.redis_url)
+        if own_search:
+            programs.fetch("search")
+            environment["SCAREC_SEARCH_URL"] = f"http://127.0.0.1:{free_port()}"
+
+        os.umask(0o077)  # the data folder may be one that others can list
+        settings.admin()
+        stack.enter_context(announced(settings.data_dir, environment))
+        http = stack.enter_context(httpx.Client(trust_env=False, verify=False, timeout=1))
+        supervisor = Supervisor(environment, [children_lock])
+        stack.callback(supervisor.stop, ["nginx"], ["api"], ["stream", *BACKGROUND], ["search"], ["redis"])
+        if own_redis:
+            supervisor.start("redis")
+        if own_search:
+            supervisor.start("search")
+            health = f"{environment['SCAREC_SEARCH_URL']}/_cluster/health?wait_for_status=yellow"
+            supervisor.wait_until(lambda: _answers(http, health))
+        supervisor.wait_until(lambda: _redis_answers(environment["SCAREC_REDIS_URL"]))
+        supervisor.start("stream", "api", "nginx")
+        supervisor.wait_until(lambda: _answers(http, f"{url_of(settings)}/readyz"))
+        # Only now, so that their imports do not delay the first answer.
+        supervisor.start(*(name for name in BACKGROUND if importlib.util.find_spec(MODULES[name])))
+        when_ready()
+        supervisor.keep_running()

@@ -1,0 +1,92 @@
+"""Keeps a set of processes running, and stops them in order."""
+
+import logging
+import signal
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from scarec.launch.children import Child
+from scarec.settings import SettingsError
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.1  # seconds, as are the rest
+_SETTLED = 10  # a process that lived this long is restarted at once
+_LONGEST_PAUSE = 30
+_PATIENCE = {"redis": 60, "search": 30}
+_USUAL_PATIENCE = 10
+
+
+class Stopping(Exception):
+    """A signal asked the service to stop."""
+
+
+@dataclass
+class _Slot:
+    child: Child | None
+    since: float  # when the child started, or when the next one is due
+    pause: float = 0
+
+
+class Supervisor:
+    def __init__(self, environment: Mapping[str, str], inherit: Sequence[int]) -> None:
+        self._environment, self._inherit = environment, inherit
+        self._slots: dict[str, _Slot] = {}
+        self._stopping = False
+        for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup keeps its meaning
+                signal.signal(signum, self._note_signal)
+
+    def start(self, *names: str) -> None:
+        for name in names:
+            self._slots[name] = _Slot(self._child(name), time.monotonic())
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        """For the start of a service: a process that fails now is set up wrongly, and another try would not help."""
+        while not ready():
+            self._tick()
+            for name, slot in self._slots.items():
+                if slot.child and (code := slot.child.process.poll()) is not None:
+                    raise SettingsError(f"The {name} process {_ending(code)} as the service started. See above.")
+
+    def keep_running(self) -> None:
+        while True:
+            self._tick()
+            for name, slot in self._slots.items():
+                self._tend(name, slot)
+
+    def stop(self, *waves: Sequence[str]) -> None:
+        """The processes of a wave stop together, once the wave before has ended."""
+        for names in waves:
+            children = {name: slot.child for name in names if (slot := self._slots.pop(name, None)) and slot.child}
+            for name, child in children.items():
+                child.ask_to_stop(signal.SIGQUIT if name == "nginx" else signal.SIGTERM)  # nginx then ends its answers
+            asked = time.monotonic()
+            for name, child in children.items():
+                child.end(asked + _PATIENCE.get(name, _USUAL_PATIENCE) - time.monotonic())
+
+    def _tend(self, name: str, slot: _Slot) -> None:
+        now = time.monotonic()
+        if slot.child and (code := slot.child.process.poll()) is not None:
+            slot.child.end()
+            pause = 0 if now - slot.since > _SETTLED else slot.pause
+            slot.child, slot.since, slot.pause = None, now + pause, min(2 * pause + 1, _LONGEST_PAUSE)
+            log.warning("The %s process %s. It starts again in %d s.", name, _ending(code), pause)
+        if not slot.child and now >= slot.since:
+            slot.child = self._child(name)
+
+    def _child(self, name: str) -> Child:
+        return Child(name, self._environment, self._inherit)
+
+    def _tick(self) -> None:
+        time.sleep(_TICK)
+        if self._stopping:
+            raise Stopping
+
+    def _note_signal(self, *_: object) -> None:
+        self._stopping = True
+
+
+def _ending(code: int) -> str:
+    return f"was ended by signal {-code}" if code < 0 else f"ended with code {code}"

@@ -1,0 +1,74 @@
+"""The API process: uWSGI on a socket in the data folder, which only nginx can reach."""
+
+import os
+import socket
+import sys
+from contextlib import chdir
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import NoReturn
+
+from scarec.launch.children import become
+from scarec.settings import Settings, from_environment
+
+SOCKET = "api.sock"
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_NAMES_A_REQUEST = r"\[core \d+\]|WAS managing request| during [A-Z]+ "
+_BANNER = (
+    r"^( ?\*\*\* (Start|Operational|uWSGI is|Python threads|WARNING: you (are running uWSGI as root|have enabled hara))"
+    r"|compiled with|os: |nodename|machine: |clock source|pcre jit|detected |current working|lock engine|thunder lock"
+    r"|your (processes|memory|server|mercy)|uwsgi socket|Python (version|main)|python threads|mapped |WSGI app"
+    r"|spawned |uWSGI running as|you can use --uid|--- Python VM|SIGINT/SIGTERM|worker \d+ buried|goodbye)"
+)
+# uWSGI puts the working folder first on the path, where any redis.py would hide the library.
+_LOAD = "import sys; sys.path.remove('.'); from scarec.api.wsgi import application"
+
+
+@dataclass(frozen=True)
+class ApiSettings:
+    timeout: timedelta = timedelta(seconds=60)  # a worker that spends longer on one request is replaced
+
+    @property
+    def timeout_seconds(self) -> int:
+        return max(1, round(self.timeout.total_seconds()))
+
+
+def run_folder(settings: Settings) -> Path:
+    folder = settings.data_dir / "run"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def _listen(folder: Path) -> int:
+    listener = socket.socket(socket.AF_UNIX)
+    with chdir(folder):  # a socket's path may be only about 100 bytes long
+        Path(SOCKET).unlink(missing_ok=True)
+        listener.bind(SOCKET)
+        Path(SOCKET).chmod(0o666)  # the folder's mode keeps others out
+    listener.listen(4096)
+    listener.set_inheritable(True)
+    return listener.detach()
+
+
+def run(settings: Settings) -> NoReturn:
+    switches = (
+        *("master", "need-app", "single-interpreter", "enable-threads", "py-call-uwsgi-fork-hooks", "die-on-term"),
+        *("skip-atexit-teardown", "disable-logging", "log-master"),
+        *("ignore-sigpipe", "ignore-write-errors", "disable-write-exception"),
+    )
+    options = {
+        "socket": f"fd://{_listen(run_folder(settings))}",
+        "eval": _LOAD,
+        "processes": settings.workers,
+        "harakiri": from_environment(ApiSettings, "api").timeout_seconds,
+        "worker-reload-mercy": 5,
+        "buffer-size": 65535,  # with max-vars: room for the largest request head that nginx lets through
+        "max-vars": 1100,
+        "py-sys-executable": sys.executable,
+        "log-drain": f"{_NAMES_A_REQUEST}|{_BANNER}",
+    }
+    os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
+    arguments = [f"--{name}" for name in switches] + [f"--{name}={value}" for name, value in options.items()]
+    become(sys.executable, "-P", "-c", "import pyuwsgi; pyuwsgi.run()", *arguments)

@@ -1,0 +1,125 @@
+"""Which live articles are alike, by their terms and embeddings."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from scarec.records import Article
+from scarec.signals.arrays import NO_SLOTS, Scores, Slots, grown
+from scarec.signals.snapshot import Snapshot, View
+from scarec.signals.state import Articles
+from scarec.signals.text import vectors
+from scarec.signals.text.analysis import Analyser
+from scarec.signals.text.embeddings import Embeddings
+from scarec.signals.text.terms import MAX_TERMS, Frequencies, Terms
+
+DRIFT = 0.1  # once this share of the texts has changed, all are weighed anew
+SMALL = 300  # so few texts are weighed anew at every change: each one shifts the frequencies
+QUICK_TERMS = 32
+CACHED_SEARCHES = 4096
+
+_NO_TEXT = Article("")
+
+
+class TextIndex(View):
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._held: dict[int, Article] = {}  # the slots that have terms
+        self._rows = np.zeros((0, vectors.WIDTH), np.uint32)
+        self._scales = np.zeros(0, np.float32)
+        self.stories = np.zeros(0, np.int64)
+        self._embeddings: Embeddings | None = None
+        self._frequencies = Frequencies(0)
+        # Postings only nominate, so those of a slot's former article can stay until the next weighing.
+        self._settled = self._fresh = np.zeros(0, np.int64)
+        self._unsettled: set[int] = set()
+        self._changes = 0
+        self.nearest = lru_cache(CACHED_SEARCHES)(self._nearest)
+
+    def update(self, snapshot: Snapshot, slots: Slots) -> None:
+        changed = [slot for slot in slots.tolist() if self._hold(slot, snapshot.live.articles[slot] or _NO_TEXT)]
+        if not (changed or len(self._rows)):  # a site without texts pays nothing
+            return
+        capacity = snapshot.live.capacity
+        self._rows, self._scales = grown(self._rows, capacity), grown(self._scales, capacity)
+        self.stories = grown(self.stories, capacity)
+        self.stories[slots] = [self._held.get(slot, _NO_TEXT).story for slot in slots.tolist()]
+        self._put_embeddings(changed, capacity)
+        if not changed:
+            return
+        self.nearest.cache_clear()
+        self._changes += len(changed)
+        self._unsettled.update(changed)
+        if len(self._held) <= SMALL or self._changes > DRIFT * len(self._held):
+            self._frequencies = Frequencies(min(22, (MAX_TERMS * (len(self._held) + 100)).bit_length()))
+            self._weigh(list(self._held.keys() | changed))
+            self._settled, self._changes, self._unsettled = self._postings(set(self._held)), 0, set()
+        else:
+            self._weigh(changed)
+        self._fresh = self._postings(self._unsettled)
+
+    def __contains__(self, slot: int) -> bool:
+        return slot in self._held
+
+    def similarities(self, source: int, slots: Slots, embedding_weight: float = 0.5) -> Scores:
+        """From 0 to 1. The embeddings' cosine has its weight wherever both articles have one."""
+        if source not in self._held:
+            return np.zeros(len(slots))
+        cosines = vectors.mean_cosines(self._rows, self._scales, np.array([source], np.int32), slots, vectors.WIDTH)
+        if self._embeddings and self._embeddings.scales[source]:
+            weights = embedding_weight * (self._embeddings.scales[slots] > 0)
+            cosines += weights * (np.maximum(self._embeddings.cosines(source, slots), 0) - cosines)
+        return np.minimum(cosines, 1)
+
+    def quick_similarities(self, sources: Slots, slots: Slots) -> Scores:
+        """Each slot's mean cosine to the sources, by the heaviest terms alone: cheap enough for every request."""
+        if not self._held:
+            return np.zeros(len(slots))
+        return vectors.mean_cosines(self._rows, self._scales, sources, slots, QUICK_TERMS)
+
+    def _nearest(self, source: int, count: int, embedding_weight: float) -> Slots:
+        """Up to `count` slots of other stories, nearest first. The search is approximate."""
+        if source not in self._held:
+            return NO_SLOTS
+        slots, rough = vectors.search(self._rows[source], self._settled, self._fresh, len(self._rows))
+        if len(slots) > count + 1:
+            slots = slots[rough.argpartition(-count - 1)[-count - 1 :]]
+        if self._embeddings and self._embeddings.scales[source]:
+            slots = np.array(list({*slots.tolist(), *self._embeddings.search(source, count).tolist()}), np.int32)
+        slots = slots[self.stories[slots] != self.stories[source] if self.stories[source] else slots != source]
+        similarities = self.similarities(source, slots, embedding_weight)
+        order = np.lexsort((slots, -similarities))[: min(count, int(np.count_nonzero(similarities)))]
+        return slots[order]
+
+    def _hold(self, slot: int, article: Article) -> bool:
+        """Returns whether the slot's text has changed."""
+        before = self._held.pop(slot, _NO_TEXT)
+        if article.terms:
+            self._held[slot] = article
+        return (before.terms, before.embedding) != (article.terms, article.embedding)
+
+    def _weigh(self, slots: list[int]) -> None:
+        entries = [Terms.unpack(self._held.get(slot, _NO_TEXT).terms).entries for slot in slots]
+        for counted in entries:
+            self._frequencies.add(counted)
+        table, rarities = self._frequencies.table, vectors.rarities(self._frequencies.articles)
+        for slot, counted in zip(slots, entries, strict=True):
+            self._scales[slot] = vectors.weigh(counted, table, rarities, self._rows[slot])
+
+    def _postings(self, slots: set[int]) -> vectors.Postings:
+        return vectors.postings_of(self._rows, self._scales, np.fromiter(slots, np.int32, len(slots)))
+
+    def _put_embeddings(self, slots: list[int], capacity: int) -> None:
+        embedded = [self._held[slot] for slot in slots if self._held.get(slot, _NO_TEXT).embedding]
+        dimensions = len(max(embedded, key=lambda article: article.first_seen, default=_NO_TEXT).embedding)
+        if dimensions and dimensions != getattr(self._embeddings, "dimensions", 0):  # the model is new
+            self._embeddings, slots = Embeddings(dimensions), list(self._held)
+        if self._embeddings:
+            self._embeddings.grow(capacity)
+            for slot in slots:
+                self._embeddings.put(slot, self._held.get(slot, _NO_TEXT).embedding)
+
+
+def compile_kernels() -> None:
+    snapshot, analyser = Snapshot(), Analyser(lambda texts: np.ones((len(texts), 8), np.float32))
+    snapshot.fold(Articles(analyser.analyse([Article("a", title="a")])), lambda key: None)
+    snapshot.view(TextIndex).nearest(snapshot.live.slot("a"), 1, 0.5)

@@ -98,7 +98,9 @@ class Content(Strategy):
         """The article being read, or else the last reads that have a text, latest first."""
         if (sources := request.notes.get("content")) is None:
             texts = request.snapshot.view(TextIndex)
-            read = [request.current] if self._is_about_article(request) else request.read[: -LOOK_BACK - 1 : -1].tolist()
+            read = (
+                [request.current] if self._is_about_article(request) else request.read[: -LOOK_BACK - 1 : -1].tolist()
+            )
             sources = request.notes["content"] = [slot for slot in dict.fromkeys(read) if slot in texts][: self.reads]
         return sources
 

@@ -33,16 +33,17 @@ def weigh(entries: Hashes, frequencies: Hashes, rarities: Scores, row: Hashes) -
         return 0.0
     weights = np.empty(len(entries))
     for i, entry in enumerate(entries):
-        frequency = frequencies[(entry >> 8) & (len(frequencies) - 1)]
+        frequency = np.int64(frequencies[(entry >> 8) & (len(frequencies) - 1)])
         weights[i] = _BY_COUNT[entry & 255] * rarities[min(frequency, len(rarities) - 1)]
     levels = (weights * (254 / weights.max())).astype(np.int64) + 1
     # A counting sort, as there are only 255 levels.
-    places = np.zeros(257, np.int64)
+    sizes = np.zeros(257, np.int64)
     for level in levels:
-        places[256 - level] += 1
-    places, squares = places.cumsum(), 0.0
+        sizes[256 - level] += 1
+    places, squares = sizes.cumsum(), 0.0
     for i, level in enumerate(levels):
-        if (place := places[255 - level]) < len(row):
+        place = places[255 - level]
+        if place < len(row):
             row[place] = entries[i] >> 8 << 8 | level
             squares += level * level
         places[255 - level] += 1

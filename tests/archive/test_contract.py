@@ -10,7 +10,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC
 from scarec.times import DAY, HOUR
 from tests.archive.rows import NOON, reads, rows, stored
@@ -27,9 +26,9 @@ SAMPLES = {
 }
 
 
-@pytest.fixture(params=["embedded"])
-def archive(request, tmp_path):
-    return EmbeddedArchive(tmp_path / "an [odd] *folder*")
+@pytest.fixture(params=["embedded", "elastic"])
+def archive(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_every_table_gives_back_what_it_was_given(archive):

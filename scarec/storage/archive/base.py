@@ -55,7 +55,10 @@ class Archive(ABC):
 
     @abstractmethod
     def erase(self, publisher: str, users: Collection[str]) -> None:
-        """Removes these users' rows from every table, and from the disk."""
+        """Removes these users' rows from every table."""
+
+    def purge(self) -> None:  # noqa: B027
+        """Returns once erased rows are off the disk too."""
 
     @abstractmethod
     def expire(self, publisher: str | None, arrived_before: int) -> None:

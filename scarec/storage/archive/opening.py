@@ -1,13 +1,19 @@
 """Choosing the archive that the settings name."""
 
-from scarec.settings import Settings
+from scarec.settings import Settings, from_environment
 from scarec.storage.archive.base import Archive
 from scarec.storage.archive.embedded import EmbeddedArchive
 
 
 def open_archive(settings: Settings) -> Archive:
     """Makes no connection, so it succeeds while the archive is down."""
-    return open_embedded(settings)
+    if not settings.search_url:
+        return open_embedded(settings)
+    # Imported late, as the query builder takes half a second to load.
+    from scarec.storage.archive.cluster import SearchSettings
+    from scarec.storage.archive.elastic import ElasticArchive
+
+    return ElasticArchive(settings.search_url, from_environment(SearchSettings, "search"))
 
 
 def open_embedded(settings: Settings) -> EmbeddedArchive:

@@ -1,0 +1,159 @@
+"""The archive on Elasticsearch or OpenSearch."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+
+import msgspec
+import pyarrow as pa
+from elasticsearch.dsl import A, Q, Search
+from elasticsearch.dsl.query import Query
+
+from scarec.records import HourlyCounts
+from scarec.storage.archive.base import Archive, ArchiveUnavailable
+from scarec.storage.archive.cluster import Cluster, SearchSettings
+from scarec.storage.archive.indices import Indices
+from scarec.storage.archive.parquet import regrouped
+from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
+from scarec.times import HOUR
+
+_BULK_BYTES = 2 * 2**20  # as Arrow; about three times that as JSON
+_MAX_TERMS = 50_000  # a query may name 65,536
+_PURGE_SECONDS = 300
+_ALREADY_THERE = 409
+
+
+class ElasticArchive(Archive):
+    def __init__(self, urls: str, settings: SearchSettings) -> None:
+        self._cluster, self._indices = Cluster(urls, settings), Indices(settings)
+
+    def create_indices(self, now: int) -> list[str]:
+        """Installs the templates, which shape every later index, and makes the indices that take rows now."""
+        for table in SCHEMAS:
+            self._install(table)
+            index = self._indices.holding(table, now)
+            if not self._cluster.call("GET", f"{index}/_settings", allow=[404]):
+                self._cluster.call("PUT", index)
+        return [self._indices.holding(table, now) for table in SCHEMAS]
+
+    def publishers(self) -> list[str]:
+        groups = self._cluster.groups(self._indices.of(*SCHEMAS), Search(), name=A("terms", field="publisher"))
+        return [key["name"] for key, _ in groups]
+
+    def append(self, publisher: str, table: Table, rows: pa.Table) -> None:
+        if not len(rows):
+            return
+        # Asked each time: a server that came back empty would guess the mappings.
+        if not self._cluster.call("GET", f"_index_template/{self._indices.family(table)}", allow=[404]):
+            self._install(table)
+        written: set[str] = set()
+        for group in regrouped(rows.select(SCHEMAS[table].names).to_batches(), _BULK_BYTES):
+            index = {at: self._indices.holding(table, at) for at in group["arrived"].unique().to_pylist()}
+            self._create(publisher, group, index)
+            written.update(index.values())
+        for name in written:
+            self._cluster.call("POST", f"{name}/_refresh")
+
+    def scan(
+        self,
+        publisher: str,
+        table: Table,
+        columns: Sequence[str] | None = None,
+        *,
+        since: int | None = None,
+        until: int | None = None,
+        users: Collection[str] | None = None,
+    ) -> Iterator[pa.RecordBatch]:
+        schema = pa.schema(SCHEMAS[table].field(name) for name in columns or SCHEMAS[table].names)
+        search = _within(publisher, since, until).source(schema.names).extra(size=10_000 if table in TRAFFIC else 250)
+        for narrowed in [search] if users is None else map(search.filter, _among(users)):
+            for page in self._cluster.pages(self._indices.of(table), narrowed):
+                yield pa.RecordBatch.from_pylist(page, schema)
+
+    def last_position(self, publisher: str) -> int:
+        # Sorted, as a max aggregation answers with a double, which rounds a position.
+        newest = _within(publisher).sort("-position").source(["position"]).extra(size=1)
+        hits = self._cluster.search(self._indices.of(*SCHEMAS), newest)["hits"]["hits"]
+        return int(hits[0]["_source"]["position"]) if hits else 0
+
+    def hourly_counts(self, publisher: str, since: int, until: int) -> HourlyCounts:
+        indices, groups = self._indices.of("impressions"), self._cluster.groups
+        article, segment = A("terms", field="article"), A("terms", field="context")
+        hours = groups(indices, _within(publisher, since, until), hour=A("histogram", field="at", interval=HOUR))
+        counts = HourlyCounts.empty(since, until)
+        # An hour at a time, as each page of groups goes over all the documents that match.
+        for hour in (int(key["hour"]) for key, _ in hours):
+            reads = _within(publisher, max(hour, since), min(hour + HOUR, until)).filter("term", counted=True)
+            site = groups(indices, reads, article=article)
+            for key, count in chain(site, groups(indices, reads, segment=segment, article=article)):
+                counts.hours.append(hour)
+                counts.segments.append(key.get("segment", ""))
+                counts.articles.append(key["article"])
+                counts.reads.append(count)
+        return counts
+
+    def erase(self, publisher: str, users: Collection[str]) -> None:
+        indices = self._indices.of(*PERSONAL)
+        self._cluster.call("POST", f"{indices}/_refresh")  # an append that was cut short left its rows unsearchable
+        for some in _among(users):
+            self._delete(indices, _within(publisher).filter(some))
+
+    def purge(self) -> None:
+        # The server holds on to deleted rows until its replicas' leases move on, which they do every 30 seconds.
+        deadline = time.monotonic() + _PURGE_SECONDS
+        while holding := self._holding_deleted():
+            if time.monotonic() > deadline:
+                raise ArchiveUnavailable(f"{holding[0]} still holds deleted rows. Is one of its replicas away?")
+            time.sleep(2)
+            for index in holding:
+                self._cluster.call("POST", f"{index}/_flush", force="true")
+                self._cluster.call("POST", f"{index}/_forcemerge", slow=True, only_expunge_deletes="true")
+                self._cluster.call("POST", f"{index}/_refresh")
+
+    def expire(self, publisher: str | None, arrived_before: int) -> None:
+        if publisher is None:
+            for table in TRAFFIC:
+                self._drop_old_indices(table, arrived_before)
+        search = Search() if publisher is None else _within(publisher)
+        self._delete(self._indices.of(*TRAFFIC), search.filter("range", arrived={"lt": arrived_before}))
+
+    def _install(self, table: Table) -> None:
+        self._cluster.call("PUT", f"_index_template/{self._indices.family(table)}", self._indices.template(table))
+
+    def _create(self, publisher: str, rows: pa.Table, index: dict[int, str]) -> None:
+        lines = []
+        for row in rows.append_column("publisher", pa.repeat(publisher, len(rows))).to_pylist():
+            target = {"_index": index[row["arrived"]], "_id": f"{publisher}:{row['position']}:{row['index']}"}
+            lines += [{"create": target}, row]
+        body = msgspec.json.Encoder().encode_lines(lines)
+        answer = self._cluster.call("POST", "_bulk", body, filter_path="items.*.error,items.*.status")
+        for item in answer["items"]:
+            if "error" in item["create"] and item["create"]["status"] != _ALREADY_THERE:
+                raise ArchiveUnavailable(f"The search server refused a row: {item['create']['error']!s:.500}")
+
+    def _delete(self, indices: str, search: Search) -> None:
+        body = search.to_dict()
+        self._cluster.call("POST", f"{indices}/_delete_by_query", body, slow=True, conflicts="proceed", refresh="true")
+
+    def _holding_deleted(self) -> list[str]:
+        stats = self._cluster.call("GET", f"{self._indices.of(*PERSONAL)}/_stats/docs").get("indices", {})
+        return [index for index, held in stats.items() if held["total"].get("docs", {}).get("deleted")]
+
+    def _drop_old_indices(self, table: Table, arrived_before: int) -> None:
+        first_open = self._indices.holding(table, arrived_before)
+        recent = Search().filter("range", arrived={"gte": arrived_before}).extra(size=1)
+        for index in self._cluster.call("GET", f"{self._indices.of(table)}/_alias"):
+            # The name alone does not tell: the partitions may have been longer when the index was made.
+            if index < first_open and not self._cluster.search(index, recent)["hits"]["hits"]:
+                self._cluster.call("DELETE", index, allow=[404])
+
+
+def _within(publisher: str, since: int | None = None, until: int | None = None) -> Search:
+    search = Search().filter("term", publisher=publisher)
+    bounds = {name: at for name, at in (("gte", since), ("lt", until)) if at is not None}
+    return search.filter("range", at=bounds) if bounds else search
+
+
+def _among(users: Collection[str]) -> list[Query]:
+    names = sorted(set(users))
+    return [Q("terms", user=names[start : start + _MAX_TERMS]) for start in range(0, len(names), _MAX_TERMS)]

@@ -1,0 +1,61 @@
+"""The names, settings and mappings of the search server's indices.
+
+All publishers share them: an index for each publisher, table and day would soon pass a node's limit on shards.
+"""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+from elasticsearch.dsl import Boolean, Field, Float, Integer, Keyword, Long, Mapping, Text
+
+from scarec.storage.archive.base import FORMAT_VERSION
+from scarec.storage.archive.cluster import Json, SearchSettings
+from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
+from scarec.times import DAY, format_time
+
+_SEARCHED = {"position", "arrived", "at", "user", "article", "context", "counted", "strategy", "placement", "variant"}
+_PROSE = {"update", "body", "message"}  # may be longer than a keyword can be
+_FIELDS = {pa.int64(): Long, pa.int32(): Integer, pa.float32(): Float, pa.bool_(): Boolean}
+
+
+def _field(column: pa.Field) -> Field:
+    if column.name in _PROSE:
+        return Text(index=False)
+    kind = _FIELDS.get(column.type, Keyword)
+    field: Field = kind() if column.name in _SEARCHED else kind(index=False, doc_values=False)
+    return field
+
+
+@dataclass(frozen=True)
+class Indices:
+    settings: SearchSettings
+
+    @property
+    def span(self) -> int:
+        return self.settings.partition_days * DAY
+
+    def family(self, table: Table) -> str:
+        return f"{self.settings.prefix}-v{FORMAT_VERSION}-{table}"
+
+    def of(self, *tables: Table) -> str:
+        return ",".join(f"{self.family(table)}-*" for table in tables)
+
+    def holding(self, table: Table, arrived: int) -> str:
+        """Traffic is partitioned by arrival, so that retention drops whole indices."""
+        part = format_time(arrived - arrived % self.span)[:10] if table in TRAFFIC else "all"
+        return f"{self.family(table)}-{part}"
+
+    def template(self, table: Table) -> Json:
+        mapping = Mapping().meta("dynamic", "strict").field("publisher", Keyword())
+        for column in SCHEMAS[table]:
+            mapping.field(column.name, _field(column))
+        settings = {
+            "number_of_shards": self.settings.shards,
+            "auto_expand_replicas": f"0-{self.settings.replicas}",
+            "merge.policy.expunge_deletes_allowed": 0,  # one erased row is reason enough to rewrite a segment
+        }
+        return {
+            "index_patterns": [self.of(table)],
+            "priority": 200,
+            "template": {"settings": {"index": settings}, "mappings": mapping.to_dict()},
+        }

@@ -42,6 +42,7 @@ def run(settings: Settings) -> NoReturn:
         "save": "",  # a second copy of the data, which an erasure would have to chase
         "maxmemory": own.maxmemory,
         "maxmemory-policy": "noeviction",
+        "repl-diskless-sync-delay": 0,  # a backup starts at once
         "slowlog-log-slower-than": -1,  # it would keep readers' ids
         "loglevel": "warning",
         "locale-collate": "C",  # Redis does not start under a locale that is not installed

@@ -40,7 +40,7 @@ def _check_port(settings: Settings) -> None:
 def _spark_variables(settings: Settings) -> dict[str, str]:
     if not importlib.util.find_spec("pyspark"):
         raise SettingsError(
-            "--full trains on Spark, which is not installed. From a clone, `python3 scripts/scarec serve --full` "
+            "--full trains on Spark, which is not installed. From a clone, `scripts/scarec serve --full` "
             'installs it. Otherwise install ScaRec again with its extra: `pip install "./scarec[spark]"`, '
             "where ./scarec is the clone or the wheel."
         )

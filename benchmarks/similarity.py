@@ -43,7 +43,7 @@ def export(log: Path | None, folder: Path) -> None:
         db.execute(f"""
             COPY (SELECT 0 AS "position", 0 AS "index", t AS "at", reader::TEXT AS "user", article::TEXT AS article,
                          NULL::FLOAT AS rating FROM reads) TO '{folder}/impressions/0.parquet';
-            COPY (SELECT 0 AS "position", 0 AS "index", 0 AS "at", id::TEXT AS id, 'import' AS source, 
+            COPY (SELECT 0 AS "position", 0 AS "index", 0 AS "at", id::TEXT AS id, 'import' AS source,
                          false AS takedown,
                          to_json({{'id': id, 'title': 'Article ' || id, 'category': category}})::TEXT AS "update"
                   FROM catalogue) TO '{folder}/articles/0.parquet'

@@ -56,7 +56,7 @@ class MapSettings:
         near = all_neighbours(reads, shared.measure.test(shared.near.height, shared.rated), 20)
         tastes = (_categories(reads.row(row)[0], labels) for row in range(reads.height))
         favourites = [max(taste, key=taste.__getitem__, default=None) for taste in tastes]
-        drawing = draw(np.arange(reads.height), near, shared.measure, favourites, 2 * self.grouping)  # tastes blend
+        drawing = draw(np.arange(reads.height), near, shared.measure, favourites, self.grouping)
         return Drawing(sample[drawing.members].astype(np.int32), drawing.points, drawing.quality)
 
     def _segment(self, readers: Drawing) -> Indices:

@@ -1,4 +1,4 @@
-"""Times the `similarity` fit, its maps and its two ways of scoring, and prints the maps' quality.
+"""Times the `similarity` fit, its maps and its two strategies, and prints the maps' quality.
 
 Takes the folder of the Globo log (clicks.parquet and articles.parquet), or makes up a site of 12,000 articles.
 """
@@ -8,6 +8,7 @@ import resource
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -15,9 +16,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from scarec.api.map_page import render
+from scarec.models.fitted import FittedModel
 from scarec.models.similarity.maps import Maps
 from scarec.models.similarity.model import SimilarityModel
-from scarec.models.similarity.shared_reads import Search
+from scarec.recommend.facade import Facade
+from scarec.recommend.query import Query
+from scarec.recommend.request import Reader
+from scarec.recommend.shared_readers import LiveSimilarity
+from scarec.recommend.warm_up import warm_up
+from scarec.records import Article, Impression
+from scarec.signals.history import pack_read, unpack_history
+from scarec.signals.snapshot import Snapshot
+from scarec.signals.state import Articles
+from scarec.times import DAY
 from scarec.training.trainers import load_trainer
 from scarec.training.training_set import TrainingSet
 
@@ -57,20 +68,25 @@ def timed(what: str):
     print(f"{what:24} {time.perf_counter() - wall:7.3f} s, {time.process_time() - cpu:7.3f} s of CPU")
 
 
-def time_scoring(model: SimilarityModel) -> None:
-    shared, ones = model.shared, np.ones(20, np.float32)
-    scorers = {
-        "also-read": lambda history: shared.nearness(history.articles[:20], ones),
-        "similar-readers": lambda history: shared.by_readers(history, Search()),
-    }
-    for name, scorer in scorers.items():
+def time_lists(fitted: FittedModel, model: SimilarityModel) -> None:
+    """Whole lists through the facade, for the histories of readers whom it takes for new."""
+    snapshot, facade = Snapshot(), Facade()
+    snapshot.fold(Articles([Article(id) for id in model.articles]), lambda key: None)
+    snapshot.set_model("similarity", fitted)
+    warm_up(facade)
+    with timed("loading"):
+        snapshot.view(LiveSimilarity)
+    rows = np.random.default_rng(0).integers(0, model.shared.reads.height, 2000)
+    histories = {"": [model.shared.reads.row(row)[0][::-1] for row in rows], ", 1,000 reads": [range(1000)] * 200}
+    for strategy, (kind, sample) in product(("also-read", "similar-readers"), histories.items()):
         taken = []
-        for row in np.random.default_rng(0).integers(0, shared.reads.height, 2000):
-            reads = [(model.articles[article], None) for article in shared.reads.row(row)[0]]
+        for reads in sample:
+            reader = Reader(unpack_history(b"".join(pack_read(Impression(model.articles[a])) for a in reads)))
             start = time.thread_time()
-            scorer(model.history(model.readers[row], reads))
+            facade.recommend(Query("new", strategy=strategy), reader, snapshot, DAY)
             taken.append(1e6 * (time.thread_time() - start))
-        print(f"{name:24} median {np.median(taken):.0f} µs, 99th percentile {np.percentile(taken, 99):.0f} µs of CPU")
+        median, worst = np.percentile(taken, [50, 99])
+        print(f"{strategy + kind:30} median {median:.0f} µs, 99th percentile {worst:.0f} µs of CPU")
 
 
 def main() -> None:
@@ -89,9 +105,8 @@ def main() -> None:
         sum(a.nbytes for a in fitted.arrays.values()),
     )
     print(f"peak memory {peak:.0f} MB, model {size / 2**20:.1f} MB, {fitted.manifest.metrics}")
-    with timed("loading"):
-        model = SimilarityModel(fitted)
-    time_scoring(model)
+    model = SimilarityModel(fitted)
+    time_lists(fitted, model)
 
     maps, ids = Maps(model), model.articles
     reads = [ids[article] for article in model.shared.reads.row(np.argmax(model.shared.reads.sizes() >= 12))[0]]

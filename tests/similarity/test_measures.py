@@ -83,13 +83,13 @@ def test_sparse_measures_equal_their_dense_definitions(name, rated):
 
 def test_ratings_are_averaged_over_the_neighbours_who_rated():
     ratings = sparse([[10, 9, np.nan, np.nan], [8.5, 7.5, 5, np.nan], [np.nan, 6.5, 9, np.nan]])
-    shared = SharedReads(Measure(), sparse(np.full((4, 4), np.nan)), ratings, rated=True)
+    shared = SharedReads(Measure(), sparse(np.full((4, 4), np.nan)), ratings, True, Measure())
     votes = shared.votes(np.int32([0, 1, 2]), np.float32([0.95, 0.80, 0.25]))
     assert votes == pytest.approx([9.31, 8.09, 5.95, np.nan], abs=0.005, nan_ok=True)
 
 
 def test_reads_are_averaged_over_all_neighbours():
-    shared = SharedReads(Measure(), sparse(np.full((2, 2), np.nan)), sparse([[1, 1], [1, np.nan]]), rated=False)
+    shared = SharedReads(Measure(), sparse(np.full((2, 2), np.nan)), sparse([[1, 1], [1, np.nan]]), False, Measure())
     assert shared.votes(np.int32([0, 1]), np.float32([0.25, 0.75])) == pytest.approx([1, 0.25])
 
 

@@ -4,7 +4,7 @@ import pytest
 from scarec.evaluation.ratings import compare_ratings
 from scarec.models.similarity.maps import Maps
 from scarec.models.similarity.model import SimilarityModel, without_readers
-from scarec.models.similarity.shared_reads import Search
+from scarec.models.similarity.shared_reads import History, Search, distinct
 from scarec.training.similarity.sections import sections
 from scarec.training.trainer import TooLittleData
 from scarec.training.trainers.similarity import Similarity
@@ -13,7 +13,9 @@ from tests.similarity.planted import topic
 
 
 def neighbours(model, user, ids):
-    rows, _ = model.shared.similar_readers(model.history(user, [(id, None) for id in ids]), Search())
+    articles = np.int32([model.number_of[id] for id in ids])
+    history = History(articles, np.full(len(ids), np.nan, np.float32), model.row_of.get(user, -1))
+    rows, _ = model.shared.similar_readers(history, Search())
     return [model.readers[row] for row in rows]
 
 
@@ -26,8 +28,8 @@ def test_similar_articles_share_a_topic(model):
 
 
 def test_a_reader_who_is_new_since_the_fit_has_neighbours(model):
-    found = neighbours(model, "newcomer", ["unknown", *(f"science-{n}" for n in range(8))])
-    assert {topic(reader) for reader in found} == {"science"}
+    found = neighbours(model, "newcomer", [f"science-{n}" for n in range(8)])
+    assert len(found) > 20 and {topic(reader) for reader in found} == {"science"}
 
 
 def test_a_reader_is_not_their_own_neighbour(model):
@@ -36,10 +38,9 @@ def test_a_reader_is_not_their_own_neighbour(model):
     assert "sport-reader-0" not in neighbours(model, "sport-reader-0", own)
 
 
-def test_a_history_keeps_each_articles_latest_rating(model):
-    history = model.history(None, [("sport-1", None), ("sport-2", 0.0), ("sport-1", 4.0), ("sport-2", 5.0)])
-    assert [model.articles[a] for a in history.articles] == ["sport-1", "sport-2"]
-    assert history.ratings.tolist() == [4, 0]
+def test_a_history_keeps_each_articles_latest_rating():
+    articles, ratings = distinct(np.int32([7, -1, 0, 7, 0]), np.float32([np.nan, 1, 0, 4, 5]), 8)
+    assert (articles.tolist(), ratings.tolist()) == ([7, 0], [4, 0])
 
 
 def test_erased_readers_leave_the_model_and_the_others_keep_their_reads(fitted, model):

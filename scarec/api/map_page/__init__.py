@@ -14,15 +14,16 @@ _SCRIPT, _STYLE, _PAGE = (
 )
 _TEMPLATE: jinja2.Template = jinja2.Template(_PAGE, autoescape=True, trim_blocks=True)
 
-# A page that embeds a map as `srcdoc` hands its own policy down, and so has to allow these too.
-SCRIPT_SOURCE, STYLE_SOURCE = (f"'sha256-{b64encode(sha256(t.encode()).digest()).decode()}'" for t in (_SCRIPT, _STYLE))
+_SCRIPT_SOURCE, _STYLE_SOURCE = (
+    f"'sha256-{b64encode(sha256(t.encode()).digest()).decode()}'" for t in (_SCRIPT, _STYLE)
+)
 
 
 def render(drawn: SimilarityMap) -> str:
     return _TEMPLATE.render(
         map=drawn,
         data=msgspec.json.encode(drawn).decode().replace("<", "\\u003c"),  # no title can end the element
-        policy=f"default-src 'none'; script-src {SCRIPT_SOURCE}; style-src {STYLE_SOURCE}",
+        policy=f"default-src 'none'; script-src {_SCRIPT_SOURCE}; style-src {_STYLE_SOURCE}",
         script=_SCRIPT,
         style=_STYLE,
     )

@@ -1,6 +1,6 @@
 """The `similarity` model as arrays, and as the objects that serve from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from scarec.models.similarity.drawing import Drawing
 from scarec.models.similarity.measures import Measure
 from scarec.models.similarity.quality import Quality
 from scarec.models.similarity.rows import Indices, Rows
-from scarec.models.similarity.shared_reads import History, SharedReads
+from scarec.models.similarity.shared_reads import SharedReads
 
 NAME = "similarity"
 
@@ -28,6 +28,7 @@ class Labels(Struct, frozen=True):
     titles: list[str | None]
     categories: list[str | None]
     readers: list[int]
+    withdrawn: list[str]  # ids
 
 
 class Segment(Struct, frozen=True):
@@ -50,7 +51,7 @@ class Atlas:
 
 def to_arrays(shared: SharedReads, articles: list[str], readers: list[str], atlas: Atlas) -> dict[str, NDArray[Any]]:
     return {
-        "measure": _pack((shared.measure, shared.rated)),
+        "measure": _pack((shared.measure, shared.rated, shared.reader_measure)),
         "article_ids": pack_texts(articles),
         "reader_ids": pack_texts(readers),
         **shared.near.arrays("near"),
@@ -67,22 +68,13 @@ def to_arrays(shared: SharedReads, articles: list[str], readers: list[str], atla
 class SimilarityModel:
     def __init__(self, fitted: FittedModel) -> None:
         self.manifest, self._arrays = fitted.manifest, fitted.arrays
-        measure, rated = _unpack(fitted.arrays["measure"], tuple[Measure, bool])
+        measure, rated, reader_measure = _unpack(fitted.arrays["measure"], tuple[Measure, bool, Measure])
         near, reads = (Rows.from_arrays(name, fitted.arrays) for name in ("near", "reads"))
-        self.shared = SharedReads(measure, near, reads, rated)
+        self.shared = SharedReads(measure, near, reads, rated, reader_measure)
         self.articles = unpack_texts(fitted.arrays["article_ids"])
         self.readers = unpack_texts(fitted.arrays["reader_ids"])
         self.number_of = {id: number for number, id in enumerate(self.articles)}
-        self._row_of = {id: row for row, id in enumerate(self.readers)}
-
-    def history(self, user: str | None, reads: Iterable[tuple[str, float | None]]) -> History:
-        """From articles and their ratings, latest first. Articles that the fit did not see drop out."""
-        ratings: dict[int, float | None] = {}
-        for article, rating in reads:
-            if (number := self.number_of.get(article)) is not None and ratings.get(number) is None:
-                ratings[number] = rating
-        own = self._row_of.get(user or "", -1)
-        return History(np.fromiter(ratings, np.int32), np.array(list(ratings.values()), np.float32), own)
+        self.row_of = {id: row for row, id in enumerate(self.readers)}
 
     @cached_property
     def atlas(self) -> Atlas:

@@ -1,10 +1,13 @@
 """Who read what, which articles share readers, and what follows for a reader."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from scarec.kernel import kernel
+from scarec.models.similarity.layout import lay_out
 from scarec.models.similarity.measures import Measure
 from scarec.models.similarity.neighbours import neighbours_of
 from scarec.models.similarity.rows import Indices, Rows, Values, weighted_sums
@@ -33,6 +36,7 @@ class SharedReads:
     near: Rows  # for each article, its neighbours and their strengths, best first
     reads: Rows  # for each reader, the lately active first: ratings (NaN for none), or 1s on a site without ratings
     rated: bool
+    reader_measure: Measure
 
     def __post_init__(self) -> None:
         self._readers = self.reads.transposed(self.near.height)
@@ -40,7 +44,9 @@ class SharedReads:
         self._similar = self.near._replace(values=similarities)
         # K is the same for all the surest pairs, so their order has to speak too.
         self._ranked = self.near._replace(values=(similarities / (1 + self.near.places() / 10)).astype(np.float32))
-        self._test = self.measure.test(self.near.height, self.rated)
+        ratings = self.reads.values[~np.isnan(self.reads.values)]
+        self._mean, self._spread = (float(ratings.mean()), float(ratings.std()) or 1.0) if len(ratings) else (0.0, 1.0)
+        self._test = self.reader_measure.test(self.near.height, self.rated)
 
     def similar_readers(self, history: History, search: Search) -> tuple[Indices, Values]:
         """Readers' rows and strengths, best first. It works from the history, so the reader may be new."""
@@ -63,7 +69,7 @@ class SharedReads:
 
     def by_readers(self, history: History, search: Search) -> Values:
         readers, strengths = self.similar_readers(history, search)
-        return self.votes(readers, self.measure.similarity(strengths))
+        return self.votes(readers, self.reader_measure.similarity(strengths))
 
     def ratings_by_articles(self, history: History) -> Values:
         """For every article, the mean of the reader's own ratings of those near it, weighted by K; NaN for none."""
@@ -73,9 +79,37 @@ class SharedReads:
         totals, _ = weighted_sums(self._similar, articles, np.ones_like(ratings), self.near.height)
         return _mean(sums, totals)
 
+    def liking(self, ratings: Values) -> Values:
+        """Standard deviations above the site's mean rating."""
+        return np.asarray((ratings - self._mean) / self._spread, np.float32)
+
     def nearness(self, articles: Indices, weights: Values) -> Values:
         """For every article, Σ weight·K / (1 + place / 10) over those of these articles that have it as a neighbour."""
         return weighted_sums(self._ranked, articles, weights, self.near.height)[0]
+
+
+@kernel
+def distinct(articles: Indices, ratings: Values, width: int) -> tuple[Indices, Values]:
+    """Each article once, where it first appears, with the first rating that it is given. Drops the number -1."""
+    place_of, count = np.zeros(width, np.int16), 0  # from 1
+    kept, rated = np.empty_like(articles), np.full_like(ratings, np.nan)
+    for read, article in enumerate(articles):
+        if article >= 0 and not place_of[article]:
+            kept[count] = article
+            count += 1
+            place_of[article] = count
+        if article >= 0 and np.isnan(rated[place_of[article] - 1]):
+            rated[place_of[article] - 1] = ratings[read]
+    return kept[:count], rated[:count]
+
+
+@cache
+def compile_kernels() -> None:
+    """Serves and draws from a tiny model, so that no request waits for the compiler."""
+    pair = Rows.of(np.array([0, 1]), np.array([1, 0]), np.ones(2), 2)
+    shared = SharedReads(Measure(), pair, pair, False, Measure())
+    shared.by_readers(History(*distinct(pair.columns, pair.values, 2)), Search())
+    lay_out(pair.matrix(2), 1.0)
 
 
 def _mean(sums: Values, totals: Values) -> Values:

@@ -39,6 +39,7 @@ class MapSettings:
             [article.title and article.title[:_MAX_TITLE] for article in articles],
             [article.category or section for article, section in zip(articles, from_urls, strict=True)],
             readers,
+            [article.id for article in articles if article.withdrawn],
         )
 
     def atlas(self, shared: SharedReads, labels: Labels) -> Atlas:

@@ -1,6 +1,6 @@
 """The `similarity` model: articles that share readers, and the readers themselves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Annotated
 
@@ -19,6 +19,7 @@ from scarec.training.similarity.reads import Reads, load_reads
 from scarec.training.trainer import TooLittleData, Trainer
 from scarec.training.training_set import TrainingSet
 
+Alpha = Annotated[float, Meta(gt=0, le=1)]
 Beta = Annotated[float, Meta(gt=0, le=10)]
 
 
@@ -30,10 +31,11 @@ class Similarity(Trainer):
     window: timedelta = timedelta(days=14)
 
     measure: Name | None = None  # unset: pearson where reads have ratings, else significance
-    alpha: Annotated[float, Meta(gt=0, le=1)] = Measure.alpha
+    alpha: Alpha = Measure.alpha
+    reader_alpha: Alpha = 0.05  # a few reads cannot reach a stricter level
     beta1: Beta = Measure.beta1
     beta2: Beta = Measure.beta2
-    min_shared: Positive | None = None  # unset: 2, or 5 with ratings, of which any two lie on a line
+    min_shared: Positive | None = None  # unset: 2 readers or 1 article; 5 with ratings, as any two lie on a line
     min_reads: Positive = 2  # rarer readers are dropped
     min_readers: Positive = 5  # rarer articles are dropped
     neighbours: Positive = 100  # kept for each article
@@ -78,10 +80,12 @@ class Similarity(Trainer):
     def compare(self, reads: Rows, articles: int, rated: bool) -> SharedReads:
         name = self.measure or ("pearson" if rated else "significance")
         measure = Measure(name, self.alpha, self.beta1, self.beta2, self.min_shared or (5 if rated else 2))
+        reader_measure = replace(measure, alpha=self.reader_alpha, min_shared=self.min_shared or (5 if rated else 1))
         if not rated:
             reads = reads._replace(values=np.ones_like(reads.values))
         near = all_neighbours(reads.transposed(articles), measure.test(reads.height, rated), self.neighbours)
-        return SharedReads(measure, near, reads.take(np.arange(min(self.max_readers, reads.height))), rated)
+        lately_active = reads.take(np.arange(min(self.max_readers, reads.height)))
+        return SharedReads(measure, near, lately_active, rated, reader_measure)
 
 
 trainer = Similarity

@@ -1,0 +1,122 @@
+"""Similarity maps, and similar readers."""
+
+from itertools import islice
+from typing import Annotated
+
+import falcon
+from msgspec import Meta, Struct
+
+from scarec.api.map_page import render
+from scarec.api.operation import ADMIN_ONLY, Call, PublisherQuery, Resource, operation
+from scarec.api.problems import Fault, Problem
+from scarec.models.similarity.maps import Kind, Maps, SimilarityMap
+from scarec.models.similarity.model import NAME, SimilarityModel
+from scarec.models.similarity.shared_reads import Search
+from scarec.recommend.query import Query, Text
+from scarec.recommend.request import Request
+from scarec.recommend.shared_readers import LiveSimilarity
+from scarec.settings import from_environment
+from scarec.signals.snapshot import Snapshot
+
+OFFERS = 20
+
+
+class MapQuery(PublisherQuery):
+    kind: Kind = "site"
+    article: Annotated[Text | None, Meta(description="For the kind `article`.")] = None
+    user: Annotated[Text | None, Meta(description="For the kind `offer`.")] = None
+    strategy: Annotated[Text | None, Meta(description="For the kind `offer`: what makes the offers.")] = None
+
+    def check(self) -> None:
+        for field, kind in (("article", "article"), ("user", "offer"), ("strategy", "offer")):
+            if getattr(self, field) and self.kind != kind:
+                raise Problem.of(400, Fault(f"Expected `{field}` only for the kind `{kind}`", field))
+            if not getattr(self, field) and self.kind == kind and field != "strategy":
+                raise Problem.of(400, Fault(f"Expected `{field}` for the kind `{kind}`", field))
+
+
+class ReaderQuery(PublisherQuery, kw_only=True):
+    user: Text
+    limit: Annotated[int, Meta(ge=1, le=100)] = 10
+
+
+class SimilarReader(Struct):
+    id: str
+    similarity: float
+    distance: float
+
+
+class SimilarReaderList(Struct):
+    items: list[SimilarReader]
+
+
+def _view(snapshot: Snapshot) -> LiveSimilarity:
+    if NAME not in snapshot.models:
+        raise Problem(404, f"There is no `{NAME}` model yet. POST /v1/models/{NAME}/train, or `scarec train {NAME}`.")
+    return snapshot.view(LiveSimilarity)
+
+
+def _withdrawn(model: SimilarityModel, snapshot: Snapshot) -> set[str]:
+    """A takedown, or its undoing, makes an article live. For the others, what held at the fit still holds."""
+    at_the_fit = {id for id in model.atlas.labels.withdrawn if not snapshot.live.get(id)}
+    return at_the_fit | snapshot.hidden | {a.id for a in snapshot.live.articles if a and a.withdrawn}
+
+
+def _draw(resource: Resource, call: Call, query: MapQuery) -> SimilarityMap:
+    query.check()
+    replica, reader = resource.services.replicas.fetch(call.publisher, query.user)
+    with replica.lock:
+        snapshot, view = replica.snapshot, _view(replica.snapshot)
+        maps = Maps(view.model, _withdrawn(view.model, snapshot))
+        if query.kind == "offer":
+            asked = Query(query.user, limit=OFFERS, strategy=query.strategy)
+            offers = resource.services.facade.recommend(asked, reader, snapshot, replica.now()).articles
+            reads = view.history(Request.of(asked, reader, snapshot, replica.now())).articles
+            return maps.offer([view.model.articles[read] for read in reads], [article.id for article in offers])
+    if query.kind != "article":
+        return maps.site() if query.kind == "site" else maps.readers()
+    if not (drawn := maps.neighbourhood(query.article or "")):
+        raise Problem(404, "That article has no neighbours: it is unknown, withdrawn, too new or too little read")
+    return drawn
+
+
+class MapData(Resource):
+    path = "/v1/maps"
+
+    @operation()
+    def on_get(self, call: Call, query: MapQuery) -> SimilarityMap:
+        """Get a similarity map's points and quality figures
+
+        The kinds are the whole `site`, one `article`'s neighbourhood, one reader's reads and `offer`, and segments of
+        `readers`. They need the `similarity` model.
+        """
+        return _draw(self, call, query)
+
+
+class MapPage(Resource):
+    path = "/v1/maps/page"
+
+    @operation(media_type=falcon.MEDIA_HTML)
+    def on_get(self, call: Call, query: MapQuery) -> bytes:
+        """Get a similarity map as a self-contained page"""
+        return render(_draw(self, call, query)).encode()
+
+
+class SimilarReaders(Resource):
+    path = "/v1/similar-readers"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call, query: ReaderQuery) -> SimilarReaderList:
+        """List the readers who are most like one, the most similar first"""
+        replicas = self.services.replicas
+        replica, reader = replicas.fetch(call.publisher, query.user)
+        with replica.lock:
+            view = _view(replica.snapshot)
+            history = view.history(Request.of(Query(query.user), reader, replica.snapshot, replica.now()))
+        shared, measure = view.model.shared, view.model.shared.reader_measure
+        rows, strengths = shared.similar_readers(history, from_environment(Search, "similar-readers"))
+        figures = measure.similarity(strengths).tolist(), measure.distance(strengths).tolist()
+        found = (SimilarReader(view.model.readers[row], k, rho) for row, k, rho in zip(rows, *figures, strict=True))
+        # An erased reader loses their history at once, and leaves the model a moment later.
+        remembered = (other for other in found if len(replicas.fetch(call.publisher, other.id)[1].history))
+        return SimilarReaderList(list(islice(remembered, query.limit)))

@@ -19,8 +19,10 @@ from scarec.recommend.diversity import diversify
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
+from scarec.recommend.strategies.content import DEPTH, Content
 from scarec.recommend.warm_up import warm_up
 from scarec.records import Article, Impression
+from scarec.settings import from_environment
 from scarec.signals.history import pack_read, unpack_history
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
@@ -90,6 +92,12 @@ def measure_cost(facade: Facade, articles: list[Article]) -> None:
     texts, scores = snapshot.view(TextIndex), np.linspace(1, 0, 150)
     timed("150 quick similarities to three reads", lambda slots: texts.quick_similarities(slots[:3], slots), lists)
     timed("diversify 150 candidates", lambda slots: diversify(snapshot, slots, scores, 0.3, 10), lists)
+
+    weight, everything, found = from_environment(Content, "content").embedding_weight, snapshot.live.changed_since(0), 0
+    for slot in map(snapshot.live.slot, ids[:100]):
+        exact = everything[(-texts.similarities(slot, everything, weight)).argsort()[1:6]]
+        found += len(np.intersect1d(exact, texts.nearest(slot, DEPTH, weight)[:5]))
+    print(f"  of the exact top five, the search finds {found / 500:.1%}")
 
 
 @click.command(help=__doc__)

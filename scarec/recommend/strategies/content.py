@@ -48,7 +48,7 @@ class Content(Strategy):
     temperature: Factor | None = None
     seed: Annotated[int, Meta(ge=0)] | None = None
     leaning: Share = 0.5
-    embedding_weight: Share = 0.5
+    embedding_weight: Share = 0.25  # embeddings' cosines vary far more than TF-IDF's
 
     def warm_up(self) -> None:
         compile_kernels()

@@ -1,6 +1,7 @@
 """Which live articles are alike, by their terms and embeddings."""
 
 from functools import lru_cache
+from operator import attrgetter
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class TextIndex(View):
     def __contains__(self, slot: int) -> bool:
         return slot in self._held
 
-    def similarities(self, source: int, slots: Slots, embedding_weight: float = 0.5) -> Scores:
+    def similarities(self, source: int, slots: Slots, embedding_weight: float) -> Scores:
         """From 0 to 1. The embeddings' cosine has its weight wherever both articles have one."""
         if source not in self._held:
             return np.zeros(len(slots))
@@ -80,7 +81,7 @@ class TextIndex(View):
         """Up to `count` slots of other stories, nearest first. The search is approximate."""
         if source not in self._held:
             return NO_SLOTS
-        slots, rough = vectors.search(self._rows[source], self._settled, self._fresh, len(self._rows))
+        slots, rough = vectors.search(self._rows[source], self._settled, self._fresh, len(self._rows), count)
         if len(slots) > count + 1:
             slots = slots[rough.argpartition(-count - 1)[-count - 1 :]]
         if self._embeddings and self._embeddings.scales[source]:
@@ -109,10 +110,14 @@ class TextIndex(View):
         return vectors.postings_of(self._rows, self._scales, np.fromiter(slots, np.int32, len(slots)))
 
     def _put_embeddings(self, slots: list[int], capacity: int) -> None:
-        embedded = [self._held[slot] for slot in slots if self._held.get(slot, _NO_TEXT).embedding]
-        dimensions = len(max(embedded, key=lambda article: article.first_seen, default=_NO_TEXT).embedding)
-        if dimensions and dimensions != getattr(self._embeddings, "dimensions", 0):  # the model is new
-            self._embeddings, slots = Embeddings(dimensions), list(self._held)
+        dimensions = self._embeddings.dimensions if self._embeddings else 0
+        if any(len(self._held.get(slot, _NO_TEXT).embedding) not in (0, dimensions) for slot in slots):
+            # After a change of model, the newest article tells which one counts.
+            newest = max(
+                (article for article in self._held.values() if article.embedding), key=attrgetter("first_seen")
+            )
+            if len(newest.embedding) != dimensions:
+                self._embeddings, slots = Embeddings(len(newest.embedding)), list(self._held)
         if self._embeddings:
             self._embeddings.grow(capacity)
             for slot in slots:

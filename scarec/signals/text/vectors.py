@@ -20,7 +20,6 @@ WIDTH = 128  # the terms that a vector keeps
 RARITY_POWER = 0.75  # below 1, a subject's common words keep a say beside its names
 LONE_TERM = 0.5  # a term of one article matches nothing yet, but its story may be about to break
 POSTED_TERMS = 64  # by which an article can be found
-SCANNED_POSTINGS = 48  # for each term, heaviest first: this bounds a search, however many articles there are
 
 _BY_COUNT = 1 + np.log(np.arange(256).clip(1))
 
@@ -106,16 +105,19 @@ def _postings(rows: Hashes, scales: Floats, slots: Slots) -> Postings:
 
 
 @kernel
-def search(row: Hashes, settled: Postings, fresh: Postings, capacity: int) -> tuple[Slots, Floats]:
-    """The slots that share heavy terms with a row, each with a rough measure of how much."""
-    sums, found, n = np.zeros(capacity, np.float32), np.empty(2 * len(row) * SCANNED_POSTINGS, np.int32), 0
+def search(row: Hashes, settled: Postings, fresh: Postings, capacity: int, scan: int) -> tuple[Slots, Floats]:
+    """The slots that share heavy terms with a row, each with a rough measure of how much.
+
+    It reads only the `scan` heaviest postings of each term, which bounds the work however many articles there are.
+    """
+    sums, found, n = np.zeros(capacity, np.float32), np.empty(2 * len(row) * scan, np.int32), 0
     for postings in (settled, fresh):
         for entry in row:
             if entry == 0:
                 break
             term = np.int64(entry >> 8)
             start = np.searchsorted(postings, term << 32)
-            for posting in postings[start : start + SCANNED_POSTINGS]:
+            for posting in postings[start : start + scan]:
                 if posting >> 32 != term:
                     break
                 slot = posting & 0xFFFFFF

@@ -10,7 +10,9 @@ MAX_CHARACTERS = 20_000  # of an article's text, once the markup is gone
 
 # Every branch stops at the next "<" or consumes what it scans, so broken markup takes linear time too.
 _MARKUP = re.compile(
-    r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[/!?]?[a-z][^<>]*>", re.IGNORECASE | re.DOTALL
+    r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[/!?]?[a-z][^<>]*>"
+    r"|&#[0-9]{10,};?",  # no character, and `html.unescape` raises on a very long number
+    re.IGNORECASE | re.DOTALL,
 )
 _INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060]")  # soft hyphens and joiners sit inside words
 _SCRIPTS = "Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"

@@ -65,4 +65,5 @@ class Encoder:
 
 def _gelu(x: Matrix) -> Matrix:
     # The tanh form vectorises, and erf does not. They differ by less than an embedding loses when it is stored.
-    return 0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x)))
+    gate: Matrix = 1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x))
+    return 0.5 * x * gate

@@ -88,7 +88,7 @@ class Content(Strategy):
         about_article = self._is_about_article(request)
         reasons = ["Similar to this article"] if about_article else [_because_of(request, slot) for slot in sources]
         similarities = self._similarities(request, slots)
-        nearest = zip(similarities.argmax(axis=0).tolist(), similarities.any(axis=0).tolist(), strict=True)
+        nearest = zip(similarities.argmax(axis=0).tolist(), similarities.max(axis=0).tolist(), strict=True)
         return [reasons[k] if related else "Also of interest" for k, related in nearest]
 
     def _is_about_article(self, request: Request) -> bool:

@@ -88,8 +88,8 @@ class TextIndex(View):
             slots = np.array(list({*slots.tolist(), *self._embeddings.search(source, count).tolist()}), np.int32)
         slots = slots[self.stories[slots] != self.stories[source] if self.stories[source] else slots != source]
         similarities = self.similarities(source, slots, embedding_weight)
-        order = np.lexsort((slots, -similarities))[: min(count, int(np.count_nonzero(similarities)))]
-        return slots[order]
+        nearest: Slots = slots[np.lexsort((slots, -similarities))]
+        return nearest[: min(count, int(np.count_nonzero(similarities)))]
 
     def _hold(self, slot: int, article: Article) -> bool:
         """Returns whether the slot's text has changed."""

@@ -32,7 +32,7 @@ def weigh(entries: Hashes, frequencies: Hashes, rarities: Scores, row: Hashes) -
         return 0.0
     weights = np.empty(len(entries))
     for i, entry in enumerate(entries):
-        frequency = np.int64(frequencies[(entry >> 8) & (len(frequencies) - 1)])
+        frequency = int(frequencies[(entry >> 8) & (len(frequencies) - 1)])
         weights[i] = _BY_COUNT[entry & 255] * rarities[min(frequency, len(rarities) - 1)]
     levels = (weights * (254 / weights.max())).astype(np.int64) + 1
     # A counting sort, as there are only 255 levels.

@@ -109,8 +109,8 @@ def main() -> None:
     time_lists(fitted, model)
 
     maps, ids = Maps(model), model.articles
-    reads = [ids[article] for article in model.shared.reads.row(np.argmax(model.shared.reads.sizes() >= 12))[0]]
-    offers = [ids[article] for article in model.shared.near.row(model.number_of[reads[0]])[0][:10]]
+    reads = model.shared.reads.row(np.argmax(model.shared.reads.sizes() >= 12))[0].tolist()
+    offers = [ids[article] for article in model.shared.near.row(reads[0])[0][:10]]
     kinds = (maps.site, maps.readers, lambda: maps.neighbourhood(ids[300]), lambda: maps.offer(reads, offers))
     for name, make in zip(("site", "readers", "article", "offer"), kinds, strict=True):
         with timed(f"page: {name}"):

@@ -36,10 +36,11 @@ class LiveSimilarity(View):
         keys, ratings = reads["article"], reads["rating"]
         if request.query.article is not None:
             keys, ratings = np.append(article_key(request.query.article), keys), np.append(np.float32("nan"), ratings)
-        articles, ratings = distinct(self._numbers_of(keys), ratings.copy(), len(self._keys))
+        articles, ratings = distinct(self.numbers_of(keys), ratings.copy(), len(self._keys))
         return History(articles, ratings, self.model.row_of.get(request.query.user or "", -1))
 
-    def _numbers_of(self, keys: Keys) -> Indices:
+    def numbers_of(self, keys: Keys) -> Indices:
+        """-1 for an article that the model does not know."""
         places = self._sorted_keys.searchsorted(keys)
         return np.where(self._sorted_keys.take(places, mode="clip") == keys, self._by_key.take(places, mode="clip"), -1)
 

@@ -52,9 +52,9 @@ def test_a_neighbourhood_holds_the_article_and_those_near_it(model):
 
 
 def test_an_offer_marks_reads_and_offers_and_counts_what_it_cannot_place(model):
-    drawn = Maps(model).offer(["sport-1", "too-new"], ["culture-2"])
+    drawn = Maps(model).offer([model.number_of["sport-1"], -1], ["culture-2", "too-new"])
     assert {point.id: point.role for point in drawn.points if point.role} == {"sport-1": "read", "culture-2": "offered"}
-    assert drawn.unplaced == 1
+    assert drawn.unplaced == 2
     assert Maps(model).offer([], []).points == []
 
 
@@ -69,5 +69,5 @@ def test_segments_are_described_by_what_they_read_and_name_no_reader(model):
 def test_a_withdrawn_article_is_on_no_map(model):
     maps = Maps(model, hidden={id for id in model.articles if topic(id) == "sport"})
     assert maps.neighbourhood("sport-1") is None
-    for drawn in (maps.site(), maps.readers(), maps.offer(["sport-1", "culture-1"], [])):
+    for drawn in (maps.site(), maps.readers(), maps.offer([], ["sport-1", "culture-1"])):
         assert drawn.points and b"Sport story" not in msgspec.json.encode(drawn)

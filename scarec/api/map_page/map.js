@@ -6,8 +6,9 @@ const theme = (name) => getComputedStyle(document.body).getPropertyValue(name);
 const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 const shorten = (text, most) => (text.length > most ? text.slice(0, most - 1).trimEnd() + "…" : text);
 const MAX_LISTED = 200;
+const HUES = [255, 40, 155, 310, 85, 15, 200, 125, 350, 280];
 
-// Groups, the largest first. Steps of the golden angle keep their hues apart.
+// Groups, the largest first. After the chosen hues, steps of the golden angle keep theirs apart.
 const byName = new Map();
 for (const point of map.points) {
   if (!byName.has(point.group)) byName.set(point.group, { name: point.group, points: [] });
@@ -19,7 +20,8 @@ const dot = Math.min(4, Math.max(1.7, 110 / Math.sqrt(map.points.length)));
 groups.forEach((group, rank) => {
   group.segment = map.segments.find((segment) => segment.name === group.name);
   group.label = group.segment?.categories.join(" · ") || group.name || "No category";
-  group.colour = (light) => `oklch(${light + [0, 0.09, -0.08][rank % 3]} ${group.name ? 0.17 : 0} ${255 + rank * 137.5})`;
+  const shade = [0, 0.09, -0.08][rank % 3], hue = HUES[rank] ?? rank * 137.5;
+  group.colour = (light) => `oklch(${light + shade} ${group.name ? 0.17 : 0} ${hue})`;
   group.centre = densest(group.points);
   for (const point of group.points) {
     point.of = group;
@@ -79,7 +81,7 @@ function drawPoints() {
 
 function shape(point, margin = 0) {
   const [x, y] = onScreen(point), r = size(point) + margin, path = new Path2D();
-  if (point.role === "read") return new Path2D(`M${x} ${y - 1.3 * r}l${1.3 * r} ${1.3 * r}L${x} ${y + 1.3 * r}L${x - 1.3 * r} ${y}z`);
+  if (point.role === "read") return new Path2D(`M${x} ${y - r - 2}L${x + r + 2} ${y} ${x} ${y + r + 2} ${x - r - 2} ${y}z`);
   path.arc(x, y, r, 0, 2 * Math.PI);
   return path;
 }
@@ -100,13 +102,13 @@ function drawLabels() {
   const large = map.kind === "site" || map.kind === "readers";
   Object.assign(pen, { font: "700 13px system-ui, sans-serif", fillStyle: ink });
   for (const group of large ? groups.filter((group) => group.name && isLit(group.centre)).slice(0, 40) : []) {
-    label(shorten(group.label, 40), group.centre, -4);
+    label(shorten(group.label, 40), group.centre, size(group.centre) + 4);
   }
   pen.font = "12px system-ui, sans-serif";
   const shown = prominent.filter((point) => point.id && isLit(point) && inSight(onScreen(point)));
-  if (large && shown.length > 300 && view.scale < 3 * view.whole) return;
-  for (const point of shown.filter((point, place) => point.role || place < (map.kind === "offer" && view.scale <= view.whole ? 0 : 25))) {
-    label(shorten(point.name, 36), point, size(point) + 8);
+  const titled = map.kind === "article" || (lit && lit.size < 30) || view.scale > 2 * view.whole ? 30 : 0;
+  for (const point of shown.filter((point, place) => point.role || place < titled)) {
+    label(shorten(point.name, shown.length < 30 ? 52 : 36), point, size(point) + 8);
   }
 }
 

@@ -71,8 +71,8 @@ def _draw(resource: Resource, call: Call, query: MapQuery) -> SimilarityMap:
         if query.kind == "offer":
             asked = Query(query.user, limit=OFFERS, strategy=query.strategy)
             offers = resource.services.facade.recommend(asked, reader, snapshot, replica.now()).articles
-            reads = view.history(Request.of(asked, reader, snapshot, replica.now())).articles
-            return maps.offer([view.model.articles[read] for read in reads], [article.id for article in offers])
+            reads = view.numbers_of(reader.history["article"][::-1]).tolist()
+            return maps.offer(reads, [article.id for article in offers])
     if query.kind != "article":
         return maps.site() if query.kind == "site" else maps.readers()
     if not (drawn := maps.neighbourhood(query.article or "")):

@@ -67,11 +67,12 @@ def _against_skeleton(pairs: csr_array) -> Points:
 @kernel
 def _repel(points: Points, strangers: Indices, force: float) -> None:
     points *= 1 - 0.2 * force  # keeps loose ends in sight
+    crowding = min(1.0, len(points) / 1000)  # a small map needs less room between its groups
     for a in range(len(points)):
         for b in strangers[a]:
             dx, dy = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1]
             square = dx * dx + dy * dy
-            push = min(0.5 * force / ((square + 0.01) * (square + 1)), 2.0)
+            push = min(0.5 * force * crowding / ((square + 0.01) * (square + 1)), 2.0)
             points[a, 0] += push * dx
             points[a, 1] += push * dy
 

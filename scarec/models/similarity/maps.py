@@ -18,7 +18,7 @@ Role = Literal["subject", "read", "offered"]
 # The two small maps are drawn within the request.
 _MAX_POINTS = 150
 _MAX_READS = 40
-_GROUPING = 0.5
+_GROUPING = 1.0
 
 
 class Point(Struct, omit_defaults=True):
@@ -66,13 +66,14 @@ class Maps:
         title = f"Around “{self._title(number)}”"
         return self._of_articles("article", title, self._draw_around([number]), {number: "subject"})
 
-    def offer(self, reads: Sequence[str], offers: Sequence[str]) -> SimilarityMap:
-        """A reader's latest reads and what they are offered, among the articles near those."""
-        wanted: dict[str, Role] = dict.fromkeys(offers, "offered")
-        wanted |= dict.fromkeys(reads[:_MAX_READS], "read")
-        roles = {self.model.number_of[id]: role for id, role in wanted.items() if id in self.model.number_of}
+    def offer(self, reads: Sequence[int], offers: Sequence[str]) -> SimilarityMap:
+        """A reader's reads and offers, among their neighbours. Reads are numbers, latest first; -1 is unknown."""
+        latest, offered = reads[:_MAX_READS], [self.model.number_of.get(id, -1) for id in offers]
+        roles: dict[int, Role] = {article: "offered" for article in offered if article >= 0}
+        roles |= {article: "read" for article in latest if article >= 0}
+        wanted = len(roles) + latest.count(-1) + offered.count(-1)
         drawn = self._of_articles("offer", "One reader’s reads and offers", self._draw_around(list(roles)), roles)
-        return structs.replace(drawn, unplaced=len(wanted) - sum(point.role is not None for point in drawn.points))
+        return structs.replace(drawn, unplaced=wanted - sum(point.role is not None for point in drawn.points))
 
     def readers(self) -> SimilarityMap:
         atlas = self.model.atlas

@@ -54,10 +54,10 @@ class MapSettings:
         shuffled = np.random.default_rng(0).permutation(shared.reads.height)
         sample = shuffled[np.argsort(shared.reads.sizes()[shuffled] < _TELLING_READS, kind="stable")][: self.readers]
         reads = shared.reads.take(sample)
-        near = all_neighbours(reads, shared.measure.test(shared.near.height, shared.rated), 20)
+        near = all_neighbours(reads, shared.reader_measure.test(shared.near.height, shared.rated), 20)
         tastes = (_categories(reads.row(row)[0], labels) for row in range(reads.height))
         favourites = [max(taste, key=taste.__getitem__, default=None) for taste in tastes]
-        drawing = draw(np.arange(reads.height), near, shared.measure, favourites, self.grouping)
+        drawing = draw(np.arange(reads.height), near, shared.reader_measure, favourites, self.grouping)
         return Drawing(sample[drawing.members].astype(np.int32), drawing.points, drawing.quality)
 
     def _segment(self, readers: Drawing) -> Indices:

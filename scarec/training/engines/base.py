@@ -32,7 +32,8 @@ class AlsTask(NamedTuple):
     articles: int
     rank: int
     iterations: int
-    regularisation: float
+    ridge: float  # `implicit` penalises every vector alike ...
+    ridge_per_pair: float  # ... and Spark, like explicit ALS in both engines, by its number of pairs
     explicit: bool  # `value` is a centred rating; otherwise it is the confidence less 1
 
 

@@ -47,18 +47,16 @@ class InProcessEngine(Engine):
         readers, rows = np.unique(ids, return_inverse=True)
         if task.explicit:
             shape = len(readers), task.articles
-            rated = fit_ratings(rows, items, values, task.rank, task.iterations, task.regularisation, shape, mean=0)
-            by_reader, fit = rated.users, AlsFit(rated.articles, 0, task.regularisation)
+            rated = fit_ratings(rows, items, values, task.rank, task.iterations, task.ridge_per_pair, shape, mean=0)
+            by_reader, fit = rated.users, AlsFit(rated.articles, 0, task.ridge_per_pair)
         else:
             from implicit.cpu.als import AlternatingLeastSquares
 
             confidence = sparse.csr_matrix((values + 1, (rows, items)), (len(readers), task.articles))
             with threadpool_limits(1, "blas"):  # implicit runs its own threads
-                als = AlternatingLeastSquares(
-                    task.rank, task.regularisation, iterations=task.iterations, random_state=SEED
-                )
+                als = AlternatingLeastSquares(task.rank, task.ridge, iterations=task.iterations, random_state=SEED)
                 als.fit(confidence, show_progress=False)
-            by_reader, fit = als.user_factors, AlsFit(als.item_factors, task.regularisation, 0)
+            by_reader, fit = als.user_factors, AlsFit(als.item_factors, task.ridge, 0)
         self.put("reader_factors", pa.table({"reader": readers, **factor_columns(by_reader)}))
         return fit
 

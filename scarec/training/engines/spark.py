@@ -86,9 +86,7 @@ class SparkEngine(Engine):
         return self._spark.sql(sql).toArrow()
 
     def als(self, view: str, task: AlsTask) -> AlsFit:
-        ridge = task.regularisation
-        if not task.explicit:  # Spark multiplies it by each reader's number of articles
-            ridge *= self.number(f"SELECT count(DISTINCT reader) / count(*) FROM {view}")
+        ridge = task.ridge_per_pair
         als = ALS(rank=task.rank, maxIter=task.iterations, regParam=ridge, implicitPrefs=not task.explicit, alpha=1.0)
         als.setUserCol("reader").setItemCol("item").setRatingCol("value").setNumBlocks(self._partitions).setSeed(SEED)
         model = als.fit(self._spark.table(view))

@@ -39,7 +39,8 @@ class AlsTrainer(Trainer):
 
     rank: Rank = 32
     iterations: Positive = 10
-    regularisation: Above0 = 30.0
+    regularisation: Above0 = 30.0  # in-process
+    spark_regularisation: Above0 = 0.1  # Spark multiplies it by the number of reads of each reader and article
     alpha: Above0 = 10.0  # confidence is 1 + alpha · log(1 + r / epsilon)
     epsilon: Above0 = 1.0
     click_weight: Above0 = 2.0  # r for a click in a served list; it is 1 for a plain read
@@ -117,13 +118,15 @@ class AlsTrainer(Trainer):
             strength = f"""CASE WHEN long_read THEN {self.long_read_weight:e}
                 WHEN clicked THEN {self.click_weight:e} ELSE 1e0 END"""
             value = f"{self.alpha:e} * ln(1 + {strength} / {self.epsilon:e})"
-            task = AlsTask(articles, self.rank, self.iterations, self.regularisation, explicit=False)
+            task = AlsTask(articles, self.rank, self.iterations, self.regularisation, self.spark_regularisation, False)
         else:
             held_out, value = (
                 "(reader % 99991 + 1) * (CAST(item AS BIGINT) + 7919) % 10007 % 10 = 0",
                 f"rating - {mean:.17e}",
             )
-            task = AlsTask(articles, self.explicit_rank, self.explicit_iterations, self.explicit_regularisation, True)
+            task = AlsTask(
+                articles, self.explicit_rank, self.explicit_iterations, 0, self.explicit_regularisation, True
+            )
         engine.define("split", f"SELECT *, {value} AS value, {held_out} AS held_out FROM pairs")
         engine.define("fitted_pairs", "SELECT reader, item, value FROM split WHERE NOT held_out")
         return task

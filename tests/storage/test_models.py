@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from scarec.models.fitted import FittedModel, Manifest
+from scarec.settings import Settings
+from scarec.storage.connection import connect, key
+from scarec.storage.models import KEPT_VERSIONS, ModelStore, NoSuchVersion, fetch_model
+from scarec.storage.replica import Replica
+
+
+@pytest.fixture
+def client(redis_url):
+    return connect(redis_url)
+
+
+@pytest.fixture
+def settings(tmp_path, redis_url):
+    return Settings(data_dir=tmp_path, redis_url=redis_url)
+
+
+@pytest.fixture
+def store(settings, client, publisher):
+    return ModelStore(settings, client, publisher)
+
+
+def model(value):
+    return FittedModel(Manifest("als", metrics={"value": value}), {"value": np.array(value)})
+
+
+def served(store):
+    return int(store.load("als").arrays["value"])
+
+
+def empty_redis(client, publisher):
+    client.delete(*client.keys(key(publisher, "*")))
+
+
+def test_a_version_reaches_a_host_that_does_not_see_the_folder(store, client, publisher, tmp_path):
+    store.publish(model(10))
+    store.publish(model(20))
+    elsewhere = ModelStore(Settings(data_dir=tmp_path / "elsewhere"), client, publisher)
+    assert served(elsewhere) == 20
+    assert elsewhere.roll_back("als").version == 1
+    assert served(store) == 10
+
+
+def test_old_versions_go_but_not_the_one_that_was_rolled_back_to(store, settings, client, publisher):
+    for value in range(KEPT_VERSIONS + 1):
+        store.publish(model(value))
+    store.roll_back("als", 2)
+    store.publish(model(99))
+    assert [manifest.version for manifest in store.versions("als")] == [7, 6, 5, 4, 3, 2]
+    store.drop_older("als")
+    assert len(list(settings.models.rglob("*.*"))) == 2
+    assert len(client.keys(key(publisher, "model:*"))) == 1
+
+
+@pytest.mark.parametrize("version", [None, 7])
+def test_rolling_back_needs_a_kept_version(store, version):
+    store.publish(model(1))
+    with pytest.raises(NoSuchVersion, match=r"Kept versions: \[1\]"):
+        store.roll_back("als", version)
+
+
+def test_corrupt_bytes_leave_the_old_model_serving_and_say_why(store, settings, client, publisher, caplog):
+    replica = Replica(client, publisher, settings)
+    store.publish(model(10))
+    replica.catch_up_documents()
+    broken = store.publish(model(20))
+    client.setrange(*client.keys(key(publisher, "model:als:2:*")), 100, "broken")
+    replica.catch_up_documents()
+    assert replica.snapshot.models["als"].arrays["value"] == 10
+    assert store.problem(broken) == "Version 2 of the model `als` is corrupt: its checksum does not match"
+    assert store.problem(broken) in caplog.text
+    store.roll_back("als")
+    with pytest.raises(ValueError, match="corrupt"):
+        store.roll_back("als", 2)
+
+
+def test_an_empty_redis_gets_its_models_back_and_passes_over_a_corrupt_file(store, settings, client, publisher):
+    for value in (10, 20, 30):
+        store.publish(model(value))
+    next(settings.models.rglob("3.*.npz")).write_bytes(b"broken")
+    empty_redis(client, publisher)
+    [problem] = store.restore()
+    assert "Version 3 of the model `als` is corrupt" in problem
+    assert served(store) == 20
+    assert store.publish(model(40)).version == 4
+
+
+def test_a_revision_keeps_the_version_and_never_undoes_a_newer_one(store, settings):
+    store.revise(store.publish(model(10)), model(11))
+    revised = store.serving()["als"]
+    assert (revised.version, served(store), len(list(settings.models.rglob("*.npz")))) == (1, 11, 1)
+    store.publish(model(20))
+    store.revise(revised, model(12))
+    assert served(store) == 20
+
+
+def test_a_model_of_another_format_is_refused(client, publisher):
+    with pytest.raises(ValueError, match="has format 99"):
+        fetch_model(client, publisher, Manifest("als", format=99))
+
+
+def test_objects_are_not_stored(store):
+    with pytest.raises(ValueError, match="pickle"):
+        store.publish(FittedModel(Manifest("als"), {"value": np.array([{}])}))
+    assert store.serving() == {}

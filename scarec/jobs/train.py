@@ -7,6 +7,7 @@ from msgspec import Struct
 from scarec.jobs.export import training_set
 from scarec.jobs.task import JobFailed, Task
 from scarec.storage.connection import Redis, key
+from scarec.storage.log import Log
 from scarec.storage.models import ModelStore
 from scarec.times import wall_clock
 from scarec.training.trainer import Declined, TooLittleData
@@ -28,14 +29,17 @@ def last_attempts(client: Redis, publisher: str) -> dict[str, Attempt]:
     return {name.decode(): Attempt(*map(int, attempt.split())) for name, attempt in stored.items()}
 
 
+def note_attempt(log: Log, publisher: str, model: str) -> None:
+    log.client.hset(key(publisher, "training-attempts"), model, f"{wall_clock()} {log.head(publisher).impressions}")
+
+
 def run(task: Task, model: str) -> Outcome:
     trainer, store = load_trainer(model), ModelStore(task.settings, task.client, task.publisher)
-    task.client.hset(
-        key(task.publisher, "training-attempts"), model, f"{wall_clock()} {task.log.head(task.publisher).impressions}"
-    )
+    note_attempt(task.log, task.publisher, model)
     for needed in trainer.needs:
         if store.load(needed) is None:
             run(task, needed)
+            note_attempt(task.log, task.publisher, model)  # or the new model would make this one look outdated
 
     with training_set(task, trainer.tables, trainer.window) as data:
         try:

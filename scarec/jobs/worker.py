@@ -60,6 +60,7 @@ class LaneWorker(rq.Worker):
             cause = "The job's process was killed (SIGKILL), by hand or because the machine ran out of memory"
         else:
             cause = f"The job's process ended with code {code}"
+        self.last_cleaned_at = None  # its export goes before the next job starts
         job.get_meta()["cause"] = cause
         job.save_meta()  # type: ignore[no-untyped-call]
 
@@ -71,7 +72,7 @@ class LaneWorker(rq.Worker):
         """Stops at once. rq would wait for the job, which can take longer than any supervisor waits."""
         if not self.horse_pid:
             raise SystemExit
-        self._stop_requested, self.last_cleaned_at = True, None
+        self._stop_requested = True
         self.kill_horse()
 
 

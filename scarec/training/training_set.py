@@ -1,6 +1,6 @@
 """What a trainer is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -53,23 +53,27 @@ class TrainingSet:
             rows.set_alias(table).filter(self.period(table)).create_view(table)
         return db
 
-    def articles(self, *, read: bool = False) -> dict[str, Article]:
-        """The catalogue as it stood at `now`, without what the stream derives from text.
+    def article_changes(self, *, read: bool = False) -> Iterator[ArticleChange]:
+        """In the log's order. With `read`, only those of articles that were read or changed in the period.
 
-        With `read`, only the articles that were read or changed in the period.
+        A change at time 0 was made before the events clock started, and may be of any period.
         """
         lately = f"""WHERE id IN (
-            SELECT article FROM impressions UNION SELECT id FROM articles WHERE "at" >= {self.since})"""
+            SELECT article FROM impressions UNION SELECT id FROM articles WHERE "at" >= {self.since} OR "at" = 0)"""
         decode = msgspec.json.Decoder(ArticleUpdate).decode
-        catalogue: dict[str, Article] = {}
         with self.sql() as db:
             db.execute(f"""
-                SELECT id, "update", source, takedown, "at" FROM articles {lately if read else ""}
+                SELECT "update", source, takedown, "at" FROM articles {lately if read else ""}
                 ORDER BY "position", "index"
             """)
             while changes := db.fetchmany(2048):
-                for id, update, source, takedown, at in changes:
-                    catalogue[id] = ArticleChange(decode(update), source, takedown, at).applied_to(catalogue.get(id))
+                yield from (ArticleChange(decode(update), *rest) for update, *rest in changes)
+
+    def articles(self, *, read: bool = False) -> dict[str, Article]:
+        """The catalogue as it stood at `now`, without what the stream derives from text."""
+        catalogue: dict[str, Article] = {}
+        for change in self.article_changes(read=read):
+            catalogue[change.update.id] = change.applied_to(catalogue.get(change.update.id))
         return catalogue
 
     def fitted(

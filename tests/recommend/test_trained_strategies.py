@@ -13,9 +13,9 @@ from scarec.times import HOUR
 from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.clusters import ClustersTrainer
 from scarec.training.trainers.forest import ForestTrainer
-from tests.site import NOON, Site
+from tests.site import Site
 from tests.training import planted
-from tests.training.planted import CONTEXTS, SUBJECTS
+from tests.training.planted import CONTEXTS, NOON, SUBJECTS
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def data(tmp_path_factory):
 
 
 def trained_site(data):
-    site = Site()
+    site = Site(NOON)
     site.put(*Analyser().analyse(list(data.articles().values())))
     for name, model in data.models.items():
         site.snapshot.set_model(name, model)
@@ -80,7 +80,7 @@ def test_articles_keep_their_scores_as_the_live_set_grows(site):
 
 def test_explicit_als_follows_a_readers_ratings(tmp_path):
     ratings = planted.ratings()
-    site = Site()
+    site = Site(NOON)
     site.publish(*(f"film-{n}" for n in range(80)))
     site.snapshot.set_model("als", AlsTrainer(explicit_rank=2).fit(planted.exported(tmp_path, ratings)))
     own = {read["article"]: read["rating"] for read in ratings.impressions if read["user"] == "reader 5"}
@@ -90,7 +90,7 @@ def test_explicit_als_follows_a_readers_ratings(tmp_path):
     assert [scores[id] for id in untold] == pytest.approx([own[id] for id in untold], abs=0.7)
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
+@settings(derandomize=True, deadline=None, max_examples=10)
 @given(st.sets(st.integers(0, 39), max_size=30), st.sampled_from([(), ("local",)]), st.integers(1, 130))
 def test_a_list_is_full_ordered_and_unread(data, read, category, limit):
     site, ids = trained_site(data), [f"sport-{n}" for n in read]

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.times import DAY, HOUR, MINUTE
 from scarec.training.training_set import TrainingSet
-from tests.site import NOON
+
+NOON = 1_768_564_800_000  # 2026-01-16T12:00:00Z, a Friday
 
 SUBJECTS = ("sport", "arts", "money")
 WORDS = {"sport": "football", "arts": "theatre", "money": "interest"}

@@ -20,8 +20,8 @@ from scarec.training.engines.spark import spark_session
 from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.clusters import ClustersTrainer
 from scarec.training.trainers.forest import ForestTrainer
-from tests.site import NOON
 from tests.training import planted
+from tests.training.planted import NOON
 
 pytestmark = pytest.mark.xdist_group("spark")
 

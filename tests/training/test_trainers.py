@@ -14,8 +14,8 @@ from scarec.training.trainer import TooLittleData
 from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.clusters import ClustersTrainer
 from scarec.training.trainers.forest import ForestTrainer
-from tests.site import NOON
 from tests.training import planted
+from tests.training.planted import NOON
 
 CLUSTERS, ALS, FOREST = ClustersTrainer(k=3), AlsTrainer(rank=3), ForestTrainer()
 
@@ -34,7 +34,7 @@ def numbers(model):
 def test_too_little_traffic_is_refused_with_its_dates(trainer, data, tmp_path):
     for readers in (0, 2):
         quiet = planted.exported(tmp_path / str(readers), planted.traffic(readers), models=data.models)
-        with pytest.raises(TooLittleData, match="from 2027-01-12T12:00:00Z to 2027-01-15T12:00:00Z has"):
+        with pytest.raises(TooLittleData, match="from 2026-01-13T12:00:00Z to 2026-01-16T12:00:00Z has"):
             trainer.fit(quiet)
 
 

@@ -70,7 +70,9 @@ class InProcessEngine(Engine):
         weights, lists = sample[0].to_numpy(), sample[1].combine_chunks()
         places = lists.values.to_numpy()
         vectors = sparse.csr_matrix((scale[places], places, lists.offsets.to_numpy()), (len(weights), len(scale)))
-        fit = KMeans(k, n_init=3, max_iter=50, random_state=SEED).fit(vectors.sorted_indices(), sample_weight=weights)
+        fit = KMeans(k, n_init=3, max_iter=50, random_state=SEED)
+        with threadpool_limits(1):  # its threads wait for each other so often that a busy machine stalls them
+            fit.fit(vectors.sorted_indices(), sample_weight=weights)
         return fit.cluster_centers_, fit.inertia_ * self.number(f"SELECT sum(weight) FROM {view}") / weights.sum()
 
     def regressor(self, features: NDArray[np.float32], task: TreesTask) -> Regressor:

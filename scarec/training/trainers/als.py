@@ -40,7 +40,7 @@ class AlsTrainer(Trainer):
     rank: Rank = 32
     iterations: Positive = 10
     regularisation: Above0 = 30.0  # in-process
-    spark_regularisation: Above0 = 0.1  # Spark multiplies it by the number of reads of each reader and article
+    spark_regularisation: Above0 = 0.3  # Spark multiplies it by the number of reads of each reader and article
     alpha: Above0 = 10.0  # confidence is 1 + alpha · log(1 + r / epsilon)
     epsilon: Above0 = 1.0
     click_weight: Above0 = 2.0  # r for a click in a served list; it is 1 for a plain read

@@ -43,7 +43,7 @@ class ForestTrainer(Trainer):
     def fit(self, data: TrainingSet) -> FittedModel:
         if "clusters" not in data.models:
             raise TooLittleData("There is no `clusters` model yet, and the forest has trees for each cluster")
-        articles = sorted(data.articles(read=True).values(), key=lambda article: article.id)
+        articles = _live_articles(data)
         if len(articles) < MIN_ARTICLES:
             raise TooLittleData(f"{data.span()} has {len(articles)} known articles, and {MIN_ARTICLES} are needed")
         articles = [articles[place] for place in np.random.default_rng(0).permutation(len(articles))[:MAX_SCORED]]
@@ -92,6 +92,17 @@ class ForestTrainer(Trainer):
         terms, labels = ranked[ranked < FIRST_LABEL], ranked[ranked >= FIRST_LABEL]
         labels = labels[: max(self.max_features - len(terms), self.max_features // 2)]
         return np.sort(np.concatenate((labels, terms[: self.max_features - len(labels)])))
+
+
+def _live_articles(data: TrainingSet) -> list[Article]:
+    """Those that were read or published in the period."""
+    with data.sql() as db:
+        read = {id for (id,) in db.execute("SELECT DISTINCT article FROM impressions").fetchall()}
+    return [
+        article
+        for id, article in sorted(data.articles(read=True).items())
+        if id in read or data.since <= (article.published_at or article.first_seen) <= data.now
+    ]
 
 
 def _define_labels(engine: Engine, clusters: Clusters, articles: Sequence[Article]) -> list[int]:

@@ -11,9 +11,11 @@ from scarec.api.overload import Overload
 from scarec.recommend.facade import Answer, Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
+from scarec.recommend.weights import compile_kernels
 from scarec.records import ServedList
 from scarec.settings import from_environment
 from scarec.storage.log import Log, LogFull
+from scarec.storage.replica import Replica
 from scarec.storage.replicas import Replicas
 
 MAX_BUFFERED = 50_000
@@ -24,15 +26,21 @@ class Serving:
         self._facade, self._replicas, self._log, self._list_ids, self._meter = facade, replicas, log, list_ids, meter
         self._overload = from_environment(Overload, "overload")
         self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
+        compile_kernels()
 
     def recommend(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[str, Answer]:
         """The list's id, and the list."""
-        overloaded = self._overload.observe(environ)
-        replica, reader = self._replicas.fetch_or_last_known(publisher, query.user)
+        replica, reader, degraded = self.open(publisher, query.user, environ)
         with replica.lock:
             now = replica.now()
-            answer = self._facade.recommend(query, reader or Reader(), replica.snapshot, now, overloaded or not reader)
+            answer = self._facade.recommend(query, reader, replica.snapshot, now, degraded)
         return self.record(publisher, query, answer, now), answer
+
+    def open(self, publisher: str, user: str | None, environ: Mapping[str, Any]) -> tuple[Replica, Reader, bool]:
+        """A request's one round trip. The last value says whether it has to make do with a cheap list."""
+        overloaded = self._overload.observe(environ)
+        replica, reader = self._replicas.fetch_or_last_known(publisher, user)
+        return replica, reader or Reader(), overloaded or not reader
 
     def record(self, publisher: str, query: Query, answer: Answer, now: int) -> str:
         origin = Origin(answer.strategy, answer.placement, answer.variant)

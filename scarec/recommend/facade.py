@@ -2,23 +2,38 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from scarec.recommend.diversity import diversify
+from scarec.recommend.draft import Draft
 from scarec.recommend.exploration import Exploration
 from scarec.recommend.gate import Gate, is_public
+from scarec.recommend.newsroom import Newsroom
+from scarec.recommend.paging import NO_KEYS, next_cursor, read_cursor
+from scarec.recommend.policy import Policy
 from scarec.recommend.query import Query
 from scarec.recommend.registry import Registry
 from scarec.recommend.request import Reader, Request
 from scarec.recommend.strategy import Strategy
+from scarec.recommend.weights import Fatigue
 from scarec.records import Article
 from scarec.settings import from_environment
 from scarec.signals.arrays import Slots
+from scarec.signals.history import article_keys
 from scarec.signals.snapshot import Snapshot
 
 DEFAULT, UNTRAINED, CHEAP = "ranker", "next", "popular"
 CASCADE_DEPTH = 100
+SPARE, DEEP = 5, 50  # candidates beyond the limit: as a rule, and where caps or diversity pass many over
+
+
+@dataclass(frozen=True)
+class Defaults:
+    diversity: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
 
 class Answer(Struct, gc=False):
@@ -29,40 +44,56 @@ class Answer(Struct, gc=False):
     degraded: bool = False
     placement: str | None = None
     variant: str | None = None
+    pinned: list[int] = []  # places, from 0
+    cursor: str | None = None
 
 
 class Facade:
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
         self.registry = Registry(environment)
         self.exploration = from_environment(Exploration, "exploration", environment)
+        self.defaults = from_environment(Defaults, "", environment)
+        self.fatigue = from_environment(Fatigue, "fatigue", environment)
 
-    def recommend(self, query: Query, reader: Reader, snapshot: Snapshot, now: int, degraded: bool = False) -> Answer:
+    def recommend(
+        self,
+        query: Query,
+        reader: Reader,
+        snapshot: Snapshot,
+        now: int,
+        degraded: bool = False,
+        beside: Sequence[str] = (),
+    ) -> Answer:
+        """`beside` names the articles in other lists of the same page."""
+        newsroom = Newsroom.of(snapshot)
+        query, variant = newsroom.complete(query)
+        policy = newsroom.policy(query.placement, snapshot, now)
         request = Request.of(query, reader, snapshot, now)
         name, strategy = self._choose(request, degraded)
-        gate = Gate(request)
-        answer = Answer(name, gate.shown, [], [], degraded)
+        gate = Gate(request, policy)
+        draft = Draft(request, gate)
 
-        candidates = self.candidates(request, gate, strategy, degraded)
-        scores = strategy.score(request, candidates)
-        order = (-scores).argsort(kind="stable")
-        best = order[gate.show(candidates[order])]
-        answer.scores += scores[best].tolist()
-        answer.reasons += strategy.explain(request, candidates[best])
-        if gate.room:
-            self._fill(request, gate, answer)
-        if query.strategy in (None, DEFAULT) and (unproven := self.exploration.propose(request)):
-            gate.reopen(np.delete(candidates, best))
-            if gate.replace_last(gate.admit([unproven], 1)):
-                answer.scores[-1], answer.reasons[-1] = 0.0, "Just in"
-        return answer
+        earlier = read_cursor(query.cursor) if query.cursor else NO_KEYS
+        if beside or len(earlier):
+            gate.avoid(snapshot.live.slots(np.concatenate((earlier, article_keys(list(beside))))))
+        if policy.pins:
+            draft.pin(policy, len(earlier))
+        self._select(request, gate, policy, strategy, draft, degraded)
+        if draft.pinned:
+            draft.place_pins()
+        cursor = next_cursor(earlier, gate.shown) if query.cursor and not gate.room else None
+        return Answer(
+            name, gate.shown, draft.scores, draft.reasons, degraded, query.placement, variant, draft.pinned, cursor
+        )
 
-    def candidates(self, request: Request, gate: Gate, strategy: Strategy, degraded: bool = False) -> Slots:
+    def candidates(
+        self, request: Request, gate: Gate, strategy: Strategy, degraded: bool = False, depth: int = 0
+    ) -> Slots:
         query = request.query
         if query.candidates is None or degraded:
-            return gate.admit(strategy.propose(request), query.limit + 5)
+            return gate.admit(strategy.propose(request), depth or query.limit + SPARE)
         source = self._ready(self.registry.get(query.candidates, query.aggregate, "candidates"), request)
-        depth = max(CASCADE_DEPTH, query.limit)
-        proposed = gate.admit(source.propose(request), depth)
+        proposed = gate.admit(source.propose(request), max(CASCADE_DEPTH, query.limit, depth))
         return proposed[(-source.score(request, proposed)).argsort(kind="stable")]
 
     def rank(self, query: Query, reader: Reader, snapshot: Snapshot, now: int, given: Sequence[Article]) -> Answer:
@@ -92,13 +123,20 @@ class Facade:
     def _ready(self, strategy: Strategy, request: Request) -> Strategy:
         return strategy if strategy.ready(request.snapshot) else self.registry.get(UNTRAINED)
 
-    def _fill(self, request: Request, gate: Gate, answer: Answer) -> None:
-        """Takes the newest articles, first from the request's segment, until the list is full or none is left."""
-        recent = self.registry.get("recent")
-        for proposal in recent.propose(request):
-            depth = gate.room
-            while gate.room and len(slots := gate.admit([proposal], depth)):
-                shown = slots[gate.show(slots)]
-                answer.scores += [0.0] * len(shown)
-                answer.reasons += recent.explain(request, shown)
-                depth *= 4
+    def _select(
+        self, request: Request, gate: Gate, policy: Policy, strategy: Strategy, draft: Draft, degraded: bool
+    ) -> None:
+        query, weights = request.query, self.fatigue.weights(request, policy)
+        diversity = 0 if degraded else self.defaults.diversity if query.diversity is None else query.diversity
+        depth = max(weights.depth if weights else 0, query.limit + (DEEP if diversity or policy.caps else SPARE))
+        candidates = self.candidates(request, gate, strategy, degraded, depth)
+        scores = strategy.score(request, candidates)
+        order = diversify(request.snapshot, candidates, scores, diversity, query.limit)
+        if weights:
+            draft.show_weighted(strategy, candidates[order], scores[order], weights, self.registry.get("recent"))
+        else:
+            draft.show(strategy, candidates[order], scores[order])
+        if gate.room:
+            draft.fill(self.registry.get("recent"))
+        if query.strategy in (None, DEFAULT) and (unproven := self.exploration.propose(request)):
+            draft.explore(unproven, candidates)

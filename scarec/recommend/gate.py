@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.recommend.query import Query
+from scarec.recommend.policy import NO_POLICY, Policy
+from scarec.recommend.query import FILTERS, Query
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal
 from scarec.records import Article
-from scarec.signals.arrays import NO_SLOTS, Mask, Slots
+from scarec.signals.arrays import NO_SLOTS, Mask, Slots, grown
+from scarec.signals.links import Links
 from scarec.signals.live import NEVER, showing_times
 from scarec.signals.snapshot import Snapshot
 from scarec.times import parse_duration
-
-FILTERS = ("category", "channel", "domain", "tag", "language")
 
 
 def is_public(article: Article, snapshot: Snapshot, now: int) -> bool:
@@ -28,24 +28,31 @@ def is_public(article: Article, snapshot: Snapshot, now: int) -> bool:
 class Gate:
     """Lets each eligible article through once, and keeps the list that is made of them."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, policy: Policy = NO_POLICY) -> None:
         query, snapshot = request.query, request.snapshot
-        self._live, self._now, self._limit = snapshot.live, request.now, query.limit
-        filters = query.category, query.channel, query.domain, query.tag, query.language, query.paywalled
-        self._open = snapshot.cached_for_articles(filters, lambda: _within_filters(query, snapshot)).copy()
+        self._request, self._live, self._now, self._limit = request, snapshot.live, request.now, query.limit
+        filters = query.category, query.channel, query.domain, query.tag, query.language, query.paywalled, query.linked
+        self._open = snapshot.cached_for_articles((filters, policy), lambda: _allowed(query, policy, snapshot)).copy()
         self._open[request.read] = False
         self._open[request.current] = False
         for id in query.exclude:
             self._open[self._live.slot(id)] = False
         self._born_after = -NEVER
-        if query.max_age:
-            self._born_after = request.now - parse_duration(query.max_age + "s" * query.max_age.isdigit())
+        for max_age in (query.max_age, policy.placement.max_age):
+            if max_age:
+                self._born_after = max(self._born_after, self._now - parse_duration(max_age + "s" * max_age.isdigit()))
         self._stories = {getattr(self._live.articles[request.current], "story", 0)}
+        self._caps = policy.caps
         self.shown: list[Article] = []
 
     @property
     def room(self) -> int:
         return self._limit - len(self.shown)
+
+    def avoid(self, slots: Slots) -> None:
+        """Keeps out what the reader has before them in another list, and its near-duplicates."""
+        self._open[slots] = False
+        self._stories.update(getattr(self._live.articles[slot], "story", 0) for slot in slots.tolist())
 
     def admit(self, proposals: Iterable[Proposal], depth: int) -> Slots:
         """The first eligible articles of each proposal that were not admitted before."""
@@ -53,7 +60,7 @@ class Gate:
         admitted = [_admit(slots, take or depth, self._open, facts, now, born_after) for slots, take in proposals]
         return admitted[0] if len(admitted) == 1 else np.concatenate([NO_SLOTS, *admitted])
 
-    def show(self, slots: Slots) -> list[int]:
+    def show(self, slots: Slots, pinned: bool = False) -> list[int]:
         """Adds admitted articles to the list in this order while it has room. Returns the places of those added."""
         places = []
         for place, slot in enumerate(slots.tolist()):
@@ -61,15 +68,19 @@ class Gate:
                 break
             article = self._live.articles[slot]
             assert article is not None
-            if not (article.story and article.story in self._stories):
-                self._stories.add(article.story)
-                self.shown.append(article)
-                places.append(place)
+            if article.story and article.story in self._stories:
+                continue
+            if self._caps and not pinned and self._is_full(article.category):
+                continue
+            self._stories.add(article.story)
+            self.shown.append(article)
+            places.append(place)
         return places
 
     def reopen(self, slots: Slots) -> None:
         """Lets articles that were admitted and not shown be admitted again."""
         self._open[slots] = True
+        self._open[[self._live.slot(article.id) for article in self.shown]] = False
 
     def replace_last(self, slots: Slots) -> bool:
         """Gives the last place of a full list to the first of these admitted articles that can be shown."""
@@ -80,16 +91,27 @@ class Gate:
             self.shown.append(last)
         return replaced
 
+    def _is_full(self, category: str | None) -> bool:
+        most = self._caps.get(category, self._caps.get(None))
+        if category is None or most is None or sum(article.category == category for article in self.shown) < most:
+            return False
+        self._open &= ~self._request.within(("category", category))  # so that filling up need not try each of them
+        return True
 
-def _within_filters(query: Query, snapshot: Snapshot) -> Mask:
+
+def _allowed(query: Query, policy: Policy, snapshot: Snapshot) -> Mask:
     live = snapshot.live
     mask: Mask = live.facts["key"] != 0
     mask[[live.slot(id) for id in snapshot.hidden]] = False
-    for name in FILTERS:
-        if values := getattr(query, name):
-            mask &= live.labelled(name, *(map(str.lower, values) if name == "language" else values))
-    if query.paywalled is not None:
-        mask &= live.labelled("paywalled", str(query.paywalled))
+    mask[policy.blocked] = False
+    for selection in (query, policy.placement):
+        for name in FILTERS:
+            if values := getattr(selection, name):
+                mask &= live.labelled(name, *(map(str.lower, values) if name == "language" else values))
+        if selection.paywalled is not None:
+            mask &= live.labelled("paywalled", str(selection.paywalled))
+    if query.linked:
+        mask &= grown(snapshot.view(Links).linked, live.capacity)
     return mask
 
 

@@ -7,11 +7,15 @@ from msgspec import Meta, Struct
 from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN
 from scarec.signals.windows import Window
 
-MAX_LIMIT = 500
+DEFAULT_LIMIT, MAX_LIMIT = 10, 500
+UNSTATED = 0  # as a query's limit: the placement's, or else the default
+FILTERS = ("category", "channel", "domain", "tag", "language")
 
 Aggregate = Literal["product", "sum", "max"]
 Text = Annotated[str, Meta(max_length=512)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=1000)]
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$(?!\n)")]
+Note = Annotated[str, Meta(max_length=500)]
 ContextName = Annotated[str, Meta(pattern="^[^=]{1,64}$")]
 
 
@@ -23,18 +27,15 @@ class QueryError(ValueError):
         self.field = field
 
 
-class Query(Struct, forbid_unknown_fields=True, gc=False):
-    user: Annotated[Text | None, Meta(description="The reader.")] = None
-    article: Annotated[Text | None, Meta(description="The article being read.")] = None
-    publisher: Annotated[str, Meta(pattern=PUBLISHER_PATTERN)] | None = None
-    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT)] = 10
+class Selection(Struct, forbid_unknown_fields=True, gc=False, kw_only=True):
+    """How a list is made and from what. A request can say this, and so can a placement."""
+
     strategy: Annotated[Text | None, Meta(description="A strategy, or a blend such as popular:3,recent:1.")] = None
     aggregate: Annotated[Aggregate, Meta(description="How a blend combines its scores.")] = "product"
     candidates: Annotated[Text | None, Meta(description="A strategy whose articles `strategy` reorders.")] = None
     window: Annotated[Window | None, Meta(description="How far back `popular` counts.")] = None
     by: Annotated[Text | None, Meta(description="category, channel, domain, cluster or a context name.")] = None
-    placement: Text | None = None
-    exclude: Annotated[Texts, Meta(description="Article ids to leave out.")] = ()
+    diversity: Annotated[float, Meta(ge=0, le=1, description="Trades score for a spread of topics.")] | None = None
     category: Texts = ()
     channel: Texts = ()
     domain: Texts = ()
@@ -42,4 +43,15 @@ class Query(Struct, forbid_unknown_fields=True, gc=False):
     language: Texts = ()
     paywalled: bool | None = None
     max_age: Annotated[str, Meta(pattern=r"^[0-9]{1,9}(s|m|h|d)?$(?!\n)", description="Such as 48h.")] | None = None
+
+
+class Query(Selection):
+    user: Annotated[Text | None, Meta(description="The reader.")] = None
+    article: Annotated[Text | None, Meta(description="The article being read.")] = None
+    publisher: Annotated[str, Meta(pattern=PUBLISHER_PATTERN)] | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="By default, the placement's.")] = DEFAULT_LIMIT
+    placement: Annotated[Text | None, Meta(description="Supplies a strategy, filters, a limit and rules.")] = None
+    exclude: Annotated[Texts, Meta(description="Article ids to leave out.")] = ()
+    linked: Annotated[bool, Meta(description="Only articles whose `url` is http or https.")] = False
+    cursor: Annotated[str, Meta(max_length=6000, description="`start`, then each answer's `cursor`.")] | None = None
     context: Annotated[dict[ContextName, Annotated[str, Meta(max_length=256)]], Meta(max_length=MAX_CONTEXT_NAMES)] = {}

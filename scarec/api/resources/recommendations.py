@@ -1,15 +1,16 @@
 """Lists for readers."""
 
+from functools import lru_cache
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
+from scarec.api.documents import optional_time
 from scarec.api.operation import Call, Resource, operation
 from scarec.recommend.facade import Answer
-from scarec.recommend.query import Aggregate, ContextName, Query, Text
+from scarec.recommend.query import UNSTATED, Aggregate, ContextName, Query, Text
 from scarec.records import MAX_CONTEXT_NAMES, Article, Id, Label, OptionalId, Publisher
 from scarec.storage.catalogue import Catalogue
-from scarec.times import format_time
 
 MAX_RANKED = 1000
 
@@ -34,18 +35,28 @@ class Recommendation(Struct, gc=False):
     placement: str | None
     variant: str | None
     items: list[Item]
+    cursor: Annotated[str | UnsetType, Meta(description="Gets the next page, if this one was asked for by one.")] = (
+        UNSET
+    )
 
     @classmethod
     def of(cls, id: str, answer: Answer) -> "Recommendation":
         items = [
-            Item(a.id, score, reason, a.title, a.url, a.image, a.category, a.author, a.paywalled, _published(a))
+            Item(a.id, score, reason, a.title, a.url, a.image, a.category, a.author, a.paywalled, _time(a.published_at))
             for a, score, reason in zip(answer.articles, answer.scores, answer.reasons, strict=True)
         ]
-        return cls(id, answer.strategy, answer.degraded, answer.placement, answer.variant, items)
+        return cls(
+            id, answer.strategy, answer.degraded, answer.placement, answer.variant, items, answer.cursor or UNSET
+        )
 
 
-def _published(article: Article) -> str | None:
-    return None if article.published_at is None else format_time(article.published_at)
+_time = lru_cache(4096)(optional_time)
+
+
+def as_asked(call: Call, query: Query) -> Query:
+    if query.placement and "limit" not in call.req.params:
+        query.limit = UNSTATED
+    return query
 
 
 class Recommendations(Resource):
@@ -57,7 +68,7 @@ class Recommendations(Resource):
 
         This counts no read. A filter that is repeated means any of its values.
         """
-        return Recommendation.of(*self.services.serving.recommend(call.publisher, query, call.req.env))
+        return Recommendation.of(*self.services.serving.recommend(call.publisher, as_asked(call, query), call.req.env))
 
 
 class RankRequest(Struct, forbid_unknown_fields=True):

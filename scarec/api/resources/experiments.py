@@ -1,0 +1,104 @@
+"""A/B tests between strategies."""
+
+from typing import Literal
+
+from msgspec import structs
+
+from scarec.api.documents import Items, Shelf, require_name, require_placement, require_strategy, shown_fields
+from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
+from scarec.api.problems import Problem
+from scarec.api.reporting import ReportQuery, send_report
+from scarec.recommend.experiments import Experiment, Plan
+from scarec.storage.reports import Results, ResultsReport
+
+
+class StoredExperiment(Plan, frozen=True, kw_only=True):
+    id: str
+    state: Literal["running", "stopped"]
+    started_at: str
+    stopped_at: str | None
+
+
+def _shelf(resource: Resource, call: Call) -> Shelf[Experiment]:
+    return Shelf(resource.services.log, call, "experiment", Experiment)
+
+
+def _stored(experiment: Experiment) -> StoredExperiment:
+    state: Literal["running", "stopped"] = "running" if experiment.stopped_at is None else "stopped"
+    return StoredExperiment(state=state, **shown_fields(experiment))
+
+
+class Experiments(Resource):
+    path = "/v1/experiments"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call) -> Items[StoredExperiment]:
+        """List experiments, newest first"""
+        return Items([_stored(e) for e in sorted(_shelf(self, call).all.values(), key=lambda e: -e.started_at)])
+
+
+class OneExperiment(Resource):
+    path = "/v1/experiments/{id}"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call, id: str) -> StoredExperiment:
+        """Get an experiment"""
+        return _stored(_shelf(self, call).get(id))
+
+    @operation(ADMIN_ONLY)
+    def on_put(self, call: Call, id: str, body: Plan) -> StoredExperiment:
+        """Start an experiment
+
+        It cannot be changed afterwards, as readers would change sides. Readers with no id take no part.
+        """
+        require_name(id)
+        require_placement(self.services.log, call, body.placement)
+        for number, variant in enumerate(body.variants):
+            require_strategy(self.services.facade.registry, variant.strategy, f"variants[{number}].strategy")
+        shelf = _shelf(self, call)
+        if same := shelf.all.get(id):
+            if (
+                same.stopped_at is None
+                and Plan(variants=same.variants, placement=same.placement, note=same.note) == body
+            ):
+                return _stored(same)
+            raise Problem(409, "An experiment cannot be changed or started again. Start one with another name")
+        for other in shelf.all.values():
+            if other.placement == body.placement and other.stopped_at is None:
+                raise Problem(409, f"The experiment {other.id} is running on these lists. Stop it first")
+        experiment = Experiment(id=id, started_at=self.services.log.now(call.publisher), **structs.asdict(body))
+        shelf.put(id, experiment)
+        return _stored(experiment)
+
+    @operation(ADMIN_ONLY, status=204)
+    def on_delete(self, call: Call, id: str) -> None:
+        """Stop an experiment and forget it"""
+        _shelf(self, call).delete(id)
+
+
+class ExperimentStop(Resource):
+    path = "/v1/experiments/{id}/stop"
+
+    @operation(ADMIN_ONLY)
+    def on_post(self, call: Call, id: str) -> StoredExperiment:
+        """Stop an experiment
+
+        Its results stay for as long as the archive keeps its lists.
+        """
+        shelf = _shelf(self, call)
+        if (experiment := shelf.get(id)).stopped_at is None:
+            experiment = structs.replace(experiment, stopped_at=self.services.log.now(call.publisher))
+            shelf.put(id, experiment)
+        return _stored(experiment)
+
+
+class ExperimentResults(Resource):
+    path = "/v1/experiments/{id}/results"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call, id: str, query: ReportQuery) -> ResultsReport:
+        """Compare an experiment's variants
+
+        Clicks per list, with 95% intervals that take the reader as the unit. 202 means: ask again.
+        """
+        return send_report(self.services, call, query, Results(_shelf(self, call).get(id)), ResultsReport)

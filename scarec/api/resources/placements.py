@@ -1,0 +1,80 @@
+"""Placements, and what an editor needs to fill one in."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
+
+from scarec.api.documents import Items, Shelf, require_name, require_strategy
+from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
+from scarec.api.problems import Problem
+from scarec.recommend.experiments import Experiment
+from scarec.recommend.placements import Placement
+
+
+class StoredPlacement(Placement, kw_only=True):
+    id: str
+
+
+def _shelf(resource: Resource, call: Call) -> Shelf[Placement]:
+    return Shelf(resource.services.log, call, "placement", Placement)
+
+
+def _stored(id: str, placement: Placement) -> StoredPlacement:
+    return StoredPlacement(id=id, **structs.asdict(placement))
+
+
+class Placements(Resource):
+    path = "/v1/placements"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call) -> Items[StoredPlacement]:
+        """List placements"""
+        return Items([_stored(*item) for item in _shelf(self, call).all.items()])
+
+
+class OnePlacement(Resource):
+    path = "/v1/placements/{id}"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call, id: str) -> StoredPlacement:
+        """Get a placement"""
+        return _stored(id, _shelf(self, call).get(id))
+
+    @operation(ADMIN_ONLY)
+    def on_put(self, call: Call, id: str, body: Placement) -> StoredPlacement:
+        """Make or replace a placement
+
+        It holds from the next request on. A request's own strategy and limit win, and its filters narrow these.
+        """
+        require_name(id)
+        for field in ("strategy", "candidates"):
+            require_strategy(self.services.facade.registry, getattr(body, field), field)
+        _shelf(self, call).put(id, body)
+        return _stored(id, body)
+
+    @operation(ADMIN_ONLY, status=204)
+    def on_delete(self, call: Call, id: str) -> None:
+        """Delete a placement
+
+        Requests that still name it get 400.
+        """
+        for experiment in Shelf(self.services.log, call, "experiment", Experiment).all.values():
+            if experiment.placement == id and experiment.stopped_at is None:
+                raise Problem(409, f"Stop the experiment {experiment.id} first")
+        _shelf(self, call).delete(id)
+
+
+class KnownStrategy(Struct):
+    name: str
+    ready: Annotated[bool, Meta(description="False while it has no trained model, and `next` answers for it.")]
+
+
+class Strategies(Resource):
+    path = "/v1/strategies"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call) -> Items[KnownStrategy]:
+        """List strategies"""
+        registry, (replica, _) = self.services.facade.registry, self.services.replicas.fetch(call.publisher)
+        with replica.lock:
+            return Items([KnownStrategy(name, registry.get(name).ready(replica.snapshot)) for name in registry.names])

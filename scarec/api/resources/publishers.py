@@ -1,0 +1,106 @@
+"""The publishers, and whether all is well with one."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from scarec.api.documents import Items
+from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
+from scarec.api.services import Services
+from scarec.storage.catalogue import Catalogue
+from scarec.storage.connection import key
+from scarec.storage.feeds import Polls
+from scarec.storage.reports import Reports
+from scarec.times import SECOND, format_time
+
+MAX_STREAM_LAG, MAX_ARCHIVE_LAG = 10, 120  # seconds
+NEARLY_FULL = 0.8
+
+
+class KnownPublisher(Struct):
+    id: str
+    articles: int
+    live_articles: int
+    readers: int
+    now: Annotated[str, Meta(description="The publisher's clock.")]
+
+
+def _described(services: Services, publisher: str) -> KnownPublisher:
+    replica, readers = services.replicas.held(publisher), services.client.zcard(key(publisher, "readers"))
+    sizes = len(Catalogue(services.client, publisher)), len(replica.snapshot.live) if replica else 0
+    return KnownPublisher(publisher, *sizes, readers, format_time(services.log.now(publisher)))
+
+
+class Publishers(Resource):
+    path = "/v1/publishers"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call) -> Items[KnownPublisher]:
+        """List publishers"""
+        return Items([_described(self.services, publisher) for publisher in self.services.log.publishers()])
+
+
+class Condition(Struct):
+    problems: list[str]
+    redis_bytes: int
+    redis_max_bytes: Annotated[int, Meta(description="0 if Redis has no limit.")]
+    log_bytes: int
+    log_max_bytes: int
+    stream_lag: Annotated[float, Meta(description="In seconds.")]
+    archive_lag: Annotated[float, Meta(description="In seconds.")]
+    articles: int
+    live_articles: int
+    readers: int
+    failing_feeds: int
+    widget: Annotated[dict[str, int], Meta(description="What became of the widget's calls and reads, in all.")]
+
+
+class HealthStatistics(Resource):
+    path = "/v1/stats/health"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call) -> Condition:
+        """Sizes and lags, and what needs attention"""
+        services, publisher = self.services, call.publisher
+        head, known, memory = (
+            services.log.head(publisher),
+            _described(services, publisher),
+            services.client.info("memory"),
+        )
+        nodes = [memory] if "used_memory" in memory else memory.values()  # a cluster answers for each node
+        feeds, polls = services.log.documents(publisher).get("feed", {}), Polls(services.client, publisher).all()
+        counts = services.meter.totals().items()
+        condition = Condition(
+            problems=[],
+            redis_bytes=sum(node["used_memory"] for node in nodes),
+            redis_max_bytes=sum(node["maxmemory"] for node in nodes),
+            log_bytes=head.backlog,
+            log_max_bytes=services.settings.max_log_bytes,
+            stream_lag=services.log.waiting_time(publisher, head.folded) / SECOND,
+            archive_lag=services.log.waiting_time(publisher, head.archived) / SECOND,
+            articles=known.articles,
+            live_articles=known.live_articles,
+            readers=known.readers,
+            failing_feeds=sum(poll.status == "failed" for id, poll in polls.items() if id in feeds),
+            widget={str(series[2]): int(count) for series, count in counts if series[:2] == ("widget", publisher)},
+        )
+        condition.problems += _problems(condition, Reports(services.client).is_stalled())
+        return condition
+
+
+def _problems(condition: Condition, reports_stalled: bool) -> Iterator[str]:
+    if condition.stream_lag > MAX_STREAM_LAG:
+        yield f"The stream process is {condition.stream_lag:.0f} s behind, so lists do not follow the news."
+    if condition.archive_lag > MAX_ARCHIVE_LAG:
+        yield f"The archive is {condition.archive_lag:.0f} s behind, and so are the statistics."
+    if condition.log_bytes > NEARLY_FULL * condition.log_max_bytes:
+        yield "The log is nearly full. When it is, writes are refused."
+    if 0 < NEARLY_FULL * condition.redis_max_bytes < condition.redis_bytes:
+        yield "Redis is nearly out of memory. When it is, writes are refused."
+    if condition.failing_feeds:
+        yield f"Feeds that fail: {condition.failing_feeds}."
+    if reports_stalled:
+        yield "Reports have waited for over a minute. Is the process `reports` running?"
+    if condition.widget.get("unforwarded", 0) > max(100, condition.widget.get("read", 0)):
+        yield "Reads are dropped as repeats from a private address. Have the proxy in front send X-Forwarded-For."

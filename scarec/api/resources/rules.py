@@ -1,0 +1,109 @@
+"""Pins, blocks, boosts and caps."""
+
+import secrets
+import time
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from scarec.api.documents import Duration, Items, Shelf, require_placement, shown_fields
+from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
+from scarec.api.problems import Fault, Problem
+from scarec.recommend.rules import Decision, Rule
+from scarec.records import ArticleChange, ArticleUpdate, FieldError, Time, checked_time
+from scarec.storage.catalogue import Catalogue
+from scarec.times import parse_duration, parse_time
+
+MAX_RULES = 1000
+
+
+class NewRule(Decision, kw_only=True):
+    starts_at: Time | None = None
+    ends_at: Annotated[Time | None, Meta(description="With no end, the rule holds until it is deleted.")] = None
+    duration: Annotated[Duration | None, Meta(description="In place of `ends_at`, such as 6h.")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.duration and self.ends_at is not None:
+            raise FieldError("duration", "Expected `duration` or `ends_at`, not both")
+        for name in ("starts_at", "ends_at"):
+            if getattr(self, name) is not None:
+                checked_time(name, getattr(self, name))
+
+    def rule(self, now: int) -> Rule:
+        starts_at, ends_at = (None if at is None else parse_time(at) for at in (self.starts_at, self.ends_at))
+        if self.duration:
+            ends_at = (starts_at or now) + parse_duration(self.duration)
+        if starts_at is not None and ends_at is not None and ends_at <= starts_at:
+            raise Problem.of(422, Fault("Expected an end after the start", "ends_at"))
+        decision = {name: getattr(self, name) for name in Decision.__struct_fields__}
+        return Rule(**decision, starts_at=starts_at, ends_at=ends_at)
+
+
+class StoredRule(Decision, kw_only=True, omit_defaults=False):
+    id: str
+    title: Annotated[str | None, Meta(description="Of the article.")]
+    state: Literal["scheduled", "active", "ended"]
+    starts_at: str | None
+    ends_at: str | None
+
+
+class _RuleResource(Resource):
+    def shelf(self, call: Call) -> Shelf[Rule]:
+        return Shelf(self.services.log, call, "rule", Rule, MAX_RULES)
+
+    def save(self, call: Call, id: str, body: NewRule) -> StoredRule:
+        log = self.services.log
+        require_placement(log, call, body.placement)
+        rule = body.rule(log.now(call.publisher))
+        self.shelf(call).put(id, rule)
+        if rule.article and rule.action != "block" and Catalogue(log.client, call.publisher).by_id([rule.article]):
+            # Only live articles are shown, and a change that changes nothing brings an old one back to life.
+            log.append(call.publisher, [ArticleChange(ArticleUpdate(rule.article))])
+        return self.described(call, {id: rule})[0]
+
+    def described(self, call: Call, rules: dict[str, Rule]) -> list[StoredRule]:
+        now, ids = self.services.log.now(call.publisher), [rule.article for rule in rules.values() if rule.article]
+        articles = Catalogue(self.services.client, call.publisher).by_id(ids)
+        described = []
+        for id, rule in rules.items():
+            title = articles[rule.article].title if rule.article in articles else None
+            described.append(StoredRule(id=id, title=title, state=rule.state(now), **shown_fields(rule)))
+        return described
+
+
+class Rules(_RuleResource):
+    path = "/v1/rules"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call) -> Items[StoredRule]:
+        """List rules, newest first"""
+        return Items(self.described(call, self.shelf(call).all)[::-1])
+
+    @operation(ADMIN_ONLY, status=201)
+    def on_post(self, call: Call, body: NewRule) -> StoredRule:
+        """Pin, block, boost or cap
+
+        The rule holds from the next request on. A block beats a pin.
+        """
+        return self.save(call, f"{time.time_ns() // 1000:014x}{secrets.token_hex(2)}", body)
+
+
+class OneRule(_RuleResource):
+    path = "/v1/rules/{id}"
+
+    @operation(ADMIN_ONLY)
+    def on_get(self, call: Call, id: str) -> StoredRule:
+        """Get a rule"""
+        return self.described(call, {id: self.shelf(call).get(id)})[0]
+
+    @operation(ADMIN_ONLY)
+    def on_put(self, call: Call, id: str, body: NewRule) -> StoredRule:
+        """Replace a rule"""
+        self.shelf(call).get(id)
+        return self.save(call, id, body)
+
+    @operation(ADMIN_ONLY, status=204)
+    def on_delete(self, call: Call, id: str) -> None:
+        """Delete a rule"""
+        self.shelf(call).delete(id)

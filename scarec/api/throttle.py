@@ -1,0 +1,31 @@
+"""Counts what a visitor has done lately, without keeping who they are."""
+
+import mmap
+import secrets
+
+from xxhash import xxh3_128_intdigest
+
+_COUNT_BITS = 24
+_MAX_COUNT = (1 << _COUNT_BITS) - 1
+
+
+class RecentCounts:
+    """A table of fixed size in memory that all workers share, if it is made before they fork.
+
+    It holds hashes under a random seed, and neither reaches Redis or a disk. Two things in one cell displace each
+    other, and two workers may count as one: either way the count errs low, so that no visitor is wrongly refused.
+    """
+
+    def __init__(self, cells: int = 2**20) -> None:
+        self._cells = memoryview(mmap.mmap(-1, 8 * cells)).cast("Q")
+        self._seed = secrets.randbits(64)
+
+    def add(self, thing: str, now: int, window: int) -> int:
+        """How often `thing` has been added in its current window, this time included."""
+        digest = xxh3_128_intdigest(thing.encode(), self._seed)
+        cell, phase = (digest >> 64) % len(self._cells), digest % window  # so that windows do not all end together
+        mark = (digest + (now + phase) // window) % (1 << 64 - _COUNT_BITS)
+        held = self._cells[cell]
+        count = min((held & _MAX_COUNT) + 1, _MAX_COUNT) if held >> _COUNT_BITS == mark else 1
+        self._cells[cell] = mark << _COUNT_BITS | count
+        return count

@@ -1,0 +1,77 @@
+"""What the widget sends."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from scarec.api.inputs import ListId
+from scarec.recommend.query import ContextName, Text
+from scarec.records import MAX_CONTEXT_NAMES, FieldError, Url
+
+MAX_LIMIT = 50
+
+Labels = Annotated[tuple[Text, ...], Meta(max_length=20)]
+
+
+class Page(Struct, forbid_unknown_fields=True, kw_only=True):
+    visitor: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}$(?!\n)", description="128 random bits.")] | None = None
+    user: Annotated[str, Meta(min_length=1, max_length=512, description="A login. It needs `signature`.")] | None = None
+    signature: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$", description="HMAC-SHA256 of `user`.")] | None = None
+    article: Annotated[Text | None, Meta(description="The page's article.")] = None
+    url: Annotated[Url | None, Meta(description="The page's address, if its article's id is not known.")] = None
+    context: Annotated[dict[ContextName, Annotated[str, Meta(max_length=64)]], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+
+    @property
+    def visitor_id(self) -> str | None:
+        """In a namespace of its own, so that the widget cannot name a reader whom a portal's server knows."""
+        return self.visitor and f"visitor:{self.visitor}"
+
+
+class WantedList(Struct, forbid_unknown_fields=True):
+    placement: Text | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT)] | None = None
+    category: Labels = ()
+    tag: Labels = ()
+
+
+class WantedLists(Page):
+    lists: Annotated[list[WantedList], Meta(min_length=1, max_length=10)]
+    exclude: Annotated[tuple[Text, ...], Meta(max_length=500)] = ()
+
+
+class _Event(Struct, forbid_unknown_fields=True, tag_field="type"):
+    pass
+
+
+class ReadEvent(_Event, tag="read"):
+    """The page was opened."""
+
+
+class ClickEvent(_Event, tag="click"):
+    article: Text
+    recommendation: ListId
+    slot: Annotated[int, Meta(ge=1, le=500)] | None = None
+
+
+class SeenEvent(_Event, tag="seen"):
+    recommendation: ListId
+    articles: Annotated[tuple[Text, ...], Meta(max_length=500)] = ()
+
+
+class EngagementEvent(_Event, tag="engagement"):
+    seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
+    scroll: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
+class LoginEvent(_Event, tag="login"):
+    """The visitor's history becomes the user's."""
+
+
+class PageEvents(Page):
+    events: Annotated[
+        list[ReadEvent | ClickEvent | SeenEvent | EngagementEvent | LoginEvent], Meta(min_length=1, max_length=50)
+    ]
+
+    def __post_init__(self) -> None:
+        if LoginEvent() in self.events and not (self.visitor and self.user):
+            raise FieldError("events", "Expected `visitor` and `user` with a login")

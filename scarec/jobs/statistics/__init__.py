@@ -1,0 +1,1 @@
+"""The console's statistics, worked out from the archive."""

@@ -1,0 +1,79 @@
+"""What became of the lists that were served.
+
+A click counts once, at the time of its list, and only if its article was in that list. A list with a click was seen.
+"""
+
+from msgspec import structs
+
+from scarec.jobs.statistics.source import Source
+from scarec.storage.reports import Clicks, ClickThrough, ClickThroughReport
+from scarec.times import format_time
+
+_REACTIONS = """
+    CREATE TABLE reactions AS
+    SELECT hash(recommendation) AS list, hash(article) AS article, true AS clicked
+    FROM impressions WHERE recommendation IS NOT NULL
+    UNION ALL
+    SELECT hash(recommendation), hash(article), article IS NOT NULL AND seconds IS NULL AND scroll IS NULL
+    FROM engagements WHERE recommendation IS NOT NULL
+"""
+_OUTCOMES = """
+    CREATE TEMP VIEW outcomes AS
+    SELECT lists.* EXCLUDE (articles), len(articles) AS length, viewed.list IS NOT NULL AS seen,
+        CASE WHEN clicks.list IS NULL THEN []
+        ELSE list_filter(generate_series(1, len(articles)), lambda n: list_contains(chosen, hash(articles[n])))
+        END AS positions
+    FROM lists
+    LEFT JOIN (SELECT DISTINCT list FROM reactions) AS viewed ON viewed.list = hash(id)
+    LEFT JOIN (SELECT list, list(DISTINCT article) AS chosen FROM reactions WHERE clicked GROUP BY list) AS clicks
+        ON clicks.list = hash(id)
+"""
+# Lists are grouped by their shape first, so that only the groups need spreading over their positions.
+_CLICK_THROUGH = """
+    WITH shapes AS (
+        SELECT {columns} length, seen, positions, count(*) AS lists
+        FROM (SELECT * REPLACE ("at" - ("at" - $since) % $step AS "at") FROM outcomes)
+        WHERE $placement IS NULL OR placement = $placement GROUP BY ALL
+    ), spread AS (
+        SELECT *, unnest(if($positions, generate_series(1, length), [NULL])) AS position FROM shapes
+    )
+    SELECT {groups} sum(lists), sum(lists * seen::INT),
+        sum(lists * if(position IS NULL, len(positions), list_contains(positions, position)::INT))
+    FROM spread GROUP BY ALL ORDER BY ALL
+"""
+
+
+def join_outcomes(source: Source, columns: list[str], since: int, until: int | None) -> None:
+    """Makes the view `outcomes`: each list's `columns`, its length, whether it was seen, and the positions clicked."""
+    source.stream("impressions", ["article", "recommendation"], since)
+    source.stream("engagements", ["article", "recommendation", "seconds", "scroll"], since)
+    source.rows(_REACTIONS)
+    source.stream("lists", ["id", "articles", *columns], since, until)
+    source.rows(_OUTCOMES)
+
+
+def click_through(source: Source, question: ClickThrough) -> ClickThroughReport:
+    steps = source.steps(question.period, question.step)
+    names = ["at" if name == "time" else name for name in dict.fromkeys(question.by)]
+    join_outcomes(source, ["at", "placement", "variant", "strategy"], steps.start, steps.stop)
+    sql = _CLICK_THROUGH.format(
+        columns="".join(f'"{name}", ' for name in names if name != "position"),
+        groups="".join(f'"{name}", ' for name in names),
+    )
+    options = {"placement": question.placement, "positions": "position" in names}
+    counts = {row[:-3]: row[-3:] for row in source.rows(sql, since=steps.start, step=steps.step, **options)}
+    if names == ["at"]:
+        counts = {(at,): counts.get((at,), (0, 0, 0)) for at in steps}
+
+    items = []
+    for group, (served, seen, clicks) in counts.items():
+        totals = Clicks(
+            served=served or 0,
+            seen=seen or 0,
+            clicks=clicks or 0,
+            rate=clicks / served if served else None,
+            seen_rate=clicks / seen if seen else None,
+        )
+        values = {name: format_time(value) if name == "at" else value for name, value in zip(names, group, strict=True)}
+        items.append(structs.replace(totals, **values))
+    return ClickThroughReport(items)

@@ -1,0 +1,62 @@
+"""Articles by the address of their page, which is all that a page with no code of its own knows about itself."""
+
+import re
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+from scarec.records import Article
+from scarec.signals.arrays import Mask, Slots, grown
+from scarec.signals.snapshot import Snapshot, View
+
+_TRACKING = re.compile(
+    r"(utm|at|ns|pk|mtm|mc|wt)[_.].*|(fb|g|ms|d|y|tt|tw)clid|xtor|cmp|cmpid|ito|ocid|ref|rss|igshid|_ga|_gl", re.I
+)
+_WEB = re.compile(r"https?://[^\s/]", re.I)
+
+
+def is_web_link(url: str | None) -> bool:
+    return url is not None and _WEB.match(url) is not None
+
+
+def link_id(url: str) -> str | None:
+    """The same for every spelling of a page's address, and None for what is no web address."""
+    try:
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna").decode().removeprefix("www.")
+        port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
+    except ValueError:
+        return None
+    if not is_web_link(url):
+        return None
+    # Latin-1 keeps escaped bytes apart whatever they encode.
+    pairs = parse_qsl(parts.query.encode().decode("latin-1"), keep_blank_values=True, encoding="latin-1")
+    query = urlencode(sorted(pair for pair in pairs if not _TRACKING.fullmatch(pair[0])))
+    path = unquote(parts.path.encode().decode("latin-1"), "latin-1").rstrip("/")
+    return xxh3_64_hexdigest(f"{host}{port}{path}?{query}".encode())
+
+
+class Links(View):
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._slots: dict[str, set[int]] = {}
+        self._links: dict[int, str] = {}
+        self.linked: Mask = np.zeros(0, np.bool_)
+
+    def update(self, snapshot: Snapshot, slots: Slots) -> None:
+        self.linked = grown(self.linked, snapshot.live.capacity)
+        for slot in slots.tolist():
+            if old := self._links.pop(slot, None):
+                self._slots[old].remove(slot)
+                if not self._slots[old]:
+                    del self._slots[old]
+            article = snapshot.live.articles[slot]
+            if link := article and article.url and link_id(article.url):
+                self._links[slot] = link
+                self._slots.setdefault(link, set()).add(slot)
+            self.linked[slot] = bool(link)
+
+    def find(self, snapshot: Snapshot, link: str) -> Article | None:
+        """The newest live article with this `link_id`."""
+        slots = self._slots.get(link)
+        return snapshot.live.articles[max(slots, key=snapshot.live.facts["born"].__getitem__)] if slots else None

@@ -1,0 +1,182 @@
+"""What the API asks of the process `reports`, what it gets back, and the Redis keys that carry both."""
+
+import time
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from xxhash import xxh3_128_hexdigest
+
+from scarec.recommend.experiments import Experiment
+from scarec.storage.connection import Redis, key
+from scarec.times import HOUR, MINUTE, SECOND, wall_clock
+
+QUESTIONS = "scarec:reports"
+IDLE_SHARE = 10  # a report is reused for so many times as long as it took, which bounds the load that polling makes
+PATIENCE = 250  # the milliseconds for which an API worker waits at most
+
+Dimension = Literal["time", "placement", "variant", "strategy", "position"]
+
+
+class Traffic(Struct, tag=True):
+    period: int
+    step: int
+
+
+class MostRead(Struct, tag=True):
+    period: int
+    limit: int
+
+
+class ClickThrough(Struct, tag=True):
+    period: int
+    step: int
+    by: tuple[Dimension, ...] = ()
+    placement: str | None = None
+
+
+class Results(Struct, tag=True):
+    experiment: Experiment
+
+
+class Changes(Struct, tag=True):
+    limit: int
+
+
+Question = Traffic | MostRead | ClickThrough | Results | Changes
+
+
+class Report(Struct, kw_only=True):
+    as_of: Annotated[str, Meta(description="When the report was worked out.")] = ""
+
+
+class Moment(Struct):
+    at: str
+    reads: int
+    clicks: Annotated[int, Meta(description="The reads that came by a click in a list.")]
+
+
+class TrafficReport(Report):
+    step: Annotated[int, Meta(description="In seconds.")]
+    reads: int
+    readers: int
+    items: list[Moment]
+
+
+class ReadArticle(Struct):
+    id: str
+    title: str | None
+    url: str | None
+    image: str | None
+    category: str | None
+    reads: int
+    clicks: int
+
+
+class MostReadReport(Report):
+    items: list[ReadArticle]
+
+
+class Clicks(Struct, kw_only=True):
+    at: str | msgspec.UnsetType = msgspec.UNSET
+    placement: str | msgspec.UnsetType | None = msgspec.UNSET
+    variant: str | msgspec.UnsetType | None = msgspec.UNSET
+    strategy: str | msgspec.UnsetType = msgspec.UNSET
+    position: int | msgspec.UnsetType = msgspec.UNSET
+    served: int
+    seen: int
+    clicks: int
+    rate: Annotated[float | None, Meta(description="Clicks per list served.")]
+    seen_rate: Annotated[float | None, Meta(description="Clicks per list seen.")]
+
+
+class ClickThroughReport(Report):
+    items: list[Clicks]
+
+
+class Outcome(Struct, kw_only=True):
+    variant: str
+    strategy: str
+    share: float
+    readers: int
+    served: int
+    seen: int
+    clicks: int
+    rate: float | None
+    rate_low: float | None
+    rate_high: float | None
+    lift: Annotated[float | None, Meta(description="Relative to the control: 0.1 is 10% more.")]
+    lift_low: float | None
+    lift_high: float | None
+    verdict: Literal["control", "better", "worse", "undecided"]
+
+
+class ResultsReport(Report):
+    warnings: list[str]
+    split_p: float | None
+    items: list[Outcome]
+
+
+class Change(Struct):
+    at: str
+    kind: str
+    id: str
+    action: Literal["created", "changed", "deleted"]
+    body: Annotated[dict[str, Any], Meta(description="After the change, or before a deletion.")]
+
+
+class ChangesReport(Report):
+    items: list[Change]
+
+
+class Finished(Struct, array_like=True):
+    began: int
+    ended: int
+    report: bytes  # JSON
+    failure: str | None = None
+
+
+class Reports:
+    """These keys are a cache and a queue, so Redis's own clock may expire them."""
+
+    def __init__(self, client: Redis) -> None:
+        self._client = client
+
+    def ask(self, publisher: str, question: Question) -> Finished | None:
+        """The latest answer, if there is one. Has it renewed if it is due, and waits for that if it will be quick."""
+        ticket = msgspec.msgpack.encode((publisher, question))
+        name, asked = _name(publisher, ticket), wall_clock()
+        known = self._read(name)
+        cost = known.ended - known.began if known else 0
+        if known and asked - known.ended < min(IDLE_SHARE * cost, 10 * MINUTE):
+            return known
+        if not self._client.zadd(QUESTIONS, {ticket: asked}, nx=True):
+            return known  # it has been waiting since an earlier call, so the process is busy or away
+        self._client.zremrangebyrank(QUESTIONS, 0, -1000)
+        while cost < PATIENCE and wall_clock() - asked < PATIENCE:
+            time.sleep(0.005)
+            if (latest := self._read(name)) != known:
+                return latest
+        return known
+
+    def is_stalled(self) -> bool:
+        return bool(self._client.zcount(QUESTIONS, 0, wall_clock() - MINUTE))
+
+    def next_ticket(self, timeout: int = 5 * SECOND) -> bytes | None:
+        popped = self._client.bzpopmin(QUESTIONS, timeout / SECOND)
+        return popped[1] if popped else None
+
+    def finish(self, publisher: str, ticket: bytes, finished: Finished) -> None:
+        self._client.set(_name(publisher, ticket), msgspec.msgpack.encode(finished), px=HOUR)
+
+    def _read(self, name: str) -> Finished | None:
+        stored = self._client.get(name)
+        return msgspec.msgpack.decode(stored, type=Finished) if stored else None
+
+
+def read_ticket(ticket: bytes) -> tuple[str, Question]:
+    return msgspec.msgpack.decode(ticket, type=tuple[str, Question])
+
+
+def _name(publisher: str, ticket: bytes) -> str:
+    return key(publisher, f"report:{xxh3_128_hexdigest(ticket)}")

@@ -9,6 +9,22 @@ import msgspec
 from scarec.records import ArticleChange, Complaint, Document, Engagement, HourlyCounts, Impression, ServedList
 from scarec.signals.reads import Reads
 
+
+class Merge(msgspec.Struct, array_like=True):
+    """All that `user` has done so far was done by `into`."""
+
+    user: str
+    into: str
+    at: int | None = None
+
+
+class Erasure(msgspec.Struct, array_like=True):
+    hash: str  # of the reader's id, keyed
+    at: int | None = None
+
+
+Personal = Impression | Engagement | ServedList | Merge
+
 KINDS: dict[type, bytes] = {
     ArticleChange: b"a",
     Impression: b"i",
@@ -17,6 +33,8 @@ KINDS: dict[type, bytes] = {
     Complaint: b"c",
     Document: b"d",
     HourlyCounts: b"h",
+    Merge: b"m",
+    Erasure: b"x",
 }
 _DECODERS = {code: (kind, msgspec.msgpack.Decoder(list[kind])) for kind, code in KINDS.items()}  # type: ignore[valid-type]
 _HEADER = Struct("<c?qqII")

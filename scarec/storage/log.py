@@ -2,34 +2,31 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from xxhash import xxh3_128_digest
 
-from scarec.records import ArticleChange, Document, Engagement, Event, HourlyCounts, Impression, ServedList
+from scarec.records import Document, Event, HourlyCounts, ServedList
 from scarec.settings import Settings
-from scarec.signals.history import READ, REMEMBERED_READS, REMEMBERED_SIGHTINGS, article_keys, pack_read
-from scarec.signals.reads import LOOKBACK
 from scarec.storage.connection import Redis, key
-from scarec.storage.entries import KINDS, Entry, arrival, to_position, to_stream_id
+from scarec.storage.effects import Effects
+from scarec.storage.entries import KINDS, Entry, Erasure, Merge, Personal, arrival, to_position, to_stream_id
 from scarec.storage.scripts import Script
+from scarec.storage.tombstones import Tombstones
 from scarec.times import DAY, millis, wall_clock
 
 PUBLISHERS = "scarec:publishers"
 WAKE_STREAM, WAKE_ARCHIVER = "scarec:wake:stream", "scarec:wake:archiver"
 RETRY_MEMORY, MAX_RETRY_IDS = DAY, 2_000_000
 
+Loggable = Event | HourlyCounts | Merge
+
 _APPEND, _ADVANCE, _SWEEP = Script("append"), Script("advance"), Script("sweep")
-_TRAILS = {
-    Impression: ("history:", READ.itemsize, REMEMBERED_READS, LOOKBACK),
-    Engagement: ("seen:", 8, REMEMBERED_SIGHTINGS, 0),
-}
 _encode = msgspec.msgpack.Encoder().encode
 
 
 class LogFull(Exception):
-    """The stream process or the archive is too far behind. Nothing was stored."""
+    """The stream process or the archive is too far behind, or a rebuild is under way. Nothing was stored."""
 
 
 class Lagging(Exception):
@@ -38,7 +35,7 @@ class Lagging(Exception):
 
 class Receipt(NamedTuple):
     position: int
-    repeats: int  # retries that were dropped
+    repeats: int  # retries and erased readers' events, which were dropped
 
 
 class Head(NamedTuple):
@@ -49,6 +46,7 @@ class Head(NamedTuple):
     impressions: int  # logged in all
     logged_bytes: int
     trimmed_bytes: int
+    archived_bytes: int = 0
 
     @property
     def backlog(self) -> int:
@@ -59,48 +57,63 @@ class Log:
     def __init__(self, client: Redis, settings: Settings) -> None:
         self.client, self._settings = client, settings
         self._registered: set[str] = set()
+        self._with_erasures: set[str] = set()  # only their events pay for hashing
+        self._tombstones: dict[str, Tombstones] = {}
 
-    def append(
-        self,
-        publisher: str,
-        events: Sequence[Event | HourlyCounts],
-        *,
-        restored: bool = False,
-        forget: Sequence[str] = (),
-    ) -> Receipt:
-        """Logs events of one kind, or one document, in one atomic step that also deletes the readers in `forget`."""
-        kind = type(events[0])
-        newest, marks, hidden, document = 0, [], [], []  # type: int, list[str | bytes], list[str], list[str]
-        for event in events:
-            if isinstance(event, Impression):
-                newest = max(newest, event.at or 0)
-                # An import finds its repeats in the archive, which remembers for longer.
-                retry_id = xxh3_128_digest(event.id.encode()) if event.id and event.source != "import" else b""
-                marks += retry_id, event.user or "", pack_read(event) if event.user else b""
-            elif isinstance(event, Engagement):
-                retry_id = xxh3_128_digest(event.id.encode(), seed=1) if event.id else b""
-                marks += retry_id, (event.seen and event.user) or "", article_keys(event.seen).tobytes()
-            elif isinstance(event, ArticleChange) and event.hides:
-                hidden.append(event.update.id)
-            elif isinstance(event, Document):
-                assert len(events) == 1
-                document = [f"{event.kind}/{event.id}"] + ([] if event.body is None else [event.body])
+    def append(self, publisher: str, events: Sequence[Loggable], *, arrived: int | None = None) -> Receipt:
+        """Logs events of one kind, or one document, in one atomic step. Late events of erased readers are dropped.
 
-        # A full log still takes takedowns and documents, and served lists never crowd out writes.
-        urgent = kind in (Document, HourlyCounts) or len(hidden) == len(events)
+        Events that are restored from the archive come with the time at which they first `arrived`.
+        """
+        kept: Any = events
+        while (receipt := self._append(publisher, kept, arrived)) is None:
+            self._with_erasures.add(publisher)
+            if not (kept := self.tombstones(publisher).spared(kept)):
+                return Receipt(self.head(publisher).logged, len(events))
+        return receipt if kept is events else Receipt(receipt.position, receipt.repeats + len(events) - len(kept))
+
+    def erase(self, publisher: str, users: Sequence[str]) -> None:
+        """Forgets these readers at once. The job `erasure` takes them out of the archive, the models and the disk."""
+        erasures = [Erasure(self.tombstones(publisher).hash(user)) for user in users]
+        self._append(
+            publisher, erasures, None, [part for e, u in zip(erasures, users, strict=True) for part in (u, e.hash)]
+        )
+        self.client.publish(WAKE_ARCHIVER, publisher)  # so that not even the loss of Redis can undo it
+
+    def tombstones(self, publisher: str) -> Tombstones:
+        if publisher not in self._tombstones:
+            self._tombstones[publisher] = Tombstones(self.client, self._settings, publisher)
+        return self._tombstones[publisher]
+
+    def _append(
+        self, publisher: str, events: Sequence[Any], arrived: int | None, erased: Sequence[str] = ()
+    ) -> Receipt | None:
+        """None if an erasure may cover one of the events."""
+        kind, effects = type(events[0]), Effects(events)
+        guards: list[str | int] | bool = []
+        if arrived is None and issubclass(kind, Personal):
+            guards = publisher in self._with_erasures and self.tombstones(publisher).guards(events)
+
+        # A full log still takes takedowns, erasures and documents, and served lists never crowd out writes.
+        urgent = kind in (Document, HourlyCounts, Erasure) or len(effects.hidden) == len(events)
         max_bytes = 0 if urgent else self._settings.max_log_bytes // (2 if kind is ServedList else 1)
-        clock = wall_clock(), newest, self._settings.clock == "events"
-        options = *clock, restored, max_bytes, _TRAILS.get(kind, ()), marks, hidden, document, forget
+        clock = arrived or wall_clock(), effects.newest, self._settings.clock == "events"
+        options = *clock, arrived is not None, max_bytes, guards, effects.trail, effects.marks
+        changes = effects.hidden, effects.document, effects.merged, erased
         if publisher not in self._registered:
             self.client.sadd(PUBLISHERS, publisher)
             self._registered.add(publisher)
-        reply = _APPEND(self.client, publisher, KINDS[kind], _encode(events), _encode(options))
-        if reply is None:
-            raise LogFull(f"The log of {publisher} is full: the stream process or the archive is behind")
-        stream_id, repeats, is_first = reply
-        if is_first:  # Redis may have been emptied since this process registered the publisher
-            self.client.sadd(PUBLISHERS, publisher)
-        return Receipt(to_position(stream_id), repeats)
+        arguments = KINDS[kind], _encode(events), _encode(options + changes), b"".join(effects.binary)
+        match _APPEND(self.client, publisher, *arguments):
+            case [stream_id, repeats, is_first]:
+                if is_first:  # Redis may have been emptied since this process registered the publisher
+                    self.client.sadd(PUBLISHERS, publisher)
+                return Receipt(to_position(stream_id), repeats)
+            case b"full":
+                raise LogFull(f"The log of {publisher} is full: the stream process or the archive is behind")
+            case b"rebuilding":
+                raise LogFull(f"{publisher} is being rebuilt. If `scarec rebuild` was interrupted, run it again.")
+        return None
 
     def publishers(self) -> list[str]:
         return sorted(name.decode() for name in self.client.smembers(PUBLISHERS))
@@ -177,7 +190,7 @@ class Log:
         goals = {name: head.logged for name, head in self.heads(names).items() if mark(head) < head.logged}
         started = time.monotonic()
         if goals:
-            self.client.publish(wake, "")
+            self.client.publish(wake, " ".join(goals))
         while goals:
             if (waited := time.monotonic() - started) > timeout:
                 raise Lagging(f"{who} has not caught up within {timeout:g} s")

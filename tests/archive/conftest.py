@@ -4,9 +4,12 @@ import uuid
 import httpx
 import pytest
 
+from scarec.settings import Settings
 from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from scarec.storage.archive.embedded import EmbeddedArchive
+from tests.archive.site import Site
+from tests.servers import redis_server
 
 
 @pytest.fixture
@@ -33,3 +36,15 @@ def dead_url():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session")
+def own_redis_url():
+    """An archiver process takes every publisher's log, so it must not run on a Redis that other tests use."""
+    with redis_server() as url:
+        yield url
+
+
+@pytest.fixture
+def site(own_redis_url, tmp_path, publisher):
+    return Site(Settings(tmp_path, redis_url=own_redis_url, clock="events"), publisher)

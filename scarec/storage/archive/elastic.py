@@ -10,7 +10,7 @@ from elasticsearch.dsl import A, Q, Search
 from elasticsearch.dsl.query import Query
 
 from scarec.records import HourlyCounts
-from scarec.storage.archive.base import Archive, ArchiveUnavailable
+from scarec.storage.archive.base import LAST_POSITION, Archive, ArchiveUnavailable
 from scarec.storage.archive.cluster import Cluster, SearchSettings
 from scarec.storage.archive.indices import Indices
 from scarec.storage.archive.parquet import regrouped
@@ -63,10 +63,13 @@ class ElasticArchive(Archive):
         since: int | None = None,
         until: int | None = None,
         users: Collection[str] | None = None,
+        arrived: range | None = None,
     ) -> Iterator[pa.RecordBatch]:
         schema = pa.schema(SCHEMAS[table].field(name) for name in columns or SCHEMAS[table].names)
         search = _within(publisher, since, until).source(schema.names).extra(size=10_000 if table in TRAFFIC else 250)
-        for narrowed in [search] if users is None else map(search.filter, _among(users)):
+        if arrived is not None:
+            search = search.filter("range", arrived={"gte": arrived.start, "lt": arrived.stop})
+        for narrowed in [search] if users is None else map(search.filter, _among(table, users)):
             for page in self._cluster.pages(self._indices.of(table), narrowed):
                 yield pa.RecordBatch.from_pylist(page, schema)
 
@@ -92,11 +95,13 @@ class ElasticArchive(Archive):
                 counts.reads.append(count)
         return counts
 
-    def erase(self, publisher: str, users: Collection[str]) -> None:
-        indices = self._indices.of(*PERSONAL)
-        self._cluster.call("POST", f"{indices}/_refresh")  # an append that was cut short left its rows unsearchable
-        for some in _among(users):
-            self._delete(indices, _within(publisher).filter(some))
+    def erase(self, publisher: str, users: Collection[str], before: int = LAST_POSITION) -> None:
+        # An append that was cut short left its rows unsearchable.
+        self._cluster.call("POST", f"{self._indices.of(*PERSONAL)}/_refresh")
+        earlier = _within(publisher).filter("range", position={"lt": before})
+        for table in PERSONAL:
+            for some in _among(table, users):
+                self._delete(self._indices.of(table), earlier.filter(some))
 
     def purge(self) -> None:
         # The server holds on to deleted rows until its replicas' leases move on, which they do every 30 seconds.
@@ -154,6 +159,7 @@ def _within(publisher: str, since: int | None = None, until: int | None = None) 
     return search.filter("range", at=bounds) if bounds else search
 
 
-def _among(users: Collection[str]) -> list[Query]:
+def _among(table: Table, users: Collection[str]) -> list[Query]:
     names = sorted(set(users))
-    return [Q("terms", user=names[start : start + _MAX_TERMS]) for start in range(0, len(names), _MAX_TERMS)]
+    pages = (names[start : start + _MAX_TERMS] for start in range(0, len(names), _MAX_TERMS))
+    return [Q("bool", should=[Q({"terms": {column: page}}) for column in PERSONAL[table]]) for page in pages]

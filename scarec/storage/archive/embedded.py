@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import duckdb
@@ -11,8 +13,8 @@ import pyarrow.compute as pc
 
 from scarec.records import HourlyCounts
 from scarec.settings import SettingsError
-from scarec.storage.archive.base import FORMAT_VERSION, Archive, ArchiveUnavailable
-from scarec.storage.archive.parts import Parts
+from scarec.storage.archive.base import FORMAT_VERSION, LAST_POSITION, Archive, ArchiveUnavailable
+from scarec.storage.archive.parts import Part, Parts
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
 from scarec.times import HOUR
 
@@ -55,14 +57,21 @@ class EmbeddedArchive(Archive):
         since: int | None = None,
         until: int | None = None,
         users: Collection[str] | None = None,
+        arrived: range | None = None,
     ) -> Iterator[pa.RecordBatch]:
-        where = pc.scalar(True) if users is None else _among(users)
+        where = pc.scalar(True) if users is None else _among(table, users)
         if since is not None:
             where &= pc.field("at") >= since
         if until is not None:
             where &= pc.field("at") < until
+        if arrived is not None:
+            where &= (pc.field("arrived") >= arrived.start) & (pc.field("arrived") < arrived.stop)
+
+        def chosen(part: Part) -> bool:
+            return part.at.meets(since, until) and (arrived is None or part.arrived.meets(arrived.start, arrived.stop))
+
         with self._disk():
-            yield from self._parts(publisher, table).read(lambda part: part.at.meets(since, until), columns, where)
+            yield from self._parts(publisher, table).read(chosen, columns, where, rare=users is not None)
 
     def last_position(self, publisher: str) -> int:
         return max((p.position.high for table in SCHEMAS for p in self._parts(publisher, table).listed()), default=0)
@@ -77,17 +86,18 @@ class EmbeddedArchive(Archive):
         hours, segments, articles, reads = (column.to_pylist() for column in counts.columns)
         return HourlyCounts(since, until, hours, segments, articles, reads)
 
-    def erase(self, publisher: str, users: Collection[str]) -> None:
+    def erase(self, publisher: str, users: Collection[str], before: int = LAST_POSITION) -> None:
         with self._disk():
             for table in PERSONAL:
-                self._parts(publisher, table).remove(lambda part: True, ["user"], _among(users))
+                theirs = _among(table, users) & (pc.field("position") < before)
+                self._parts(publisher, table).remove(lambda part: part.position.low < before, theirs)
 
     def expire(self, publisher: str | None, arrived_before: int) -> None:
         old = pc.field("arrived") < arrived_before
         with self._disk():
             for name in [publisher] if publisher else self.publishers():
                 for table in TRAFFIC:
-                    self._parts(name, table).remove(lambda part: part.arrived.low < arrived_before, ["arrived"], old)
+                    self._parts(name, table).remove(lambda part: part.arrived.low < arrived_before, old)
 
     def _parts(self, publisher: str, table: Table) -> Parts:
         # Some file systems take `News` and `news` for one name.
@@ -102,5 +112,6 @@ class EmbeddedArchive(Archive):
             raise ArchiveUnavailable(f"The archive in {self._root.parent} failed: {error}") from error
 
 
-def _among(users: Collection[str]) -> pc.Expression:
-    return pc.field("user").isin(pa.array(list(users), pa.string()))
+def _among(table: Table, users: Collection[str]) -> pc.Expression:
+    ids = pa.array(list(users), pa.string())
+    return reduce(or_, (pc.field(column).isin(ids) for column in PERSONAL[table]))

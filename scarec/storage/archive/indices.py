@@ -13,7 +13,7 @@ from scarec.storage.archive.cluster import Json, SearchSettings
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import DAY, format_time
 
-_SEARCHED = {"position", "arrived", "at", "user", "article", "context", "counted", "strategy", "placement", "variant"}
+_UNSEARCHED = {"index", "id", "recommendation", "seen", "articles", "hash"}  # only ever read back
 _PROSE = {"update", "body", "message"}  # may be longer than a keyword can be
 _FIELDS = {pa.int64(): Long, pa.int32(): Integer, pa.float32(): Float, pa.bool_(): Boolean}
 
@@ -22,7 +22,7 @@ def _field(column: pa.Field) -> Field:
     if column.name in _PROSE:
         return Text(index=False)
     kind = _FIELDS.get(column.type, Keyword)
-    field: Field = kind() if column.name in _SEARCHED else kind(index=False, doc_values=False)
+    field: Field = kind(index=False, doc_values=False) if column.name in _UNSEARCHED else kind()
     return field
 
 

@@ -16,5 +16,10 @@ def open_archive(settings: Settings) -> Archive:
     return ElasticArchive(settings.search_url, from_environment(SearchSettings, "search"))
 
 
+def open_archives(settings: Settings) -> list[Archive]:
+    """With the embedded archive that a site on a search server may have left behind, which still names readers."""
+    return [open_embedded(settings), *([open_archive(settings)] if settings.search_url else [])]
+
+
 def open_embedded(settings: Settings) -> EmbeddedArchive:
     return EmbeddedArchive(settings.data_dir / "archive")

@@ -54,7 +54,7 @@ class Parts:
             return []
 
     def read(
-        self, chosen: Choice, columns: Sequence[str] | None = None, where: pc.Expression | None = None
+        self, chosen: Choice, columns: Sequence[str] | None, where: pc.Expression, rare: bool = False
     ) -> Iterator[pa.RecordBatch]:
         """Reads the table as it was at the start: an open file outlives its removal, so a reader holds up no one."""
         if not self._manifest.exists():
@@ -63,7 +63,7 @@ class Parts:
             with self._lock("commit", fcntl.LOCK_SH):
                 files = [stack.enter_context(self._open(part)) for part in self.listed() if chosen(part)]
             for file in files:
-                yield from read_parquet(file, columns, where)
+                yield from read_parquet(file, columns, where, rare)
 
     def add(self, rows: pa.Table) -> None:
         with self._lock("commit"):
@@ -77,13 +77,13 @@ class Parts:
             while crowd := self._crowded():
                 self._replace(crowd, self._write(self._rows_of(crowd), crowd[0].level + 1))
 
-    def remove(self, chosen: Choice, columns: Sequence[str], where: pc.Expression) -> None:
-        """Rewrites those of the chosen parts that hold a matching row. `where` may look at `columns` only."""
+    def remove(self, chosen: Choice, where: pc.Expression) -> None:
+        """Rewrites those of the chosen parts that hold a matching row."""
         if not self._folder.exists():
             return
         with self._lock("rewrite"):
             for part in filter(chosen, self.listed()):
-                if any(map(len, self._rows_of([part], columns, where))):
+                if any(map(len, self._rows_of([part], ["index"], where))):
                     kept = self._rows_of([part], where=~where)
                     self._replace([part], self._write(kept, part.level))
             self._replace([], [])  # what a crash left behind may hold such rows too

@@ -8,9 +8,9 @@ from typing import Literal
 
 import pyarrow as pa
 
-Table = Literal["articles", "documents", "impressions", "engagements", "lists", "errors"]
+Table = Literal["articles", "documents", "impressions", "engagements", "lists", "errors", "merges", "erasures"]
 
-TRAFFIC: tuple[Table, ...] = ("impressions", "engagements", "lists", "errors")  # the tables that retention trims
+TRAFFIC: tuple[Table, ...] = ("impressions", "engagements", "lists", "errors", "merges")  # what retention trims
 
 _TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
 
@@ -53,6 +53,14 @@ SCHEMAS: dict[Table, pa.Schema] = {
         articles=_TEXTS,
     ),
     "errors": _schema(code=_TEXT, message=_TEXT, recommendation=_TEXT, source=_TEXT),
+    "merges": _schema(user=_TEXT, into=_TEXT),
+    "erasures": _schema(hash=_TEXT),
 }
 
-PERSONAL: tuple[Table, ...] = tuple(table for table, schema in SCHEMAS.items() if "user" in schema.names)
+# The columns that hold readers' ids.
+PERSONAL: dict[Table, tuple[str, ...]] = {
+    "impressions": ("user",),
+    "engagements": ("user",),
+    "lists": ("user",),
+    "merges": ("user", "into"),
+}

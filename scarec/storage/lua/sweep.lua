@@ -7,7 +7,9 @@ local function oldest(name, before, most)
   return due > 0 and redis.call('ZPOPMIN', name, math.min(due, batch)) or {}
 end
 
-local readers = oldest(prefix .. 'readers', ARGV[2], ARGV[3])
+-- During a rebuild, a reader who seems idle may have later reads still to come.
+local idle = redis.call('HEXISTS', KEYS[1], 'rebuilding') == 1 and '-inf' or ARGV[2]
+local readers = oldest(prefix .. 'readers', idle, ARGV[3])
 for i = 1, #readers, 2 do
   redis.call('DEL', prefix .. 'history:' .. readers[i], prefix .. 'seen:' .. readers[i])
 end

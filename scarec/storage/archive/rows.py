@@ -1,0 +1,72 @@
+"""The log's entries as rows of the archive, and rows as events again."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from scarec.records import ArticleChange, ArticleUpdate, Complaint, Document, Engagement, Impression, ServedList
+from scarec.storage.archive.tables import SCHEMAS, Table
+from scarec.storage.entries import Entry, Erasure, Merge, arrival, reads_of
+
+TABLES: dict[type, Table] = {
+    ArticleChange: "articles",
+    Document: "documents",
+    Impression: "impressions",
+    Engagement: "engagements",
+    ServedList: "lists",
+    Complaint: "errors",
+    Merge: "merges",
+    Erasure: "erasures",
+}
+
+_decode_update = msgspec.json.Decoder(ArticleUpdate).decode
+
+
+def to_rows(entries: Sequence[Entry]) -> Iterator[tuple[Table, pa.Table]]:
+    for kind, table in TABLES.items():
+        if chosen := [entry for entry in entries if entry.kind is kind and entry.events and not entry.restored]:
+            yield table, _rows(table, chosen)
+
+
+def _rows(table: Table, entries: list[Entry]) -> pa.Table:
+    events = [event for entry in entries for event in entry.events]
+    sizes = np.array([len(entry.events) for entry in entries])
+    columns: dict[str, Any] = {
+        "position": np.repeat([entry.position for entry in entries], sizes),
+        "index": np.arange(len(events)) - np.repeat(sizes.cumsum() - sizes, sizes),
+        "arrived": np.repeat([arrival(entry.position) for entry in entries], sizes),
+    }
+    if table == "impressions":
+        reads = reads_of(entries)
+        columns["context"] = pa.array(reads.contexts, pa.list_(pa.string())).take(reads.context)
+        columns["counted"] = reads.counted
+    elif table == "articles":
+        columns["id"] = [change.update.id for change in events]
+        columns["update"] = [msgspec.json.encode(change.update) for change in events]
+    for name in set(SCHEMAS[table].names) - set(columns):
+        columns[name] = list(map(attrgetter(name), events))
+    return pa.Table.from_pydict(columns, SCHEMAS[table])
+
+
+def article_changes(rows: pa.Table) -> list[ArticleChange]:
+    updates, *others = _lists(rows, "update", "source", "takedown", "at")
+    return list(map(ArticleChange, map(_decode_update, updates), *others))
+
+
+def impressions(rows: pa.Table) -> list[Impression]:
+    article, user, at, segments, *others = _lists(rows, *Impression.__struct_fields__)
+    distinct = {each: dict(segment.split("=", 1) for segment in each) for each in set(map(tuple, segments))}
+    return list(map(Impression, article, user, at, [distinct[tuple(each)] for each in segments], *others))
+
+
+def engagements(rows: pa.Table) -> list[Engagement]:
+    *others, seen = _lists(rows, *Engagement.__struct_fields__)
+    return list(map(Engagement, *others, map(tuple, seen)))  # type: ignore[call-overload]
+
+
+def _lists(rows: pa.Table, *names: str) -> list[list[Any]]:
+    return [rows[name].to_pylist() for name in names]

@@ -1,0 +1,39 @@
+"""A lock in Redis that is held for as long as its process lives, and lapses soon after."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from redis.lock import Lock
+
+from scarec.storage.connection import UNAVAILABLE, Redis, key
+
+LAPSE = 4.0  # seconds
+
+ARCHIVING = "archiving"  # held by the archiver for each batch
+REWRITING = "rewriting"  # held by whatever erases, moves or replays a publisher's archive
+
+
+class Taken(Exception):
+    """Another process holds the lease."""
+
+
+@contextmanager
+def lease(client: Redis, publisher: str, name: str, *, wait: bool = True) -> Iterator[Lock]:
+    """A process that is frozen for a while loses it unawares: `owned()` tells."""
+    lock, done = Lock(client, key(publisher, f"lease:{name}"), LAPSE, blocking=wait, thread_local=False), Event()
+    if not lock.acquire():
+        raise Taken
+
+    def renew() -> None:
+        while not done.wait(LAPSE / 8):
+            with suppress(*UNAVAILABLE):
+                lock.reacquire()
+
+    Thread(target=renew, daemon=True).start()
+    try:
+        yield lock
+    finally:
+        done.set()
+        with suppress(*UNAVAILABLE):
+            lock.release()

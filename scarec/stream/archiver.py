@@ -1,0 +1,164 @@
+"""The archiver: copies the logs of its share of the publishers into the archive, and feeds the long windows from it."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from threading import Thread
+
+from redis.lock import Lock
+
+from scarec.records import HourlyCounts
+from scarec.settings import Settings, from_environment
+from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.opening import open_archive, open_archives
+from scarec.storage.archive.rows import to_rows
+from scarec.storage.connection import UNAVAILABLE, check_format, connect
+from scarec.storage.entries import Personal, arrival
+from scarec.storage.hours import ChangedHours
+from scarec.storage.lease import ARCHIVING, Taken, lease
+from scarec.storage.log import WAKE_ARCHIVER, Head, Log, LogFull
+from scarec.stream.membership import Membership
+from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
+
+logger = logging.getLogger(__name__)
+
+BATCH_BYTES = 8 * 2**20
+PAUSE = 0.5  # seconds, as are the next two
+AFTER_FAILURE = 3.0
+COUNT_EVERY = 10.0
+COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggregations
+
+
+@dataclass(frozen=True)
+class ArchiverSettings:
+    every: timedelta = timedelta(seconds=5)  # the longest that an event waits
+
+
+@dataclass
+class _Turn:
+    """When a publisher is next served. Times are monotonic."""
+
+    wanted: int = 0  # someone waits for this position
+    archive_at: float = 0
+    count_at: float = 0
+    counting: float = 0  # seconds spent on the hours that are now being reported
+    resting_until: float = 0
+
+
+class Archiver:
+    def __init__(self, settings: Settings) -> None:
+        self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
+        self._every = from_environment(ArchiverSettings, "archiver").every.total_seconds()
+        self._batch_bytes = min(BATCH_BYTES, settings.max_log_bytes // 4)
+        self._turns: dict[str, _Turn] = {}
+        self._checked: set[str] = set()
+
+    def follow(self, membership: Membership) -> None:
+        check_format(self._log.client)
+        with self._log.client.pubsub(ignore_subscribe_messages=True) as wake:
+            wake.subscribe(WAKE_ARCHIVER)
+            asked: set[str] = set()
+            while True:
+                busy = self.step(list(filter(membership.owns, self._log.publishers())), asked)
+                asked, message = set(), wake.get_message(timeout=0 if busy else PAUSE)
+                while message:
+                    asked.update(message["data"].decode().split())
+                    message = wake.get_message()
+
+    def step(self, publishers: list[str], asked: set[str]) -> bool:
+        """Does one piece of work for each publisher that is due. Returns whether there was any."""
+        busy = False
+        for publisher, head in self._log.heads(publishers).items():
+            turn = self._turns.setdefault(publisher, _Turn())
+            turn.wanted = head.logged if publisher in asked else min(turn.wanted, head.logged)
+            if head.archived < head.logged and self._is_due(head, turn):
+                busy |= self._attempt(publisher, turn, self._copy)
+            if turn.count_at <= time.monotonic():
+                busy |= self._attempt(publisher, turn, self._count)
+        return busy
+
+    def _is_due(self, head: Head, turn: _Turn) -> bool:
+        full = head.logged_bytes - head.archived_bytes >= self._batch_bytes
+        return full or head.archived < turn.wanted or turn.archive_at <= time.monotonic()
+
+    def _attempt(self, publisher: str, turn: _Turn, work: Callable[[str, _Turn, Lock], None]) -> bool:
+        if turn.resting_until > time.monotonic():
+            return False
+        try:
+            with lease(self._log.client, publisher, ARCHIVING, wait=False) as held:
+                work(publisher, turn, held)
+            return True
+        except (Taken, LogFull):  # the log takes no counts during a rebuild
+            return False
+        except UNAVAILABLE:
+            raise
+        except ArchiveUnavailable as error:
+            logger.warning("The events of %s wait in the log. %s", publisher, error)
+        except Exception:  # one publisher's trouble must not stop the others
+            logger.exception("Could not archive the log of %s", publisher)
+        turn.resting_until = time.monotonic() + AFTER_FAILURE
+        return False
+
+    def _copy(self, publisher: str, turn: _Turn, held: Lock) -> None:
+        """Every step may be repeated, and the mark comes last, so a crash loses and doubles nothing."""
+        head = self._log.head(publisher)
+        self._check_continuity(publisher, head)
+        entries = self._log.read(publisher, head.archived, self._batch_bytes, skip=HourlyCounts)
+        for table, rows in to_rows(entries):
+            self._archive.append(publisher, table, rows)
+            if table == "impressions":
+                ChangedHours(self._log, publisher).add(rows["at"])
+        if not held.owned():  # this process was frozen, and may just have stored what has since been erased
+            tombstones = self._log.tombstones(publisher)
+            users = {event.user for entry in entries for event in entry.events if isinstance(event, Personal)}
+            tombstones.reopen(tombstones.positions(filter(None, users)))
+        if entries:
+            self._log.mark_archived(publisher, entries[-1])
+        turn.wanted = max(turn.wanted, head.logged) if entries else 0
+        turn.archive_at = time.monotonic() + self._every
+
+    def _count(self, publisher: str, turn: _Turn, held: Lock) -> None:
+        started = time.monotonic()
+        if ChangedHours(self._log, publisher).report_next(self._archive):
+            turn.counting += time.monotonic() - started
+        else:
+            turn.count_at, turn.counting = started + max(COUNT_EVERY, turn.counting / COUNTING_SHARE), 0
+
+    def _check_continuity(self, publisher: str, head: Head) -> None:
+        if publisher not in self._checked:
+            # Hourly counts and a rebuild move the mark without leaving a row, so this is a hint and no proof.
+            if arrival(head.archived - self._archive.last_position(publisher)) > HOUR:
+                logger.warning(
+                    "Part of the history of %s may be in another archive: see `scarec move-archive`", publisher
+                )
+            self._checked.add(publisher)
+
+
+def expire(settings: Settings, now: int) -> None:
+    cutoff = now - (retention := millis(settings.retention))
+    if retention >= 7 * DAY:  # whole days are whole indices, and spare the embedded archive a rewrite each hour
+        cutoff -= cutoff % DAY
+    for archive in open_archives(settings):
+        archive.expire(None, cutoff)
+
+
+def _keep_expiring(settings: Settings) -> None:
+    while True:
+        try:
+            expire(settings, wall_clock())
+        except Exception as error:
+            logger.warning("Old traffic was not removed this time. %s", error)
+        time.sleep(max(SECOND, min(HOUR, millis(settings.retention) // 10)) / SECOND)
+
+
+def run(settings: Settings) -> None:
+    archiver, membership = Archiver(settings), Membership(connect(settings.redis_url), "archiver")
+    Thread(target=_keep_expiring, args=[settings], daemon=True).start()
+    while True:
+        try:
+            archiver.follow(membership)
+        except UNAVAILABLE as error:
+            logger.warning("Waiting for Redis: %s", error)
+            time.sleep(1)

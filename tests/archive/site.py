@@ -1,0 +1,52 @@
+"""A publisher on a real Redis, whose stream process and archiver are run by hand."""
+
+from scarec.signals.history import article_keys, unpack_history
+from scarec.signals.text.analysis import Analyser
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.connection import connect, key
+from scarec.storage.log import Log
+from scarec.storage.replica import Replica
+from scarec.stream.archiver import Archiver
+from scarec.stream.folder import Folder
+from tests.archive.rows import stored
+
+T = 1_506_823_200_000  # the start of an hour in 2017
+
+
+class Site:
+    def __init__(self, settings, publisher):
+        self.settings, self.publisher = settings, publisher
+        self.log, self.archive = Log(connect(settings.redis_url), settings), open_archive(settings)
+
+    def write(self, *events):
+        for event in events:
+            self.log.append(self.publisher, [event])
+        self.settle()
+
+    def settle(self):
+        archiver = Archiver(self.settings)
+        while archiver.step([self.publisher], {self.publisher}):
+            pass
+        self.fold()
+
+    def fold(self):
+        folder = Folder(self.log, self.publisher, self.settings, Analyser(None))
+        while folder.position < self.log.head(self.publisher).logged:
+            folder.fold()
+        self.log.trim(self.publisher)
+
+    def rows(self, table="impressions"):
+        return stored(self.archive, self.publisher, table)
+
+    def snapshot(self):
+        replica = Replica(self.log.client, self.publisher, self.settings)
+        replica.catch_up(b"any")
+        return replica.snapshot
+
+    def reads(self, article, window, segment=""):
+        signals = self.snapshot().signals
+        counts = signals.windows.reads(segment, signals.segments, signals.clock, window, signals.live.capacity)
+        return counts[signals.live.slots(article_keys([article]))[0]]
+
+    def history(self, user):
+        return unpack_history(self.log.client.get(key(self.publisher, f"history:{user}")) or b"")

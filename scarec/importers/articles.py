@@ -17,6 +17,7 @@ from scarec.records import ArticleUpdate
 from scarec.times import format_time
 
 _TIMES = ("published_at", "updated_at", "expires_at")
+_TOTALS = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 _YES, _NO = ["true", "t", "yes", "y", "1", "1.0"], ["false", "f", "no", "n", "0", "0.0"]
 
 
@@ -65,6 +66,8 @@ def _update(given: dict[str, Any]) -> ArticleUpdate:
         if not content:
             raise ValueError("there is no url, title or text to derive an id from")
         fields["id"] = sha256(content.encode()).hexdigest()[:16]
+    if _TOTALS.fullmatch(fields["id"]) and not fields.keys() & {"title", "text", "url"}:
+        raise ValueError("this looks like a row of totals, not like an article")
     return msgspec.convert(fields, ArticleUpdate)
 
 

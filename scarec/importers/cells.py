@@ -17,6 +17,13 @@ NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
 _NOTHING = pa.array(["", "NULL", "null", "\\N", "NaN", "nan", "None", "undefined", "n/a", "N/A", "#N/A", "-"])
 _PADDING = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 _NO_TEXT = pa.scalar(None, pa.string())
+_WHOLE = r"^([0-9]+)\.0$"
+_DAMAGE = {
+    r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$": "is in exponent form, which loses digits; export the column as text",
+    r"^#[A-Z/0]+[!?]$": "is a spreadsheet's error",
+    r'^(\{"|\[["{0-9])': "is not a single value",
+}
+_ODD = "|".join([_WHOLE, *_DAMAGE])
 
 
 def from_values(values: list[Any]) -> pa.Array:
@@ -77,24 +84,23 @@ class Cells:
     def label(self, field: str, longest: int) -> pa.Array:
         """An id or a code. Leading zeros stay, and the `.0` that a data frame adds to a number goes."""
         text = self.text(field, longest)
-        if not pa.types.is_integer(self.raw(field).type) and where(pc.ends_with(text, ".0")).any():
-            text = pc.replace_substring_regex(text, r"^([0-9]+)\.0$", r"\1")
+        if not pa.types.is_integer(self.raw(field).type) and where(pc.match_substring_regex(text, _ODD)).any():
+            for pattern, problem in _DAMAGE.items():
+                self.reject(where(pc.match_substring_regex(text, pattern)), field, problem)
+            text = pc.replace_substring_regex(text, _WHOLE, r"\1")
         return text
 
     def id(self, field: str, *, required: bool = False) -> pa.Array:
         ids = self.label(field, 512)
         if required:
             self.reject(where(ids.is_null()), field, "is missing")
-        if not pa.types.is_integer(self.raw(field).type):
-            rounded = pc.match_substring_regex(ids, r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$")
-            self.reject(where(rounded), field, "is a number that has lost digits; export the column as text")
-            self.reject(where(pc.match_substring_regex(ids, r'^(\{"|\[)')), field, "is not a single value")
         return ids
 
-    def number(self, field: str) -> pa.Array:
+    def number(self, field: str, largest: int) -> pa.Array:
         text = pc.replace_substring(self.text(field), ",", ".")
         numbers = pc.if_else(pc.match_substring_regex(text, NUMBER), text, _NO_TEXT).cast(pa.float64())
-        self.reject(where(text.is_valid()) & ~where(pc.less(pc.abs(numbers), 1e6)), field, "is not a usable number")
+        problem = f"is not a number from -{largest} to {largest}"
+        self.reject(where(text.is_valid()) & ~where(pc.less_equal(pc.abs(numbers), largest)), field, problem)
         return numbers
 
     def publishers(self) -> pa.Array:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scarec.importers.mapping import recognised
 from scarec.importers.reading import File, ReadingOptions, Rows, Unreadable, quoted
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",|;\t"
 _HEAD_LINES = 30  # titles and export details above the header are at most this long
 _CHUNK_CHARACTERS = 2**21
 _MAX_CELL = 2**21  # ends a quote that is never closed
@@ -61,7 +61,7 @@ def csv_rows(file: File, text: TextIO) -> Iterator[Rows]:
 
 
 def _reader(lines: Iterable[str], delimiter: str, options: ReadingOptions) -> Any:
-    quoting = csv.QUOTE_MINIMAL if options.quote else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if options.quote else csv.QUOTE_NONE
     return csv.reader(
         lines, delimiter=delimiter, quotechar=options.quote or None, quoting=quoting, skipinitialspace=True, strict=True
     )
@@ -77,7 +77,8 @@ def _layout(head: list[str], options: ReadingOptions) -> tuple[int, str, list[st
     """The number of lines before the first row, the delimiter, and the columns' names."""
     delimiters = options.delimiter or _DELIMITERS
     if names := list(options.columns):
-        return 0, max(delimiters, key=lambda d: sum(len(_cells(x, d, options)) == len(names) for x in head)), names
+        fitting = {d: sum(_is_wide(_cells(line, d, options), len(names)) for line in head) for d in delimiters}
+        return 0, max(reversed(delimiters), key=fitting.__getitem__), names  # in a tie, commas are likelier to be text
     candidates = [(number + 1, d, _cells(line, d, options)) for number, line in enumerate(head) for d in delimiters]
     scores = [(recognised(names, options), -above, len(names)) for above, _, names in candidates]
     if not scores or not max(scores)[0]:
@@ -89,12 +90,16 @@ def _layout(head: list[str], options: ReadingOptions) -> tuple[int, str, list[st
     return candidates[scores.index(max(scores))]
 
 
+def _is_wide(row: list[str], width: int) -> bool:
+    return len(row) >= width and not any(row[width:])
+
+
 def _fits(file: File, line: int, row: list[str], names: list[str]) -> bool:
     """Evens out a row that differs from the header only by separators at the end."""
     if not "".join(row).strip():
         return False
     if "".join(row[len(names) :] + names[len(row) :]).strip():
-        file.reject(line, f"{len(row)} cells where there are {len(names)} columns: {quoted(' | '.join(row))}")
+        file.reject(line, f"expected {len(names)} cells and found {len(row)}: {quoted(' | '.join(row))}")
         return False
     row[:] = (row + [""] * len(names))[: len(names)]
     return True

@@ -97,11 +97,11 @@ class Dates:
         day_first = not year_first and ("." in day if self._day_first is None else self._day_first)
         try:
             # The parser fills gaps from its default, so two defaults agree only on a whole date.
-            one, other = (parser.parse(day, datetime(year, year % 9, year % 9), dayfirst=day_first) for year in (1, 2))
+            one, other = (parser.parse(day, default=datetime(n, n, n), dayfirst=day_first) for n in (1, 2))
         except (ValueError, OverflowError):
             return np.nan
         order = _EITHER_ORDER.fullmatch(day)
-        if one != other or (order and one.day != int(order[1 if day_first else 3])):
+        if one != other or one.tzinfo or (order and one.day != int(order[1 if day_first else 3])):
             return np.nan
         return one.replace(tzinfo=UTC).timestamp() * SECOND
 

@@ -27,8 +27,8 @@ def impressions_in(cells: Cells, dates: Dates) -> pa.Table:
         "user": cells.id("user"),
         "context": _context(cells),
         "id": cells.id("id"),
-        "recommendation": cells.text("recommendation", 512),
-        "rating": cells.number("rating").cast(pa.float32()),
+        "recommendation": cells.text("recommendation", 1024),
+        "rating": cells.number("rating", 1000).cast(pa.float32()),
     }
     return pa.table(columns, IMPRESSIONS).filter(cells.good)
 

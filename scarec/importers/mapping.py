@@ -54,7 +54,7 @@ _SPELLINGS: dict[Kind, dict[str, str]] = {
     },
 }
 _PREFIXES = {"impressions": ("", "click", "event", "view", "user"), "articles": ("", "article")}
-_CONTEXT_NAME = re.compile(r"context\.[A-Za-z0-9_.-]{1,64}")
+_CONTEXT_NAME = re.compile(r"context\.[^=\x1f]{1,64}")
 
 
 @dataclass(frozen=True)

@@ -16,22 +16,25 @@ from scarec.importers.orp.messages import (
     MessageType,
     decode_body,
     local_time,
+    news_in,
     translate,
+    type_of,
 )
 from scarec.importers.reading import File, quoted
 from scarec.importers.staging import IMPRESSIONS, SEPARATOR, StagedArticle, Staging
-from scarec.records import ArticleUpdate, checked_time
+from scarec.records import Article, checked_time
 
 _CHUNK_LINES = 10_000
 _RECEIPT = len("2016-02-01 00:00:00,000")
 _TYPED_LINE = re.compile(rf"^({'|'.join(TYPES)})\t([^\t\n]*\t[0-9]+\t)?\{{", re.MULTILINE)
-_BARE_LINE = re.compile(r'^\{.*("domainid"\s*:|"simple"\s*:\s*\{)', re.MULTILINE)
+_BARE_LINE = re.compile(r'^[ \t\[]*(\{.*)?("domainid"\s*:|"simple"\s*:\s*\{)', re.MULTILINE)
 
 
 class Entry(NamedTuple):
     line: int
     type: MessageType
     body: Body
+    entities: Body | None
     message: Message
 
 
@@ -46,18 +49,22 @@ def entries(file: File, text: TextIO) -> Iterator[Entry]:
             continue
         try:
             type, body, entities, at = _split(line, zone)
-            yield Entry(number, type, body, translate(type, body, entities, at=at, zone=zone))
-        except ValueError as error:
+            message = translate(type, body, entities, at=at, zone=zone)
+        except (ValueError, OverflowError) as error:
             file.reject(number, str(error))
+            continue
+        if message.passed_over:
+            file.note(f"passed over {message.passed_over}")
+        yield Entry(number, type, body, entities, message)
 
 
 def _split(line: str, zone: str) -> tuple[MessageType, Body, Body | None, int | None]:
     if line.startswith("{"):
         body = decode_body(line)
-        return _type_of(body), body, None, None
+        return type_of(body), body, None, None
     name, _, rest = line.partition("\t")
     if name not in TYPES:
-        raise BadMessage(f"The line is not an ORP message: {quoted(line)}")
+        raise BadMessage(f"Expected one ORP message on each line: {quoted(line)}")
     if rest.startswith("{") and rest.endswith("}"):
         return TYPES[name], decode_body(rest), None, None
     if rest.startswith("{"):
@@ -69,21 +76,10 @@ def _split(line: str, zone: str) -> tuple[MessageType, Body, Body | None, int | 
     return TYPES[name], decode_body(properties), decode_body(entities), checked_time("time", stamp, past=True)
 
 
-def _type_of(body: Body) -> MessageType:
-    if "domainid" in body and "context" not in body:
-        return "item_update"
-    if "context" not in body:
-        if "code" not in body:
-            raise BadMessage("The object is not an ORP message: it has no `context`, `domainid` or `code`")
-        return "error_notification"
-    asks = body.get("event_type") == "recommendation_request" or ("limit" in body and "type" not in body)
-    return "recommendation_request" if asks else "event_notification"
-
-
 def stage_orp_log(file: File, text: TextIO, number: int, staging: Staging) -> Iterator[int]:
     """Stages items and reads, and yields the size of each chunk. Requests and errors of the past are of no use."""
     file.note("an ORP log")
-    described: dict[tuple[str, str], ArticleUpdate] = {}
+    described: dict[tuple[str, str], Article] = {}
     messages = ((entry.line, entry.type, entry.message) for entry in entries(file, text))
     while chunk := list(islice(messages, _CHUNK_LINES)):
         articles, reads = [], []
@@ -96,12 +92,13 @@ def stage_orp_log(file: File, text: TextIO, number: int, staging: Staging) -> It
                     continue
                 segments = SEPARATOR.join(map("=".join, read.context.items()))
                 reads.append((publisher, line, at, read.article, read.user, segments, None, None, None))
-            for update in (change.update for change in message.changes):
-                if type != "item_update":  # each event repeats what is known of its article
-                    if update in (described.get((publisher, update.id)), ArticleUpdate(update.id)):
+            for change in message.changes:
+                if type != "item_update":
+                    known = described.get((publisher, change.update.id))
+                    if not (news := news_in(change, known)):
                         continue
-                    described[publisher, update.id] = update
-                articles.append(StagedArticle.of(publisher, line, update, at))
+                    change, described[publisher, change.update.id] = news, news.applied_to(known)
+                articles.append(StagedArticle.of(publisher, line, change.update, at))
         staging.add_articles(articles, number, "orp")
         if reads:
             staging.add_impressions(pa.table(list(zip(*reads, strict=True)), schema=IMPRESSIONS), number, "orp")

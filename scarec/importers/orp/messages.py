@@ -7,11 +7,12 @@ from typing import Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 import msgspec
+from msgspec import UNSET, structs
 
 from scarec.importers.orp import vectors
 from scarec.importers.orp.vectors import Vectors, identifier, identifiers, inner
-from scarec.records import ArticleChange, ArticleUpdate, Complaint, Context, Impression, checked_time
-from scarec.times import SECOND, format_time, parse_time
+from scarec.records import Article, ArticleChange, ArticleUpdate, Complaint, Context, Impression, checked_time
+from scarec.times import SECOND, format_time, parse_time, wall_clock
 
 MessageType = Literal["item_update", "event_notification", "recommendation_request", "error_notification", "user"]
 Body = dict[str, Any]
@@ -31,7 +32,7 @@ TYPES: dict[str, MessageType] = {
 PLATFORM_ZONE = "Europe/Berlin"
 DEFAULT_LIMIT = 6
 
-_DATES = {"published_at": ("published_at", "created_at"), "updated_at": ("updated_at",), "expires_at": ("expires_at",)}
+_DATES = {"created_at": "published_at"} | {name: name for name in ("published_at", "updated_at", "expires_at")}
 _decode = msgspec.json.Decoder(Body).decode
 
 
@@ -53,6 +54,7 @@ class Message(NamedTuple):
     impression: Impression | None = None
     complaint: Complaint | None = None
     question: Question | None = None
+    passed_over: str | None = None  # what was not understood, and not worth refusing the message for
 
 
 def decode_body(text: str | bytes) -> Body:
@@ -60,6 +62,18 @@ def decode_body(text: str | bytes) -> Body:
         return _decode(text)
     except (ValueError, RecursionError) as error:
         raise BadMessage(f"The body is not a JSON object: {error}") from None
+
+
+def type_of(body: Body) -> MessageType:
+    """For a body that comes with no type."""
+    if "domainid" in body and "context" not in body:
+        return "item_update"
+    if "context" not in body:
+        if "code" not in body:
+            raise BadMessage("The object is not an ORP message: it has no `context`, `domainid` or `code`")
+        return "error_notification"
+    asks = body.get("event_type") == "recommendation_request" or ("limit" in body and "type" not in body)
+    return "recommendation_request" if asks else "event_notification"
 
 
 def local_time(text: str, zone: str = PLATFORM_ZONE) -> int:
@@ -85,6 +99,17 @@ def translate(
     return _event(body, entities or {}, at, asks=type == "recommendation_request")
 
 
+def news_in(change: ArticleChange, known: Article | None) -> ArticleChange | None:
+    """Every event describes its article anew, and few add anything. Keywords vary between events, so the first stay."""
+    if known is None:
+        return change
+    update = change.update
+    tags = UNSET if known.tags else update.tags
+    if tags or update.category not in (UNSET, known.category) or update.channel not in (UNSET, known.channel):
+        return structs.replace(change, update=structs.replace(update, tags=tags))
+    return None
+
+
 def _event(body: Body, entities: Body, at: int | None, *, asks: bool) -> Message:
     seen = Vectors(body)
     publisher = seen.id(vectors.PUBLISHER) or identifier(entities.get("domainID"))
@@ -98,8 +123,8 @@ def _event(body: Body, entities: Body, at: int | None, *, asks: bool) -> Message
             return Message(publisher, at, question=question)
     elif (kind := body.get("type") or body.get("event_type")) == "click":
         read = next(iter(identifiers(inner(inner(body, "recs"), "ints").get("3"))), None)
-    elif kind in ("engagement", "cpo"):
-        return Message(publisher, at)
+    elif kind not in (None, "impression", "impression_empty", "recommendation_request"):
+        return Message(publisher, at, passed_over="events that are neither impressions nor clicks")
     updates = [_described(article, seen)] if article else []
     if read and read != article:
         updates.append(ArticleUpdate(read))
@@ -111,9 +136,9 @@ def _event(body: Body, entities: Body, at: int | None, *, asks: bool) -> Message
 def _described(article: str, seen: Vectors) -> ArticleUpdate:
     return ArticleUpdate(
         article,
-        category=seen.first(vectors.CATEGORY) or msgspec.UNSET,
-        channel=seen.first(vectors.CHANNEL) or msgspec.UNSET,
-        tags=seen.keywords() or msgspec.UNSET,
+        category=seen.first(vectors.CATEGORY) or UNSET,
+        channel=seen.first(vectors.CHANNEL) or UNSET,
+        tags=seen.keywords() or UNSET,
     )
 
 
@@ -128,16 +153,16 @@ def _item(body: Body, entities: Body, at: int | None, zone: str) -> Message:
     for field, name in (("url", "url"), ("image", "img")):
         if isinstance(value := body.get(name), str) and len(value) <= 4096:
             fields[field] = value or None
-    for field, names in _DATES.items():
-        if dates := [date for name in names if (date := _date(body.get(name), zone))]:
-            fields[field] = dates[0]
+    dates = {name: _date(body[name], zone) for name in _DATES if body.get(name)}
+    fields |= {_DATES[name]: date for name, date in dates.items() if date}
     if category := identifier(body.get("categoryid")):
         fields["category"] = category
     if (flag := body.get("flag")) is not None:
         fields["recommendable"] = flag in (0, "0", "")
     changed = fields.get("updated_at") or fields.get("published_at")
-    at = at or (parse_time(changed) if changed else None)
-    return Message(publisher, at, (ArticleChange(ArticleUpdate(**fields), "orp", at=at),))
+    at = at or (min(parse_time(changed), wall_clock()) if changed else None)
+    passed_over = None if all(dates.values()) else "items' dates that are not written as 2016-02-01 12:00:00"
+    return Message(publisher, at, (ArticleChange(ArticleUpdate(**fields), "orp", at=at),), passed_over=passed_over)
 
 
 def _unescaped(text: str) -> str:

@@ -21,11 +21,10 @@ _STRONGEST = {"1": "gender", "2": "age", "3": "income"}
 _MAX_KEYWORDS = 20
 
 
-def identifier(value: object) -> str | None:
+def identifier(value: Any) -> str | None:
     """The digits of an id that came as a number or as a string. Zero stands for none."""
-    if (type(value) is str and value.isascii() and value.isdigit() and len(value) <= 20) or (
-        type(value) is float and value.is_integer()
-    ):
+    digits = type(value) is str and value.isascii() and value.isdigit() and len(value) <= 20
+    if digits or (type(value) is float and value.is_integer()):
         value = int(value)
     return str(value) if type(value) is int and 0 < value < 10**20 else None
 

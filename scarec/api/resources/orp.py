@@ -1,0 +1,154 @@
+"""plista's ORP push protocol, translated onto the same records and lists as the JSON API."""
+
+from contextlib import suppress
+from itertools import accumulate
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
+
+from scarec.api.keys import Key
+from scarec.api.operation import NO_KEY, Call, Resource, operation
+from scarec.api.problems import Fault, Problem
+from scarec.importers.orp.forms import PATHS, read_post
+from scarec.importers.orp.messages import BadMessage, Message, MessageType, Question, news_in
+from scarec.importers.orp.vectors import identifier
+from scarec.recommend.facade import Answer
+from scarec.recommend.query import MAX_LIMIT, Aggregate, Query, Text
+from scarec.signals.snapshot import Snapshot
+from scarec.signals.windows import Window
+from scarec.storage.connection import UNAVAILABLE
+from scarec.storage.log import Lagging, LogFull
+from scarec.storage.replicas import RedisAway
+
+_KEYS = ("orp", "server", "admin")
+_FOLD_WAIT = 0.04  # seconds, of the platform's 0.1
+
+
+class OrpQuery(Struct):
+    strategy: Annotated[Text | None, Meta(description="A strategy, or a blend such as popular:3,recent:1.")] = None
+    placement: Text | None = None
+    aggregate: Aggregate = "product"
+    candidates: Text | None = None
+    window: Window | None = None
+    by: Text | None = None
+
+
+class OrpVectors(Struct, gc=False):
+    ints: dict[str, list[int]]
+    floats: dict[str, list[float]]
+
+
+class OrpAnswer(Struct, omit_defaults=True, gc=False):
+    recs: OrpVectors
+    degraded: bool = False
+
+
+class _Orp(Resource):
+    def admit(self, key: str) -> Key:
+        known = self.services.keyring.identify(key)
+        if known.kind not in _KEYS:
+            raise Problem(403, f"This call takes a key of the kind {' or '.join(_KEYS)}")
+        return known
+
+    def receive(self, call: Call, query: OrpQuery, key: str, path_type: MessageType | None) -> OrpAnswer | None:
+        sender = self.admit(key)
+        if not (content := call.req.bounded_stream.read()):  # the platform's first contact
+            return None
+        try:
+            message = read_post(content, path_type)
+        except BadMessage as error:
+            raise Problem.of(400, Fault.of(error)) from None
+        publisher = sender.publisher_for(message.publisher)
+        if not message.question:
+            self._write(publisher, message)
+            return None
+        with suppress(LogFull, RedisAway, *UNAVAILABLE):  # a reader is waiting, and the platform does not ask twice
+            self._write(publisher, message)
+        answer = self._answer(call, publisher, query, message.question)
+        falling = accumulate(answer.scores, min)  # for a platform that sorts by score
+        items = {int(a.id): score for a, score in zip(answer.articles, falling, strict=True) if _is_item(a.id)}
+        return OrpAnswer(OrpVectors({"3": list(items)}, {"2": list(items.values())}), answer.degraded)
+
+    def _write(self, publisher: str, message: Message) -> None:
+        services, changes = self.services, message.changes
+        if services.replicas.away:
+            raise RedisAway
+        if message.impression and (replica := services.replicas.held(publisher)):
+            with replica.lock:
+                known = replica.snapshot.live.get
+                changes = tuple(filter(None, (news_in(change, known(change.update.id)) for change in changes)))
+        if changes:
+            services.log.append(publisher, changes)
+        if event := message.impression or message.complaint:
+            services.log.append(publisher, [event])
+        if message.complaint:
+            services.meter.counts["errors", publisher, "orp"] += 1
+
+    def _answer(self, call: Call, publisher: str, chosen: OrpQuery, question: Question) -> Answer:
+        serving, replicas = self.services.serving, self.services.replicas
+        user, article, context, limit = question
+        query = Query(user, article, limit=min(limit, MAX_LIMIT), context=context, **structs.asdict(chosen))
+        _, answer = serving.recommend(publisher, query, call.req.env)
+        if not answer.articles and not answer.degraded and self._catch_up(publisher):
+            _, answer = serving.recommend(publisher, query, call.req.env)
+        if not all(_is_item(article.id) for article in answer.articles) and (replica := replicas.held(publisher)):
+            with replica.lock:
+                query.exclude = _other_ids(replica.snapshot)
+            _, answer = serving.recommend(publisher, query, call.req.env)
+        return answer
+
+    def _catch_up(self, publisher: str) -> bool:
+        """An empty answer is an error to the platform, and the first articles may be only milliseconds old."""
+        with suppress(Lagging):
+            self.services.log.wait_until_folded([publisher], _FOLD_WAIT)
+        replica, _ = self.services.replicas.fetch(publisher)
+        position = replica.position
+        replica.catch_up(replica.revision)
+        return replica.position != position
+
+
+def _is_item(id: str) -> bool:
+    return identifier(id) == id
+
+
+def _other_ids(snapshot: Snapshot) -> tuple[str, ...]:
+    """Articles from the JSON API whose ids a platform cannot be sent, as it takes only numbers other than 0."""
+    return snapshot.cached_for_articles(
+        "not ORP items", lambda: tuple(a.id for a in snapshot.live.articles if a and not _is_item(a.id))
+    )
+
+
+class Orp(_Orp):
+    path = "/orp/{key}"
+
+    @operation(NO_KEY)
+    def on_post(self, call: Call, query: OrpQuery, key: str) -> OrpAnswer | None:
+        """Take an ORP message
+
+        The key is of the kind orp, server or admin. The message is a form with `type` and `body`, or with `type`,
+        `properties` and `entities`. A recommendation request is answered with items, and the others with no content.
+        """
+        return self.receive(call, query, key, None)
+
+    @operation(NO_KEY)
+    def on_get(self, call: Call, query: OrpQuery, key: str) -> None:
+        """Answer an ORP platform's probe"""
+        self.admit(key)
+
+
+class OrpByType(_Orp):
+    path = "/orp/{key}/{type}"
+
+    @operation(NO_KEY)
+    def on_post(self, call: Call, query: OrpQuery, key: str, type: str) -> OrpAnswer | None:
+        """Take an ORP message of one type
+
+        The type is item, event, recommendation or error. The message is its JSON body, or a form.
+        """
+        if type not in PATHS:
+            raise Problem(404, f"The paths below the key are {', '.join(PATHS)}")
+        return self.receive(call, query, key, PATHS[type])
+
+
+class OrpWithSlash(Orp):
+    path = "/orp/{key}/"

@@ -1,0 +1,101 @@
+"""`scarec import`"""
+
+import sys
+from pathlib import Path
+from typing import TextIO
+
+import click
+from redis.exceptions import LockError
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from scarec.cli import options
+from scarec.cli.reading import reading_options, shown_log
+from scarec.importers.loading import Loaded, Loader
+from scarec.importers.log import Log as FileLog
+from scarec.importers.reading import ReadingOptions, Report
+from scarec.settings import Settings
+from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.connection import check_format, connect
+from scarec.storage.log import Lagging, Log, LogFull
+from scarec.times import HOUR, format_time
+
+_STALE_AFTER = 4 * HOUR  # the default window of `popular`
+_RESUME = "Run the same command again to import the rest; nothing is counted twice."
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@reading_options
+@click.option("--rejected", type=click.File("w", "utf-8"), metavar="FILE", help="Lists every rejected row there.")
+@click.option("--dry-run", is_flag=True, help="Reads and checks the files, and needs no service.")
+@options.running_service
+def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: TextIO | None, dry_run: bool) -> None:
+    """Import articles and impressions into the running service.
+
+    PATHS are CSV, JSON, NDJSON or Parquet files or ORP logs, gzipped or not, or folders of them. What was imported
+    before is not counted again. Wrong rows are left out and reported, and the exit status is then 1.
+    """
+    if rejected and Path(rejected.name).resolve() in map(Path.resolve, paths):
+        raise click.BadParameter("this would overwrite a file that is to be read", param_hint="--rejected")
+    settings = Settings.load()
+    log = Log(connect(settings.redis_url), settings)
+    if not dry_run:
+        check_format(log.client)
+    with shown_log(paths, reading, Report(rejected)) as files:
+        if files.repeats:
+            click.echo(f"{files.repeats:,} impressions are in more than one file, and count once.")
+        if not files.publishers:
+            raise click.ClickException("The files hold no rows to import.")
+        for publisher in files.publishers:
+            size, span = files.size(publisher), files.span(publisher)
+            period = f" from {format_time(span[0])} to {format_time(span[1])}" if span else ""
+            if dry_run:
+                articles = len({change.update.id for change in files.articles(publisher)})
+                click.echo(f"{publisher}: would import {articles:,} articles and {size:,} impressions{period}.")
+                continue
+            loaded = _load(files, publisher, log, settings)
+            held = f"; {loaded.held:,} impressions were there already" if loaded.held else ""
+            click.echo(
+                f"{publisher}: imported {loaded.articles:,} new or changed articles "
+                f"and {loaded.impressions:,} impressions{'' if held else period}{held}."
+            )
+            if span and span[1] < log.now(publisher) - _STALE_AFTER:
+                click.echo(_too_old(publisher, span[1], settings), err=True)
+    if files.report.rejected:
+        sys.exit(1)
+
+
+def _load(files: FileLog, publisher: str, log: Log, settings: Settings) -> Loaded:
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Importing", total=files.size(publisher) or None)
+        loader = Loader(
+            log,
+            open_archive(settings),
+            publisher,
+            lambda state: progress.update(task, description=state),
+            lambda count: progress.advance(task, count),
+        )
+        try:
+            return loader.load(files)
+        except (Lagging, LogFull, ArchiveUnavailable) as error:
+            raise click.ClickException(f"{error}. {_RESUME}") from None
+        except LockError:
+            raise click.ClickException(f"The import was paused for too long. {_RESUME}") from None
+        except KeyboardInterrupt:
+            raise click.ClickException(f"Interrupted. {_RESUME}") from None
+
+
+def _too_old(publisher: str, newest: int, settings: Settings) -> str:
+    remedy = (
+        "To see lists as of the log's own time, run the service with SCAREC_CLOCK=events."
+        if settings.clock == "wall"
+        else "The publisher's clock is past it; another --publisher would have a clock of its own."
+    )
+    return (
+        f"{publisher}: the log ends at {format_time(newest)}, too old to show in lists of what is being read now "
+        f"under the {settings.clock} clock. It is archived all the same. {remedy}"
+    )

@@ -1,0 +1,148 @@
+"""Writes a log from files into a running service's log, leaving out what the service already holds."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from threading import Event, Thread
+
+from redis.exceptions import RedisError
+
+from scarec.importers.log import HELD_COLUMNS
+from scarec.importers.log import Log as FileLog
+from scarec.records import ArticleChange, Impression
+from scarec.storage.archive.base import Archive
+from scarec.storage.catalogue import Catalogue
+from scarec.storage.connection import key
+from scarec.storage.log import Lagging, Log, LogFull
+
+_BATCH = 1000  # Redis serves nobody else while it appends one
+_ARTICLE_BATCH = 100
+_MAX_UNFOLDED, _MAX_UNARCHIVED = 30, 300  # batches. Live events queue behind them, and must find room in the log
+_LEASE = 6.0  # seconds, for which an import that was killed keeps the next one waiting
+_PATIENCE = 120.0  # seconds without any progress
+
+
+@dataclass
+class Loaded:
+    articles: int = 0  # new or changed
+    impressions: int = 0
+    held: int = 0  # impressions that the service had already
+
+
+class Loader:
+    def __init__(
+        self,
+        log: Log,
+        archive: Archive,
+        publisher: str,
+        on_state: Callable[[str], object] = lambda state: None,
+        on_impressions: Callable[[int], object] = lambda count: None,
+    ) -> None:
+        self._log, self._archive, self._publisher = log, archive, publisher
+        self._on_state, self._on_impressions = on_state, on_impressions
+        self._catalogue = Catalogue(log.client, publisher)
+        self._lock = log.client.lock(key(publisher, "importing"), _LEASE, thread_local=False)
+        self._positions: deque[int] = deque([0] * _MAX_UNARCHIVED, _MAX_UNARCHIVED)
+        self._changed: set[str] = set()
+
+    def load(self, files: FileLog) -> Loaded:
+        """Returns when it all shows in answers. After an interruption, the same call loads the rest."""
+        with self._alone():
+            self._wait(self._log.wait_until_folded, "the stream process")
+            loaded = Loaded(held=self._drop_held(files))
+            self._on_impressions(loaded.held)
+            changes, reads = files.articles(self._publisher), files.reads(self._publisher)
+            upcoming = next(changes, None)
+
+            def changes_until(at: float) -> Iterator[ArticleChange]:
+                nonlocal upcoming
+                while upcoming and (upcoming.at or 0) <= at:
+                    yield upcoming
+                    upcoming = next(changes, None)
+
+            while batch := list(islice(reads, _BATCH)):
+                self._describe(changes_until(batch[-1].at or 0))
+                self._append(batch)
+                loaded.impressions += len(batch)
+                self._on_impressions(len(batch))
+            self._describe(changes_until(float("inf")))
+            loaded.articles = len(self._changed)
+        self._wait(self._log.sync, "the stream process")
+        return loaded
+
+    def _drop_held(self, files: FileLog) -> int:
+        if not (span := files.span(self._publisher)):
+            return 0
+        self._wait(self._log.wait_until_archived, "the archive")
+        self._on_state("Looking for reads that are there already")
+        held = self._archive.scan(self._publisher, "impressions", HELD_COLUMNS, since=span[0], until=span[1] + 1)
+        return files.drop_held(self._publisher, held)
+
+    def _describe(self, changes: Iterator[ArticleChange]) -> None:
+        while batch := list(islice(changes, _ARTICLE_BATCH)):
+            known, news = self._catalogue.by_id([change.update.id for change in batch]), []
+            for change in batch:
+                id = change.update.id
+                # The catalogue does not show this import's own changes yet.
+                if id in self._changed or change.applied_to(known.get(id)) != known.get(id):
+                    self._changed.add(id)
+                    news.append(change)
+            if news:
+                self._append(news)
+
+    def _append(self, events: Sequence[ArticleChange] | Sequence[Impression]) -> None:
+        head = self._log.head(self._publisher)
+        if head.folded < self._positions[-_MAX_UNFOLDED]:
+            self._wait(self._log.wait_until_folded, "the stream process")
+        if head.archived < self._positions[0]:
+            self._wait(self._log.wait_until_archived, "the archive")
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            self._lock.reacquire()  # raises if this process slept through its lease
+            try:
+                self._positions.append(self._log.append(self._publisher, events).position)
+                self._on_state("Importing")
+                return
+            except LogFull:
+                if time.monotonic() > deadline:
+                    raise
+                self._on_state("Waiting for room in the log")
+                self._wait(self._log.wait_until_archived, "the archive")
+                time.sleep(0.1)
+
+    def _wait(self, wait: Callable[[Sequence[str], float], None], whom: str) -> None:
+        """Waits for as long as the log's followers make progress."""
+        with suppress(Lagging):
+            return wait([self._publisher], 2)
+        self._on_state(f"Waiting for {whom}")
+        while True:
+            before = self._log.head(self._publisher)
+            try:
+                return wait([self._publisher], _PATIENCE)
+            except Lagging:
+                after = self._log.head(self._publisher)
+                if before.archived == after.archived < before.logged or before.folded == after.folded < before.logged:
+                    raise
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Two imports at once would not find each other's reads in the archive."""
+        while not self._lock.acquire(blocking_timeout=0.2):
+            self._on_state("Waiting for another import")
+        done = Event()
+
+        def renew() -> None:
+            while not done.wait(_LEASE / 4):
+                with suppress(RedisError):
+                    self._lock.reacquire()
+
+        Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+            with suppress(RedisError):
+                self._lock.release()

@@ -86,12 +86,15 @@ def operation(
             for name, value in arguments.items():
                 arguments[name] = _path_part(name, value)
             query = decode_query(req.params)  # type: ignore[arg-type]
+            call = Call(req, resp, key, getattr(query, "publisher", None))
+            if keys:
+                key.publisher_for(call.asked_for)  # refuses another publisher's key before any work is done
             if takes_query:
                 arguments["query"] = query
             if decode_body:
                 arguments[body_name] = decode_body(req.bounded_stream.read())
             resp.status = status
-            result = method(self, Call(req, resp, key, getattr(query, "publisher", None)), **arguments)
+            result = method(self, call, **arguments)
             if result is not None:
                 resp.content_type, resp.data = media_type, result if type(result) is bytes else _encode(result)
 

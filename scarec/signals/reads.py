@@ -14,7 +14,7 @@ from scarec.times import HOUR, MINUTE
 
 LOOKBACK = 32  # a read of an article that is among this many earlier reads is a reload, and is not counted
 NEARBY = 10  # reads this close together in a history are linked ...
-NEARBY_TIME = 12 * HOUR  # ... if they are also this close in time
+NEARBY_TIME = 72 * HOUR  # ... if they are also this close in time
 VISIT = 30 * MINUTE  # a longer pause ends a visit
 
 # `gap` is negative if the other read has the later time, which happens when events arrive out of order.

@@ -46,7 +46,8 @@ class Windows(Struct):
             seam = self.fitted_until.get(name_of(segment), self.archived_until if window > SHORT else 0)
             if since < seam:
                 self.archived.add_to(totals, number, since - since % HOUR, seam)
-            self.live.add_to(totals, number, max(since - since % (SEGMENT_STEP if segment else MINUTE), seam))
+            start = max(since, seam)
+            self.live.add_to(totals, number, start - start % (SEGMENT_STEP if segment else MINUTE))
         return totals
 
     def replace_hours(self, counts: HourlyCounts, table: SegmentTable, articles: LiveArticles) -> None:
@@ -54,6 +55,7 @@ class Windows(Struct):
         if counts.name:
             self.fitted_until[counts.name] = counts.until
             covered = self._named(table, {counts.name})
+            self.live.remove(lambda segment, at, _: covered[segment] & (at < counts.until))
         else:
             self.archived_until = max(self.archived_until, counts.until)
             covered = ~self._named(table, set(self.fitted_until))
@@ -71,7 +73,7 @@ class Windows(Struct):
         oldest[freed_segments] = np.iinfo(np.int64).max
         seams = np.full(MAX_SEGMENTS, self.archived_until)
         for name, until in self.fitted_until.items():
-            seams[self._named(table, {name})] = until
+            seams[self._named(table, {name})] = until - until % SEGMENT_STEP
         oldest_live = np.maximum(oldest, np.minimum(seams, now - SHORT - HOUR))
         self.archived.remove(lambda segment, at, slot: (at < oldest[segment]) | retired[slot])
         self.live.remove(lambda segment, at, slot: (at < oldest_live[segment]) | retired[slot])

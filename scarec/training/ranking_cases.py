@@ -1,0 +1,88 @@
+"""The ranker's training lists: moments of a replayed log, each as serving would have seen it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scarec.models.fitted import FittedModel
+from scarec.recommend.evidence import Evidence
+from scarec.recommend.gate import Gate
+from scarec.recommend.request import Reader, Request
+from scarec.signals.features import CONTEXT_NAMES
+from scarec.signals.segments import MAX_VALUES, name_of
+from scarec.times import SECOND
+from scarec.training.listnet import Case
+from scarec.training.replay import Recording, Replay
+
+ARRIVALS = 0.2  # the share of lists that are for a visit's first read, where a site has enough of both kinds
+WITHOUT_USER = WITHOUT_CONTEXT = 0.08  # shares of lists, so that the ranker learns to do without
+STALENESS = 5 * SECOND  # the signals may be this old, which saves most of the folds
+
+# A training list keeps its leading candidates and ever fewer of the others: about a third in all.
+_KEPT = np.minimum(1, 12 / np.arange(1, 1000) + 0.08)
+
+
+class Moment(NamedTuple):
+    read: int
+    after: bool  # on that read's page, or just before it
+
+
+def context_names(recording: Recording) -> tuple[str, ...]:
+    """The names that tell readers apart best, leaving out those with a value for nearly everyone."""
+    values: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for context, count in zip(recording.reads.contexts, np.bincount(recording.reads.context).tolist(), strict=True):
+        for segment in context:
+            values[name_of(segment)][segment] += count
+    total = len(recording.reads)
+    information = {
+        name: sum(count * log(total / count) for _, count in counts.most_common(MAX_VALUES) if count >= 20)
+        for name, counts in values.items()
+    }
+    return tuple(sorted(sorted(filter(information.get, information), key=information.__getitem__)[-CONTEXT_NAMES:]))
+
+
+def choose_moments(recording: Recording, first: int, most: int, random: np.random.Generator) -> list[Moment]:
+    """Up to `most` moments from read `first` on, in time order."""
+    onward, arrivals = np.flatnonzero(recording.following >= 0), recording.arrivals
+    onward, arrivals = (random.permutation(reads[reads >= first]) for reads in (onward, arrivals))
+    arrivals = arrivals[: max(int(most * ARRIVALS), most - len(onward))]
+    onward = onward[: most - len(arrivals)]
+    return sorted([Moment(i, False) for i in arrivals.tolist()] + [Moment(i, True) for i in onward.tolist()])
+
+
+def requests(
+    replay: Replay, moments: list[Moment], models: Mapping[str, FittedModel], random: np.random.Generator
+) -> Iterator[tuple[Request, int]]:
+    """Each moment's request, with the slot of the article that was read next. A model joins once its data is past."""
+    recording, snapshot, folded_at = replay.recording, replay.snapshot, 0
+    for (i, after), (user, context) in zip(moments, random.random((len(moments), 2)).tolist(), strict=True):
+        now = int(recording.reads.at[i])
+        if now - folded_at > STALENESS:
+            replay.advance(i + after, folded_at := now)
+            for name, model in models.items():
+                if name not in snapshot.models and model.manifest.data_until < now:
+                    snapshot.set_model(name, model)
+        query = recording.query(i, after=after)
+        if context < WITHOUT_CONTEXT:
+            query.context = {}
+        reader = Reader() if user < WITHOUT_USER else recording.reader(i, after=after)
+        target = recording.ids[recording.article[recording.following[i] if after else i]]
+        yield Request.of(query, reader, snapshot, now), snapshot.live.slot(target)
+
+
+def case_of(request: Request, target: int, evidence: Evidence, random: np.random.Generator | None) -> Case | None:
+    """None if the target is not among the candidates. With `random`, only a sample of the others is kept."""
+    slots = Gate(request).admit(evidence.propose(request), 0)
+    is_target = slots == target
+    if not is_target.any():
+        return None
+    chance: NDArray[np.float64] = np.ones(len(slots))
+    if random:
+        kept = (random.random(len(slots)) < _KEPT[: len(slots)]) | is_target
+        slots, chance, is_target = slots[kept], _KEPT[: len(slots)][kept], is_target[kept]
+    features, situation = evidence.describe(request, slots)
+    return Case(features.astype(np.float16), situation, -np.log(chance, dtype=np.float32), int(is_target.argmax()))

@@ -1,0 +1,133 @@
+"""Fits the ranker by replaying the archive, and lets it serve only if it beats what serves on the latest hours."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import ClassVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from scarec.models.fitted import FittedModel, pack_texts, unpack_texts
+from scarec.models.network import Network
+from scarec.recommend.evidence import ADVISER_ROWS, Evidence
+from scarec.recommend.gate import Gate
+from scarec.recommend.request import Request
+from scarec.recommend.strategies import ranker
+from scarec.recommend.strategies.next import Next
+from scarec.recommend.strategy import Strategy
+from scarec.settings import Positive, from_environment
+from scarec.storage.archive.tables import Table
+from scarec.training import listnet
+from scarec.training.listnet import Case
+from scarec.training.ranking_cases import case_of, choose_moments, context_names, requests
+from scarec.training.replay import Recording, Replay
+from scarec.training.trainer import Declined, TooLittleData, Trainer
+from scarec.training.training_set import TrainingSet
+
+MIN_LISTS = 200
+WARM_UP = 0.03  # the share of the log that only fills the counters
+HELD_OUT, MAX_HELD_OUT = 0.15, 6000  # the latest lists
+HELPS = 0.01  # in held-out loss: what an adviser must gain to be worth its time in every request
+TOP = 10
+
+
+@dataclass(frozen=True)
+class Ranker(Trainer):
+    tables: ClassVar[tuple[Table, ...]] = ("impressions", "articles")
+
+    every: timedelta = timedelta(hours=12)  # the counters carry the news; how to weigh them changes slowly
+    window: timedelta = timedelta(days=3)
+    enough: int = 5000
+    lists: Positive = 120_000  # at most, for a first fit; a later one goes on from the serving network with a quarter
+    max_reads: Positive = 3_000_000  # the newest, of a larger window
+    epochs: Positive = 5
+    seed: int = 0
+
+    def fit(self, data: TrainingSet) -> FittedModel:
+        with threadpool_limits(1):  # the matrices are small
+            return self._fit(data, np.random.default_rng(self.seed))
+
+    def _fit(self, data: TrainingSet, random: np.random.Generator) -> FittedModel:
+        data.progress(0, "loading the log")
+        recording = Recording.of(self._newest(data))
+        evidence = Evidence(context_names(recording), _advisers(data, recording))
+        serving, first = data.models.get(ranker.MODEL), int(len(recording.reads) * WARM_UP)
+        goes_on = serving and tuple(unpack_texts(serving.arrays["context_names"])) == evidence.context_names
+        goes_on = goes_on and serving and serving.manifest.metrics["lists"] >= self.lists // 4
+        moments = choose_moments(recording, first, self.lists // 4 if goes_on else self.lists, random)
+        split = len(moments) - min(MAX_HELD_OUT, int(len(moments) * HELD_OUT))
+
+        replay, incumbent = Replay(recording), ranker.Ranker() if serving else from_environment(Next, "next")
+        replay.snapshot.set_model(ranker.MODEL, serving)
+        advisers = {name: model for name, model in data.models.items() if name in ("als", "clusters", "forest")}
+        training, held_out, places = [], [], []  # type: list[Case], list[Case], list[int]
+        for n, (request, target) in enumerate(requests(replay, moments, advisers, random)):
+            if case := case_of(request, target, evidence, random if n < split else None):
+                (training if n < split else held_out).append(case)
+            if n >= split:
+                places.append(_place(incumbent, request, target))
+            if n % 1000 == 0:
+                data.progress(0.05 + 0.65 * n / len(moments), "replaying")
+        if len(training) < MIN_LISTS or not held_out:
+            raise TooLittleData(f"{data.span()} gives {len(training)} lists to learn from; {MIN_LISTS} are needed")
+
+        start = Network.of(serving) if serving and goes_on else None
+        network = listnet.fit(
+            training, start, self.epochs, random, lambda done: data.progress(0.7 + 0.3 * done, "fitting")
+        )
+        network, helpful = _without_idle_advisers(network, evidence.advisers, held_out)
+        loss, new_places = listnet.assess(network, held_out)
+        metrics = {"loss": loss, "candidate_recall": len(held_out) / len(places)}
+        metrics["lists"] = len(training) + (serving.manifest.metrics["lists"] if serving and goes_on else 0)
+        metrics |= _quality("", new_places.tolist(), len(places)) | _quality("serving_", places, len(places))
+        if metrics["mrr"] < metrics["serving_mrr"]:
+            rival = "the serving version" if serving else "`next`"
+            raise Declined(
+                f"Its held-out MRR is {metrics['mrr']:.4f}, against {metrics['serving_mrr']:.4f} for {rival}",
+                metrics,
+            )
+        names = {"context_names": pack_texts(evidence.context_names), "advisers": pack_texts(helpful)}
+        return data.fitted(ranker.MODEL, network._asdict() | names, metrics)
+
+    def _newest(self, data: TrainingSet) -> TrainingSet:
+        with data.sql() as db:
+            newest = f'SELECT "at" FROM impressions ORDER BY "at" DESC LIMIT {self.max_reads}'
+            [(since, count)] = db.sql(f'SELECT min("at"), count(*) FROM ({newest})').fetchall()
+        if count < MIN_LISTS:
+            raise TooLittleData(f"{data.span()} has {count} impressions; at least {MIN_LISTS} are needed")
+        return replace(data, since=since) if count == self.max_reads else data
+
+
+def _advisers(data: TrainingSet, recording: Recording) -> tuple[str, ...]:
+    """Text, and the models that were fitted early enough to leave a tenth of the log unseen."""
+    cut = recording.reads.at[len(recording.reads) * 9 // 10]
+    fitted = [name for name in ADVISER_ROWS if name in data.models and data.models[name].manifest.data_until < cut]
+    return (*fitted, "text")
+
+
+def _without_idle_advisers(net: Network, advisers: tuple[str, ...], cases: list[Case]) -> tuple[Network, list[str]]:
+    helpful = []
+    for name, row in ADVISER_ROWS.items():
+        without = net._replace(first=net.first.copy(), direct=net.direct.copy())
+        without.first[:, row] = without.direct[row] = 0
+        if name in advisers and listnet.assess(without, cases)[0] > listnet.assess(net, cases)[0] + HELPS:
+            helpful.append(name)
+        else:
+            net = without
+    return net, helpful
+
+
+def _place(strategy: Strategy, request: Request, target: int) -> int:
+    """Where the strategy puts the target, from 1; 0 if nowhere."""
+    request.notes.clear()
+    slots = Gate(request).admit(strategy.propose(request), TOP)
+    order = slots[(-strategy.score(request, slots)).argsort(kind="stable")].tolist()
+    return order.index(target) + 1 if target in order else 0
+
+
+def _quality(prefix: str, places: list[int], lists: int) -> dict[str, float]:
+    hits = [place for place in places if 0 < place <= TOP]
+    return {f"{prefix}hit_rate": len(hits) / lists, f"{prefix}mrr": sum(1 / place for place in hits) / lists}
+
+
+trainer = Ranker

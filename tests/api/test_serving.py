@@ -1,0 +1,19 @@
+from scarec.api.list_ids import ListIds, Origin
+from scarec.api.overload import Overload
+from scarec.times import wall_clock
+
+
+def test_a_list_id_says_how_its_list_was_made_and_cannot_be_forged():
+    ids, origin = ListIds(b"a secret"), Origin("next:2,recent", "under.article", "b")
+    id = ids.make("daily", origin)
+    assert ids.read("daily", id) == origin
+    assert id != ids.make("daily", origin)
+    assert ids.read("weekly", id) is ListIds(b"another").read("daily", id) is ids.read("daily", f"A{id}") is None
+
+
+def test_only_a_standing_queue_degrades_lists_and_only_while_it_stands():
+    overload = Overload()
+    late, prompt = ({"SCAREC_RECEIVED_AT": str(wall_clock() / 1000 + offset)} for offset in (-1, 60))
+    assert [overload.observe(late) for _ in range(42)] == [False] * 40 + [True] * 2
+    assert not overload.observe(prompt)
+    assert not overload.observe(late)

@@ -1,0 +1,102 @@
+"""The ranker, fitted on a made-up newspaper whose readers have tastes."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from scarec.demo.audience import Audience, history
+from scarec.demo.newspaper import Newspaper
+from scarec.models.fitted import unpack_texts
+from scarec.models.network import Network, layers
+from scarec.recommend.facade import Facade
+from scarec.recommend.query import Query
+from scarec.recommend.request import Reader
+from scarec.storage.archive.tables import SCHEMAS
+from scarec.times import HOUR
+from scarec.training import listnet
+from scarec.training.replay import Recording, Replay
+from scarec.training.trainer import Declined, TooLittleData
+from scarec.training.trainers.ranker import Ranker
+from scarec.training.training_set import TrainingSet
+from tests.site import NOON
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder, paper = tmp_path_factory.mktemp("ranker"), Newspaper(1)
+    reads = history(paper, Audience(800, 1), NOON - 12 * HOUR, NOON, visits_a_minute=12)
+    updates = [story.article("https://news.example") for story in paper.stories.values()]
+    tables = {
+        "impressions": [
+            {"article": r.article, "user": r.user, "at": r.at, "context": [*map("=".join, r.context.items())]}
+            for r in reads
+        ],
+        "articles": [
+            {"id": u.id, "at": 0, "source": "api", "takedown": False, "update": msgspec.json.encode(u).decode()}
+            for u in updates
+        ],
+    }
+    for name, rows in tables.items():
+        (folder / name).mkdir()
+        rows = [row | {"position": 1, "index": index} for index, row in enumerate(rows)]
+        pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[name]), folder / name / "rows.parquet")
+    return TrainingSet(folder, NOON)
+
+
+@pytest.fixture(scope="module")
+def model(data):
+    return Ranker(lists=8000).fit(data)
+
+
+def test_it_beats_next_on_the_held_out_hours(model):
+    metrics = model.manifest.metrics
+    assert metrics["mrr"] > 1.05 * metrics["serving_mrr"] > 0
+    assert unpack_texts(model.arrays["context_names"])
+
+
+@pytest.mark.parametrize("known", [(), ("user",), ("article",), ("context",), ("user", "article", "context")])
+def test_it_serves_with_whatever_is_known_of_the_reader(data, model, known):
+    recording = Recording.of(data)
+    replay, last = Replay(recording), len(recording.reads) - 1
+    replay.advance(last + 1, NOON)
+    replay.snapshot.set_model("ranker", model)
+    full = recording.query(last, after=True)
+    query = Query(**{name: getattr(full, name) for name in known})
+    reader = recording.reader(last, after=True) if "user" in known else Reader()
+    answer = Facade({"SCAREC_EXPLORATION_SHARE": "0"}).recommend(query, reader, replay.snapshot, NOON)
+    assert answer.strategy == "ranker"
+    assert len(answer.articles) == 10 and all(answer.reasons)
+    assert 0 < answer.scores[-1] < answer.scores[0] < sum(answer.scores) <= 1
+
+
+def test_a_worse_fit_does_not_replace_the_serving_one(data, model):
+    with pytest.raises(Declined, match="serving version"):
+        Ranker(lists=400_000, max_reads=1500, epochs=200).fit(replace(data, models={"ranker": model}))
+
+
+def test_too_little_traffic_is_named(data):
+    with pytest.raises(TooLittleData, match="impressions"):
+        Ranker().fit(replace(data, since=NOON - 60_000))
+
+
+def test_the_gradients_are_those_of_the_loss():
+    random = np.random.default_rng(0)
+    cases = [
+        listnet.Case(random.random((5, n)).astype("f2"), random.random(3, "f4"), random.random(n, "f4"), n - 1)
+        for n in (4, 7, 2)
+    ]
+    batch, net = listnet.Batch.of(cases), Network.untrained(5, 3, random)
+
+    def loss(net):
+        return -np.log(
+            batch.softmax(layers(net, batch.features, batch.situations, batch.lengths)[2])[batch.targets]
+        ).mean()
+
+    for name, gradient in listnet.gradients(net, batch)._asdict().items():
+        step = 1e-3 * gradient / np.linalg.norm(gradient)
+        up, down = (loss(net._replace(**{name: getattr(net, name) + sign * step})) for sign in (1, -1))
+        assert (up - down) / 2e-3 == pytest.approx(np.linalg.norm(gradient), rel=0.1), name

@@ -63,6 +63,8 @@ class Simulation:
         key = {"kind": "public", "name": "The newspaper's pages", "origins": [self._website.url]}
         self._website.public_key = self._call("POST", "keys", key)["key"]
         self._call("POST", "sync")
+        for model in ("similarity", "als"):  # the schedule gets to the others
+            self._call("POST", f"models/{model}/train")
 
     def step(self) -> None:
         """A second on the site: perhaps a new story, a few new visits, and one page of each visit."""

@@ -98,7 +98,7 @@ def history(
     until: int,
     *,
     visits_a_minute: float,
-    story_every: int = 12 * MINUTE,
+    story_every: int = 15 * MINUTE,
 ) -> list[Impression]:
     """Publishes stories and has them read, in time order. Traffic follows a day's swell, which peaks at `until`."""
     for age in range(len(TOPICS), 0, -1):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import cycle
 from random import Random
 
 import msgspec
@@ -65,13 +66,11 @@ class Newspaper:
     def __init__(self, seed: int = 0) -> None:
         self.stories: dict[str, Story] = {}  # oldest first
         self._random = Random(seed)
-        self._unused: list[tuple[Topic, str]] = []
+        headlines = [(topic, headline) for topic in TOPICS for headline in topic.headlines]
+        self._headlines = cycle(self._random.sample(headlines, len(headlines)))
 
     def publish(self, at: int, appeal: float | None = None) -> Story:
-        if not self._unused:  # no headline comes back until all have run
-            self._unused = [(topic, headline) for topic in TOPICS for headline in topic.headlines]
-            self._random.shuffle(self._unused)
-        topic, headline = self._unused.pop()
+        topic, headline = next(self._headlines)
         sentences = [self._fill(sentence, topic) for sentence in self._random.sample(_MATERIAL.sentences, 9)]
         story = Story(
             id=f"{topic.name}-{len(self.stories) + 1}",

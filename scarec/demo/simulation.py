@@ -25,8 +25,8 @@ PLACEMENTS: dict[str, Json] = {
 }
 EXPERIMENT = {
     "placement": "read-next",
-    "note": "Do readers follow what others read next more often than the newest stories?",
-    "variants": [{"name": "newest", "strategy": "recent"}, {"name": "read-next", "strategy": "next"}],
+    "note": "Do readers follow what others read next more often than the most read stories?",
+    "variants": [{"name": "most-read", "strategy": "popular"}, {"name": "read-next", "strategy": "next"}],
 }
 
 
@@ -55,7 +55,7 @@ class Simulation:
             self._call("POST", "impressions", records)
         for name, placement in PLACEMENTS.items():
             self._call("PUT", f"placements/{name}", placement)
-        self._call("PUT", "experiments/newest-or-next", EXPERIMENT)
+        self._call("PUT", "experiments/popular-or-next", EXPERIMENT)
         pin = {"action": "pin", "article": self._paper.latest(1, "Science")[0].id, "slot": 4, "duration": "6h"}
         self._call("POST", "rules", pin | {"placement": "front-page", "note": "Today's long read"})
         self._call("POST", "rules", {"action": "cap", "most": 2, "placement": "sidebar", "note": "Keep it varied"})

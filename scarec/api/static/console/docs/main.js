@@ -5,6 +5,7 @@ import { shell } from "../parts/shell.js";
 import { Schemas, prose } from "./schema.js";
 import { tryIt } from "./try-it.js";
 
+const FIRST = ["recommendations", "articles", "traffic"]; // all that most portals need
 const TONES = { get: "info", post: "good", put: "warn", delete: "bad" };
 
 const openapi = await signIn("Admin or server key", async () => (await checked(await send("GET", "openapi.json"))).json());
@@ -41,7 +42,7 @@ const operations = Object.entries(openapi.paths).flatMap(([path, { parameters: s
     body: operation.requestBody && schemaOf(operation.requestBody),
   })),
 );
-const groups = [...new Set(operations.map(({ group }) => group))];
+const groups = [...new Set([...FIRST, ...operations.map(({ group }) => group).sort()])];
 const section = (name) => h("section.group", { id: name }, h("h2", name), operations.filter(({ group }) => group === name).map(operationPanel));
 
 const save = button("openapi.json", () => download("openapi.json", new Blob([JSON.stringify(openapi, null, 2)])), { symbol: "download" });

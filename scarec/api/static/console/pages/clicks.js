@@ -24,7 +24,7 @@ function breakdown(by, rows, query) {
 
 function draw({ query, time, ...breakdowns }) {
   const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) => sum(breakdowns.placement.map((row) => row[name])));
-  if (!served && !clicks) return card("Nothing to count", null, empty("pointer", "No lists in this period", "Lists are counted as they are served, seen and clicked."));
+  if (!served && !clicks) return h("section.card", empty("pointer", "No lists in this period", "Lists are counted as they are served, seen and clicked."));
   const series = [
     { name: "Of lists seen", values: time.map(({ seen_rate }) => seen_rate) },
     { name: "Of lists served", values: time.map(({ rate }) => rate) },

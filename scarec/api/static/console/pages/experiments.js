@@ -44,7 +44,8 @@ async function start() {
 function results(rows) {
   const top = 1.1 * Math.max(...rows.map((row) => row.rate_high ?? row.rate ?? 0), 0.001);
   const span = (low, high, format) => low != null && h("small", `${format(low)} to ${format(high)}`);
-  const range = (row) => row.rate_low != null && interval(row.rate, Math.max(row.rate_low, 0), row.rate_high, top, colour(rows.indexOf(row)));
+  const range = (row) =>
+    row.rate_low == null ? h("small", "Too few clicks yet") : interval(row.rate, Math.max(row.rate_low, 0), row.rate_high, top, colour(rows.indexOf(row)));
   return table(
     [
       ["Variant", (row) => [h("b", row.variant), h("small", row.strategy)]],

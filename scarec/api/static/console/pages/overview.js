@@ -10,13 +10,14 @@ import { ruleButtons } from "../parts/rule-form.js";
 
 async function load() {
   const query = { period: period() };
-  const [{ as_of, ...traffic }, articles, placements, { problems, live_articles, articles: known }] = await Promise.all([
+  const [traffic, articles, placements, offered, { problems, live_articles, articles: known, archive_lag }] = await Promise.all([
     get("stats/traffic", query),
-    items("stats/articles", { ...query, limit: 10 }),
+    items("stats/articles", { ...query, limit: 8 }),
     items("stats/click-through", { ...query, by: "placement" }),
+    items("preview", { limit: 8 }),
     get("stats/health"),
   ]);
-  return { traffic, articles, placements, problems, live_articles, known };
+  return { traffic, articles, placements, offered, problems, live_articles, known, behind: archive_lag > 15 };
 }
 
 function trafficCard({ items: points, step }) {
@@ -47,6 +48,11 @@ function placementsCard(placements) {
   );
 }
 
+function offeredCard(offered) {
+  const row = ({ reason, published_at, ...article }) => h("li", story(article, { note: reason }));
+  return offered.length > 0 && card("Offered to a new reader", h("a", { href: "#/preview" }, "Preview"), h("ol.ranking", offered.map(row)));
+}
+
 function firstSteps() {
   const step = (page, title, advice) => h("li", h("div.story", h("div", h("a.title", { href: `#/${page}` }, title), h("small", advice))));
   return card(
@@ -61,21 +67,22 @@ function firstSteps() {
   );
 }
 
-function draw({ traffic, articles, placements, problems, live_articles, known }) {
+function draw({ traffic, articles, placements, offered, problems, live_articles, known, behind }) {
   const total = (name) => sum(placements.map((row) => row[name]));
   const trend = (name, index) => sparkline(traffic.items.slice(0, -1).map((point) => point[name]), colour(index));
   return [
     problems.map((problem) => h("p.notice.warn", problem)),
+    behind && h("p.notice.info", "The archive is catching up, so the latest traffic is still missing here."),
     !known && firstSteps(),
     h(
       "div.stats",
       stat("Reads", count(traffic.reads), `by ${plural(traffic.readers, "known reader")}`, traffic.reads > 0 && trend("reads", 0)),
       stat("Clicks in lists", count(total("clicks")), `${plural(total("served"), "list")} served`, total("clicks") > 0 && trend("clicks", 1)),
-      stat("Click-through", percent(total("clicks") / total("served")), `${percent(total("clicks") / total("seen"))} of lists that were seen`),
+      stat("Click-through", percent(total("clicks") / total("served")), total("seen") ? `${percent(total("clicks") / total("seen"))} of lists that were seen` : "of lists served"),
       stat("Live articles", count(live_articles), `of ${count(known)} in the catalogue`),
     ),
-    trafficCard(traffic),
-    h("div.columns.lead", mostRead(articles), h("div.stack", placementsCard(placements))),
+    h("div.columns.lead", trafficCard(traffic), placementsCard(placements)),
+    h("div.columns.lead", mostRead(articles), offeredCard(offered)),
   ];
 }
 

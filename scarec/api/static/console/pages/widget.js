@@ -1,12 +1,29 @@
 import { get, path, post, remove } from "../parts/api.js";
 import { addButton, badge, button, card, empty, header, iconButton, snippet, table } from "../parts/blocks.js";
 import { h } from "../parts/dom.js";
-import { ago } from "../parts/format.js";
+import { ago, count } from "../parts/format.js";
 import { confirm, dialog, lines, select, text, wide } from "../parts/forms.js";
 import { live } from "../parts/live.js";
 import { SERVICE } from "../parts/session.js";
 
 const KINDS = { public: ["Public", "good"], server: ["Server", "info"], orp: ["ORP", "warn"] };
+
+// What became of the widget's calls, and what to do where that is a sign of a wrong set-up.
+const OUTCOMES = {
+  read: ["Reads counted"],
+  repeat: ["Repeats", "Reloads, and the read that follows a click."],
+  crawler: ["Crawlers"],
+  unknown_page: ["Pages that are no article", "Section fronts, or addresses that the catalogue does not have."],
+  wrong_origin: ["From a site that the key does not name", "Make a key for that site, if it is yours."],
+  too_fast: ["Over the key's rate"],
+  unforwarded: ["Dropped, as all readers seem to share one address", "Have your proxy send X-Forwarded-For."],
+};
+
+function outcomesCard(counts) {
+  const rows = Object.keys(OUTCOMES).filter((name) => counts[name]);
+  const columns = [["Calls", (name) => [OUTCOMES[name][0], h("small", OUTCOMES[name][1])]], ["So far", (name) => count(counts[name]), "number"]];
+  return card("Is it working?", null, rows.length ? table(columns, rows) : h("p.muted", "No page has called yet."));
+}
 
 const tags = ({ key }) => `<script async src="${new URL("widget.js", SERVICE)}"
   data-key="${key}"></script>
@@ -67,5 +84,6 @@ export default function widget() {
   }
 
   const region = live(() => get("keys"), draw);
-  return [header("Widget and keys", "One script tag and one element put a measured list on any page.", addButton("New public key", region.after(addPublicKey))), region];
+  const outcomes = live(async () => (await get("stats/health")).widget, outcomesCard, 3);
+  return [header("Widget and keys", "One script tag and one element put a measured list on any page.", addButton("New public key", region.after(addPublicKey))), region, outcomes];
 }

@@ -15,7 +15,7 @@ export function story({ id, title, url, image, category, published_at }, { linke
     h(
       "div",
       href ? h("a.title", { href, target: "_blank", rel: "noreferrer", dir: "auto" }, title || id) : h("span.title", { dir: "auto" }, title || id),
-      h("small", detail, note && [" ", note]),
+      h("small", detail, detail && note && " · ", note),
     ),
   );
 }

@@ -6,7 +6,7 @@ import { select, text } from "./forms.js";
 
 const PERIODS = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "Month" };
 
-export const period = () => sessionStorage.getItem("scarec.period") ?? "24h";
+export const period = () => sessionStorage.getItem("scarec.period") ?? "1h";
 
 export const periodPicker = (onchange) =>
   segmented("Period", PERIODS, period(), (value) => {

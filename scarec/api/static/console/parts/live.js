@@ -27,7 +27,8 @@ export function live(load, draw, every) {
       if (!drawn) fill(content);
       fill(failure, error.message).hidden = false;
     }
-    if (every) timer = setTimeout(tick, every * 1000);
+    // A report that nobody has asked for lately comes stale at first, so the second look follows quickly.
+    if (every) timer = setTimeout(tick, mine === 1 ? 1000 : every * 1000);
   };
 
   /** The action, followed by a refresh. */

@@ -1,0 +1,80 @@
+"""What is compared: strategies, each with its own query parameters and settings."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+
+from scarec.recommend.facade import Facade
+from scarec.recommend.query import Query
+from scarec.recommend.registry import strategy_types
+from scarec.settings import SettingsError, from_environment
+from scarec.training.trainer import Trainer
+from scarec.training.trainers import load_trainers
+
+PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity")
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    label: str
+    parameters: Mapping[str, str]  # of the query, `strategy` among them
+    variables: Mapping[str, str] = field(default_factory=dict)  # SCAREC_*, on top of the environment's
+    retrained: bool = True
+
+    @classmethod
+    def parse(cls, text: str) -> "Contender":
+        """Reads a strategy or blend, with any parameters as in a URL: `popular?window=1h&by=region`."""
+        strategy, _, query = text.partition("?")
+        parameters = dict(parse_qsl(query))
+        if unknown := parameters.keys() - set(PARAMETERS):
+            raise SettingsError(f"{text}: {min(unknown)} is not one of {', '.join(PARAMETERS)}")
+        return cls(text, parameters | {"strategy": strategy})
+
+    def with_setting(self, name: str, value: str) -> "Contender":
+        """`name` is a query parameter, or a setting such as `next.share_weight`."""
+        label = f"{self.label} {name}={value}"
+        if name in PARAMETERS:
+            return replace(self, label=label, parameters={**self.parameters, name: value})
+        if name not in _settings():
+            raise SettingsError(f"{name} cannot be swept. Choose from {', '.join([*PARAMETERS, *_settings()])}")
+        variable = f"scarec_{name}".upper().replace(".", "_").replace("-", "_")
+        return replace(self, label=label, variables={**self.variables, variable: value})
+
+    def facade(self) -> Facade:
+        facade = Facade({**os.environ, **self.variables})
+        facade.exploration.random.seed(0)
+        return facade
+
+    def overrides(self) -> dict[str, Any]:
+        try:
+            query = msgspec.convert(self.parameters, Query, strict=False)
+        except msgspec.ValidationError as error:
+            raise SettingsError(f"{self.label}: {error}") from None
+        return {name: getattr(query, name) for name in self.parameters}
+
+    def trainers(self) -> dict[str, Trainer]:
+        """Of the models that it serves from, those that others need coming first."""
+        registry, every = self.facade().registry, load_trainers()
+        named = filter(None, (self.parameters["strategy"], self.parameters.get("candidates")))
+        wanted = {model for name in named for model in registry.get(name).models()}
+        wanted |= {"clusters"} if self.parameters.get("by") == "cluster" else set()
+        wanted |= {needed for name in wanted for needed in every[name].needs}
+        environment = {**os.environ, **self.variables}
+        return {name: from_environment(type(t), name, environment) for name, t in every.items() if name in wanted}
+
+
+def swept(contenders: Iterable[Contender], sweep: str | None) -> list[Contender]:
+    """Each contender with each value of `NAME=VALUE,VALUE,...`."""
+    if sweep is None:
+        return list(contenders)
+    name, _, values = sweep.partition("=")
+    return [contender.with_setting(name, value) for contender in contenders for value in values.split(",")]
+
+
+def _settings() -> list[str]:
+    kinds: list[tuple[str, Any]] = [*strategy_types().items(), *load_trainers().items()]
+    return sorted({f"{section}.{setting.name}" for section, kind in kinds for setting in fields(kind)})

@@ -1,0 +1,37 @@
+"""Puts a log from files, or a publisher's archive, into the folder that a trial and its trainers read."""
+
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scarec.importers.log import Log
+from scarec.storage.archive.base import Archive
+from scarec.storage.archive.tables import SCHEMAS, Table
+
+
+def stage_files(log: Log, publisher: str, folder: Path) -> None:
+    with _writer(folder, "impressions") as writer:
+        for batch in log.impressions(publisher):
+            writer.write_batch(batch)
+    rows = (
+        {"position": 0, "index": index, "at": change.at or 0, "id": change.update.id, "source": change.source}
+        | {"takedown": change.takedown, "update": msgspec.json.encode(change.update)}
+        for index, change in enumerate(log.articles(publisher))
+    )
+    with _writer(folder, "articles") as writer:
+        while chunk := list(islice(rows, 5000)):
+            writer.write_table(pa.Table.from_pylist(chunk, SCHEMAS["articles"]))
+
+
+def stage_archive(archive: Archive, publisher: str, folder: Path, since: int | None) -> None:
+    archive.export(publisher, "articles", folder / "articles")
+    archive.export(publisher, "impressions", folder / "impressions", since=since)
+    archive.export(publisher, "engagements", folder / "engagements", since=since)
+
+
+def _writer(folder: Path, table: Table) -> pq.ParquetWriter:
+    (folder / table).mkdir()
+    return pq.ParquetWriter(folder / table / "rows.parquet", SCHEMAS[table])

@@ -1,0 +1,112 @@
+import json
+import math
+from random import Random
+
+import msgspec
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from msgspec import structs
+
+from scarec.cli.main import scarec
+from scarec.evaluation.contenders import Contender
+from scarec.evaluation.metrics import Outcomes, estimate
+from scarec.evaluation.trial import Plan, run_trial
+from scarec.times import HOUR
+from tests.newspaper import newspaper_log, training_set
+from tests.site import NOON
+
+PAST = 1_600_000_000_000
+
+
+def test_no_list_depends_on_what_happens_after_it(tmp_path):
+    updates, reads = newspaper_log(visits_a_minute=3)
+    cut, random = next(i for i, read in enumerate(reads) if read.at > NOON - HOUR), Random(0)
+    others = [structs.replace(read, article=random.choice(updates).id, context={"new": "x"}) for read in reads[cut:]]
+    contenders = [Contender.parse(name) for name in ("ranker", "hybrid", "also-read", "content", "popular?by=cluster")]
+    plan = Plan(cases=10**6, warm_up=10 * HOUR, retrain=90 * 60_000)
+
+    shown = []
+    for name, log in (("real", reads), ("altered", reads[:cut] + others)):
+        trial = run_trial(training_set(tmp_path / name, updates, log), contenders, plan)
+        ids = dict(enumerate(trial.recording.ids))
+        assert [lists.untrained for lists in trial.lists.values()] == [0] * len(contenders)
+        rows = enumerate(trial.moments)
+        shown.append(
+            {m: [[ids.get(n) for n in lists.articles[row]] for lists in trial.lists.values()] for row, m in rows}
+        )
+
+    # The list just before the first altered read is among those that must not change.
+    same = {moment: shown[0][moment] == shown[1][moment] for moment in shown[0].keys() & shown[1].keys()}
+    before = [equal for (read, after), equal in same.items() if read + after <= cut]
+    assert len(before) > 100 and all(before)
+    assert not all(same.values())
+
+
+def test_the_measures_follow_their_definitions():
+    shown = np.array([[1, 2, 3], [4, 0, -1], [1, 2, 3]])
+    read = np.array([[2, 3, 0], [1, -2, -2], [1, -2, -2]])
+    ages = np.array([[1, 2, 3], [4, 6, 0], [2, 2, 2]])
+    figures = Outcomes(shown, ages, read, np.array([7, 8, 7]), np.array([1.0, 1, 1, 1, 1, 1, 1, 1])).figures()
+    third, half = 1 / math.log2(3), 1 / 2
+    assert {name: e.value for name, e in structs.asdict(figures).items() if name != "cases"} == pytest.approx(
+        {
+            "hit_rate": 2 / 3,
+            "mrr": (1 / 2 + 1) / 3,
+            "map": ((1 / 2 + 2 / 3) / 3 + 1) / 3,
+            "ndcg": ((third + half) / (1 + third + half) + 1) / 3,
+            "precision": (2 / 3 + 1 / 3) / 3,
+            "readers_with_hit": 1 / 2,
+            "coverage": 5 / 8,
+            "novelty": 3,
+            "age": 3,
+        }
+    )
+
+
+def test_intervals_cover_the_truth_when_a_readers_cases_are_alike():
+    random, readers = np.random.default_rng(0), np.arange(600) // 6
+    estimates = [
+        estimate((random.random(600) < random.random(100)[readers]).astype(float), readers) for _ in range(500)
+    ]
+    assert 0.92 < np.mean([abs(e.value - 0.5) < e.margin for e in estimates]) < 0.98
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder, (updates, reads) = tmp_path_factory.mktemp("log"), newspaper_log(visits_a_minute=3, until=PAST)
+    rows = [{"article": r.article, "user": r.user, "at": r.at, "context": r.context} for r in reads]
+    (folder / "articles.json").write_bytes(msgspec.json.encode(updates))
+    (folder / "reads.json").write_text(json.dumps(rows))
+    return folder
+
+
+def evaluate(*arguments):
+    return CliRunner().invoke(scarec, ["evaluate", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_the_command_gives_a_table_json_and_a_page_that_shows_decay(files, tmp_path):
+    outputs = "--json", tmp_path / "out.json", "--html", tmp_path / "out.html"
+    result = evaluate(files, "-s", "als", "-s", "next", "--cases", 200, "--retrain", "3h", *outputs)
+    results = {(r["strategy"], r["task"], r["retrained"]): r for r in json.loads(outputs[1].read_text())["results"]}
+    retrained, frozen = (results["als", "read next", kind]["overall"]["hit_rate"]["value"] for kind in (True, False))
+    assert retrained > frozen
+    assert f"{retrained:.3f}" in result.output
+    assert list(results["next", "for you", True]["by_reader"]) == ["new", "returning"]
+    assert "als, never retrained" in outputs[3].read_text()
+
+
+def test_a_sweep_changes_the_lists(files, tmp_path):
+    evaluate(files, "-s", "next", "--sweep", "next.share_weight=0.2,1000", "--cases", 300, "--json", tmp_path / "out")
+    results = json.loads((tmp_path / "out").read_text())["results"]
+    mrr = {r["strategy"]: r["overall"]["mrr"]["value"] for r in results if r["task"] == "read next"}
+    assert list(mrr) == ["next next.share_weight=0.2", "next next.share_weight=1000"]
+    assert len(set(mrr.values())) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [(("-s", "best"), "Expected one of"), (("--since", "2999-01-01"), "no impressions")]
+)
+def test_a_mistake_is_named(files, arguments, message):
+    result = evaluate(files, *arguments)
+    assert result.exit_code == 1 and message in result.output

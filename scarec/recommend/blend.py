@@ -22,6 +22,9 @@ class Blend(Strategy):
     def ready(self, snapshot: Snapshot) -> bool:
         return any(part.ready(snapshot) for part, _ in self.parts)
 
+    def models(self) -> set[str]:
+        return {name for part, _ in self.parts for name in part.models()}
+
     def propose(self, request: Request) -> Iterator[Proposal]:
         for part, _ in self._ready_parts(request):
             for slots, take in part.propose(request):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from scarec.recommend.request import Request
 from scarec.signals.arrays import Scores, Slots
@@ -22,12 +22,17 @@ class Strategy(ABC):
     A strategy is a frozen dataclass, and SCAREC_<NAME>_<FIELD> sets each of its fields.
     """
 
+    model: ClassVar[str | None] = None  # the trained model that it serves from
+
     def warm_up(self) -> None:  # noqa: B027
         """Compiles, as a worker starts, any kernels that a request without a model would not reach."""
 
     def ready(self, snapshot: Snapshot) -> bool:
         """False while the strategy lacks its model. `next` answers for it until then."""
-        return True
+        return self.model is None or self.model in snapshot.models
+
+    def models(self) -> set[str]:
+        return {self.model} if self.model else set()
 
     @abstractmethod
     def propose(self, request: Request) -> Iterable[Proposal]: ...

@@ -50,17 +50,22 @@ class Snapshot:
 
     def __post_init__(self) -> None:
         self.live: LiveArticles = self.signals.live
+        self._revision = self.live.revision
         self._cached: dict[Hashable, Any] = {}
         self._cached_for_articles: dict[Hashable, Any] = {}
         self._cached_for_documents: dict[Hashable, Any] = {}
         self._views: dict[type[View], tuple[View, int]] = {}
 
     def fold(self, step: Step, catalogue: Catalogue) -> None:
-        revision = self.live.revision
         self.signals.fold(step, catalogue)
+        self.notice_changes()
+
+    def notice_changes(self) -> None:
+        """For snapshots that share their signals with the one that folds."""
         self._cached.clear()
-        if self.live.revision != revision:
+        if self.live.revision != self._revision:
             self._cached_for_articles.clear()
+            self._revision = self.live.revision
 
     def set_model(self, name: str, model: FittedModel | None) -> None:
         if model is None:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from math import log
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from scarec.signals.features import CONTEXT_NAMES
 from scarec.signals.segments import MAX_VALUES, name_of
 from scarec.times import SECOND
 from scarec.training.listnet import Case
-from scarec.training.replay import Recording, Replay
+from scarec.training.replay import Moment, Recording, Replay
 
 ARRIVALS = 0.2  # the share of lists that are for a visit's first read, where a site has enough of both kinds
 WITHOUT_USER = WITHOUT_CONTEXT = 0.08  # shares of lists, so that the ranker learns to do without
@@ -24,11 +23,6 @@ STALENESS = 5 * SECOND  # the signals may be this old, which saves most of the f
 
 # A training list keeps its leading candidates and ever fewer of the others: about a third in all.
 _KEPT = np.minimum(1, 12 / np.arange(1, 1000) + 0.08)
-
-
-class Moment(NamedTuple):
-    read: int
-    after: bool  # on that read's page, or just before it
 
 
 def context_names(recording: Recording) -> tuple[str, ...]:
@@ -59,18 +53,18 @@ def requests(
 ) -> Iterator[tuple[Request, int]]:
     """Each moment's request, with the slot of the article that was read next. A model joins once its data is past."""
     recording, snapshot, folded_at = replay.recording, replay.snapshot, 0
-    for (i, after), (user, context) in zip(moments, random.random((len(moments), 2)).tolist(), strict=True):
-        now = int(recording.reads.at[i])
+    for moment, (user, context) in zip(moments, random.random((len(moments), 2)).tolist(), strict=True):
+        now = int(recording.reads.at[moment.read])
         if now - folded_at > STALENESS:
-            replay.advance(i + after, folded_at := now)
+            folded_at = replay.advance_to(moment)
             for name, model in models.items():
                 if name not in snapshot.models and model.manifest.data_until < now:
                     snapshot.set_model(name, model)
-        query = recording.query(i, after=after)
+        query = recording.query(moment)
         if context < WITHOUT_CONTEXT:
             query.context = {}
-        reader = Reader() if user < WITHOUT_USER else recording.reader(i, after=after)
-        target = recording.ids[recording.article[recording.following[i] if after else i]]
+        reader = Reader() if user < WITHOUT_USER else recording.reader(moment)
+        target = recording.ids[recording.article[recording.target(moment)]]
         yield Request.of(query, reader, snapshot, now), snapshot.live.slot(target)
 
 

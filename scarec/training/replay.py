@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, ArticleChange
+from scarec.signals.clustering import with_clusters
 from scarec.signals.history import READ, REMEMBERED_READS, History, article_key, article_keys
 from scarec.signals.merging import merge
 from scarec.signals.reads import VISIT, Indices, Reads
@@ -22,6 +23,13 @@ from scarec.times import parse_time
 from scarec.training.training_set import TrainingSet
 
 _SEPARATOR = "\x1f"
+
+
+class Moment(NamedTuple):
+    """When a page asks for a list: on the article of a read ("read next"), or just before it ("for you")."""
+
+    read: int
+    after: bool
 
 
 @dataclass(frozen=True)
@@ -81,16 +89,20 @@ class Recording:
         paused = self.reads.at - self.histories["at"][self.place - 1] >= VISIT
         return np.flatnonzero(((self.start == self.place) | paused) & self.reads.counted)
 
-    def reader(self, i: int, *, after: bool) -> Reader:
-        """The reader just before or just after read i."""
+    def reader(self, moment: Moment) -> Reader:
+        i, after = moment
         stop = self.place[i] + (after and self.user[i] >= 0)
         return Reader(self.histories[max(self.start[i], stop - REMEMBERED_READS) : stop])
 
-    def query(self, i: int, *, after: bool) -> Query:
-        """What a page would ask: on the article of read i, or just before its reader opened it."""
+    def query(self, moment: Moment) -> Query:
+        i, after = moment
         context = dict(segment.split("=", 1) for segment in self.reads.contexts[self.reads.context[i]])
         user = str(self.user[i]) if self.user[i] >= 0 else None
         return Query(user, self.ids[self.article[i]] if after else None, context=context)
+
+    def target(self, moment: Moment) -> int:
+        """The read that came next."""
+        return int(self.following[moment.read]) if moment.after else moment.read
 
 
 def _changes(data: TrainingSet) -> list[tuple[int, ArticleChange]]:
@@ -106,13 +118,19 @@ def _changes(data: TrainingSet) -> list[tuple[int, ArticleChange]]:
 
 
 class Replay:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, analyser: Analyser | None = None) -> None:
         self.recording, self.snapshot = recording, Snapshot()
         self.folded = 0  # reads so far
         self._changed, self._change_times = 0, [at for at, _ in recording.changes]
         self._known: dict[str, Article] = {}
         self._by_key: dict[int, Article] = {}
-        self._analyser = Analyser()
+        self._analyser = analyser or Analyser()
+
+    def advance_to(self, moment: Moment) -> int:
+        """Folds all that was known at a moment, and returns its time."""
+        now = int(self.recording.reads.at[moment.read])
+        self.advance(moment.read + moment.after, now if moment.after else now - 1)
+        return now
 
     def advance(self, reads: int, now: int) -> None:
         """Folds the first `reads` reads and the article changes up to `now`."""
@@ -124,5 +142,7 @@ class Replay:
             self.snapshot.fold(Articles(articles), self._by_key.get)
             self._changed = changed
         if reads > self.folded:
-            self.snapshot.fold(self.recording.reads[self.folded : reads], self._by_key.get)
+            self.snapshot.fold(
+                with_clusters(self.recording.reads[self.folded : reads], self.snapshot), self._by_key.get
+            )
             self.folded = reads

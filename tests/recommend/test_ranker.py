@@ -2,49 +2,25 @@
 
 from dataclasses import replace
 
-import msgspec
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from scarec.demo.audience import Audience, history
-from scarec.demo.newspaper import Newspaper
 from scarec.models.fitted import unpack_texts
 from scarec.models.network import Network, layers
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
-from scarec.storage.archive.tables import SCHEMAS
-from scarec.times import HOUR
 from scarec.training import listnet
-from scarec.training.replay import Recording, Replay
+from scarec.training.replay import Moment, Recording, Replay
 from scarec.training.trainer import Declined, TooLittleData
 from scarec.training.trainers.ranker import Ranker
-from scarec.training.training_set import TrainingSet
+from tests.newspaper import newspaper_log, training_set
 from tests.site import NOON
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    folder, paper = tmp_path_factory.mktemp("ranker"), Newspaper(1)
-    reads = history(paper, Audience(800, 1), NOON - 12 * HOUR, NOON, visits_a_minute=12)
-    updates = [story.article("https://news.example") for story in paper.stories.values()]
-    tables = {
-        "impressions": [
-            {"article": r.article, "user": r.user, "at": r.at, "context": [*map("=".join, r.context.items())]}
-            for r in reads
-        ],
-        "articles": [
-            {"id": u.id, "at": 0, "source": "api", "takedown": False, "update": msgspec.json.encode(u).decode()}
-            for u in updates
-        ],
-    }
-    for name, rows in tables.items():
-        (folder / name).mkdir()
-        rows = [row | {"position": 1, "index": index} for index, row in enumerate(rows)]
-        pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[name]), folder / name / "rows.parquet")
-    return TrainingSet(folder, NOON)
+    return training_set(tmp_path_factory.mktemp("ranker"), *newspaper_log())
 
 
 @pytest.fixture(scope="module")
@@ -61,12 +37,12 @@ def test_it_beats_next_on_the_held_out_hours(model):
 @pytest.mark.parametrize("known", [(), ("user",), ("article",), ("context",), ("user", "article", "context")])
 def test_it_serves_with_whatever_is_known_of_the_reader(data, model, known):
     recording = Recording.of(data)
-    replay, last = Replay(recording), len(recording.reads) - 1
-    replay.advance(last + 1, NOON)
+    replay, last = Replay(recording), Moment(len(recording.reads) - 1, after=True)
+    replay.advance_to(last)
     replay.snapshot.set_model("ranker", model)
-    full = recording.query(last, after=True)
+    full = recording.query(last)
     query = Query(**{name: getattr(full, name) for name in known})
-    reader = recording.reader(last, after=True) if "user" in known else Reader()
+    reader = recording.reader(last) if "user" in known else Reader()
     answer = Facade({"SCAREC_EXPLORATION_SHARE": "0"}).recommend(query, reader, replay.snapshot, NOON)
     assert answer.strategy == "ranker"
     assert len(answer.articles) == 10 and all(answer.reasons)

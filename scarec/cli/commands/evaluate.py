@@ -79,7 +79,7 @@ def command(
 ) -> None:
     """Compare strategies on your own traffic.
 
-    Replays the files in PATHS (as `scarec import` reads them) or, with none, the publisher's archive. It changes nothing.
+    Replays the files in PATHS (as `scarec import` reads them) or, with none, the publisher's archive.
     """
     contenders = swept(map(Contender.parse, dict.fromkeys(strategies)), sweep)
     console = Console(stderr=True)

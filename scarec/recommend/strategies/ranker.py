@@ -49,8 +49,7 @@ class Fitted(View):
 class Ranker(Strategy):
     """Scores each candidate by its chance to be the one that is read next."""
 
-    def ready(self, snapshot: Snapshot) -> bool:
-        return MODEL in snapshot.models
+    model: ClassVar = MODEL
 
     def propose(self, request: Request) -> list[Proposal]:
         return request.snapshot.view(Fitted).evidence.propose(request)

@@ -7,6 +7,7 @@ from typing import Any
 
 import falcon
 import msgspec
+from redis import ResponseError
 
 from scarec.recommend.query import QueryError
 from scarec.storage.archive.base import ArchiveUnavailable
@@ -67,6 +68,8 @@ def _as_problem(error: BaseException) -> Problem:
             return Problem(503, str(error))
         case ArchiveUnavailable():
             return Problem(503, "The archive is unavailable")
+    if type(error) is ResponseError:  # such as a full disk, which only Redis's own words would tell
+        logger.error("Redis refused a command: %s", error)
     if isinstance(error, (RedisAway, *UNAVAILABLE)):
         return Problem(503, "Redis is unavailable, or out of memory or disk")
     logger.error("A request failed", exc_info=error)

@@ -6,21 +6,21 @@ from msgspec import Struct
 
 from scarec.api.operation import Call
 from scarec.api.services import Services
-from scarec.records import Event
+from scarec.storage.log import Loggable
 from scarec.storage.replicas import RedisAway
 
 
 class Accepted(Struct):
     accepted: int
-    repeated: int  # records whose id had been seen before, and which were dropped
+    repeated: int  # dropped: retries, and late events of an erased reader
 
 
-def write(services: Services, call: Call, events: Iterable[tuple[str | None, Event]]) -> Accepted:
+def write(services: Services, call: Call, events: Iterable[tuple[str | None, Loggable]]) -> Accepted:
     """Takes each event with the publisher that its record named, if any."""
     if services.replicas.away:
         raise RedisAway
     usual = call.publisher
-    batches: dict[str, list[Event]] = {}
+    batches: dict[str, list[Loggable]] = {}
     for publisher, event in events:
         batches.setdefault(usual if publisher is None else call.key.publisher_for(publisher), []).append(event)
     total = repeats = 0

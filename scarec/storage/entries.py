@@ -72,7 +72,7 @@ class Entry(NamedTuple):
         code, restored, now, offset, size, marks = _HEADER.unpack_from(data)
         kind, decoder = _DECODERS[code]
         end = _HEADER.size + size
-        events = [] if kind is skip else decoder.decode(data[_HEADER.size : end])
+        events: list[Any] = [] if kind is skip else decoder.decode(data[_HEADER.size : end])
         lengths = data[end : end + marks]
         if _RETRY in lengths:
             events = [event for event, length in zip(events, lengths, strict=True) if length != _RETRY]

@@ -172,6 +172,17 @@ class Log:
         readers = now - millis(self._settings.reader_retention), self._settings.max_readers
         return bool(_SWEEP(self.client, publisher, *readers, now - RETRY_MEMORY, MAX_RETRY_IDS))
 
+    def forget_readers(self, publisher: str) -> None:
+        """Forgets all readers and retry ids."""
+        while _SWEEP(self.client, publisher, 0, 0, 0, 0):
+            pass
+
+    def drain(self, publisher: str, timeout: float) -> None:
+        """Returns once all that was logged so far has left the log."""
+        self.wait_until_archived([publisher], timeout)
+        self.wait_until_folded([publisher], timeout)
+        self.trim(publisher)
+
     def wait_until_folded(self, publishers: Sequence[str], timeout: float) -> None:
         self._wait(publishers, WAKE_STREAM, lambda head: head.folded, timeout, "The stream process")
 

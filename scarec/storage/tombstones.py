@@ -39,7 +39,8 @@ class Tombstones:
 
     def positions(self, users: Iterable[str]) -> dict[str, int]:
         """The latest erasure of each of these readers who has one."""
-        asked, found = list(users) if self._client.exists(self._erased) else [], {}
+        asked = list(users) if self._client.exists(self._erased) else []
+        found: dict[str, int] = {}
         for start in range(0, len(asked), _PAGE):
             page = asked[start : start + _PAGE]
             stored = self._client.hmget(self._erased, [self.hash(user) for user in page])

@@ -1,13 +1,19 @@
 """A publisher on a real Redis, whose stream process and archiver are run by hand."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from threading import Event
+
 from scarec.signals.history import article_keys, unpack_history
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.connection import connect, key
 from scarec.storage.log import Log
+from scarec.storage.reader_export import ReaderExporter
+from scarec.storage.rebuild import Rebuild
 from scarec.storage.replica import Replica
 from scarec.stream.archiver import Archiver
-from scarec.stream.folder import Folder
+from scarec.stream.folder import Folder, Overtaken
 from tests.archive.rows import stored
 
 T = 1_506_823_200_000  # the start of an hour in 2017
@@ -29,9 +35,38 @@ class Site:
             pass
         self.fold()
 
+    @contextmanager
+    def followed(self):
+        """As if both processes were running."""
+        stop = Event()
+
+        def follow():
+            while not stop.wait(0.01):
+                with suppress(Overtaken):
+                    self.settle()
+
+        with ThreadPoolExecutor() as pool:
+            following = pool.submit(follow)
+            try:
+                yield
+            finally:
+                stop.set()
+                following.result()
+
+    def lose_redis(self):
+        self.log.client.delete(*self.log.client.keys(key(self.publisher, "*")))
+
+    def rebuild(self, advance=lambda events: None):
+        with self.followed():
+            Rebuild(self.settings, self.log, self.archive, self.publisher).run(advance)
+        self.settle()
+
+    def export(self, user, **bounds):
+        return ReaderExporter(self.settings, self.log, self.archive, self.publisher, user).export(**bounds)
+
     def fold(self):
         folder = Folder(self.log, self.publisher, self.settings, Analyser(None))
-        while folder.position < self.log.head(self.publisher).logged:
+        while folder.position == (head := self.log.head(self.publisher)).folded < head.logged:
             folder.fold()
         self.log.trim(self.publisher)
 

@@ -141,6 +141,22 @@ def test_erasure_removes_those_readers_from_every_table(archive):
         assert [row["user"] for row in stored(archive, "p", table)] == ["Gone", None]
 
 
+def test_erasure_spares_later_rows_and_finds_both_sides_of_a_merge(archive):
+    merges = rows("merges", *({"user": user, "into": into} for user, into in ["ab", "bc", "cd", "ba"]))
+    archive.append("p", "merges", merges)
+    assert len(stored(archive, "p", "merges", users=["b"])) == 3
+    archive.erase("p", ["b"], before=merges["position"][3].as_py())
+    assert [row["user"] + row["into"] for row in stored(archive, "p", "merges")] == ["cd", "ba"]
+
+
+def test_rows_come_in_the_logs_order_a_few_at_a_time(archive):
+    appended = [reads(4, 4 * n, arrived=NOON + n * 6000) for n in range(3)]
+    for some in reversed(appended):
+        archive.append("p", "impressions", some.take([3, 1, 2, 0]))
+    found = list(archive.in_order("p", "impressions", 5))
+    assert list(map(len, found)) == [8, 4] and pa.concat_tables(found).equals(pa.concat_tables(appended))
+
+
 def test_retention_follows_arrival_and_spares_the_catalogue(archive):
     arrivals = [NOON - 3 * DAY, NOON - 1, NOON]
     for table, publisher in itertools.product(["articles", "documents", *TRAFFIC[:2]], "pq"):

@@ -1,22 +1,27 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 
-from scarec.settings import Settings, SettingsError
+from scarec.cli.commands import move_archive
+from scarec.records import Document, Impression
+from scarec.settings import RUNNING_SERVICE, Settings, SettingsError
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
-from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.tables import SCHEMAS
-from scarec.times import DAY
+from scarec.times import DAY, HOUR
 from tests.archive.rows import NOON, reads, rows, stored
+from tests.archive.site import Site, T
 from tests.archive.traces import files_holding
+from tests.servers import environment
 
 
 def indices(search_url, prefix):
@@ -71,11 +76,24 @@ def test_wrong_settings_are_named(url, settings, problem):
     assert "hunter2" not in str(caught.value)
 
 
-def test_copying_twice_gives_one_copy(embedded, elastic):
-    embedded.append("p", "impressions", reads(7))
-    embedded.append("p", "documents", rows("documents", {"kind": "rule", "id": "r", "body": "{}"}))
-    assert sum(copy_rows(embedded, elastic, "p")) == sum(copy_rows(embedded, elastic, "p")) == 8
-    assert all(stored(elastic, "p", table) == stored(embedded, "p", table) for table in SCHEMAS)
+def test_one_command_moves_a_site_and_its_long_windows(site, search_url, prefix, monkeypatch):
+    site.write(Document("rule", "r", "{}"), *(Impression("a", None, T - n * HOUR) for n in range(5)))
+    monkeypatch.setenv("SCAREC_SEARCH_PREFIX", prefix)
+    moved = Site(replace(site.settings, search_url=search_url), site.publisher)
+    moved.write(Impression("a", None, T - 4 * HOUR), Impression("a", None, T))
+    variables = environment(data_dir=site.settings.data_dir, redis_url=site.settings.redis_url, search_url=search_url)
+    for _ in range(2):
+        done = CliRunner().invoke(move_archive.command, env=variables)
+        assert done.exit_code == 0 and "6 rows copied" in done.output, done.output
+    moved.settle()
+    assert moved.rows()[:5] == site.rows() and moved.rows("documents") == site.rows("documents")
+    assert len(moved.rows()) == moved.reads("a", DAY) == 7
+
+
+def test_the_archive_is_not_moved_from_under_a_service_that_uses_it(tmp_path, dead_url):
+    (tmp_path / RUNNING_SERVICE).write_text("{}")
+    refused = CliRunner().invoke(move_archive.command, env=environment(data_dir=tmp_path, search_url=dead_url))
+    assert refused.exit_code == 1 and "First restart the service" in refused.output
 
 
 def test_the_script_creates_indices_with_strict_mappings(search_url, prefix):

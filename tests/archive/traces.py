@@ -15,3 +15,8 @@ def files_holding(text, folder):
             if text.encode() in content:
                 found.append(path)
     return found
+
+
+def keys_holding(text, client):
+    """A dump shows what Redis has only marked as deleted, too. It is readable if `rdbcompression` is off."""
+    return [name for name in client.scan_iter() if text.encode() in name + (client.dump(name) or b"")]

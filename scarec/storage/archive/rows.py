@@ -65,7 +65,7 @@ def impressions(rows: pa.Table) -> list[Impression]:
 
 def engagements(rows: pa.Table) -> list[Engagement]:
     *others, seen = _lists(rows, *Engagement.__struct_fields__)
-    return list(map(Engagement, *others, map(tuple, seen)))  # type: ignore[call-overload]
+    return list(map(Engagement, *others, map(tuple, seen)))
 
 
 def _lists(rows: pa.Table, *names: str) -> list[list[Any]]:

@@ -1,0 +1,84 @@
+"""A reader's rights: export and erasure. And merging an anonymous history into a login."""
+
+from msgspec import Struct
+
+from scarec.api.operation import Call, PublisherQuery, Resource, operation
+from scarec.api.problems import Fault, Problem
+from scarec.api.resources.jobs import JobsResource
+from scarec.api.writing import Accepted, write
+from scarec.jobs.erasure import queue_erasure
+from scarec.jobs.queue import Job
+from scarec.records import FieldError, Id, Publisher
+from scarec.storage.entries import Merge
+from scarec.storage.reader_export import ReaderExport, ReaderExporter, TooManyRows
+from scarec.times import parse_time
+
+ARCHIVE_TIMEOUT = 10  # seconds
+
+
+class ExportQuery(PublisherQuery):
+    since: str | None = None
+    until: str | None = None
+
+    def bound(self, name: str) -> int | None:
+        try:
+            return None if (text := getattr(self, name)) is None else parse_time(text)
+        except ValueError as error:
+            raise Problem.of(400, Fault(str(error), name)) from None
+
+
+class NewMerge(Struct, forbid_unknown_fields=True):
+    user: Id
+    into: Id
+    publisher: Publisher | None = None
+
+    def __post_init__(self) -> None:
+        self.user, self.into = str(self.user), str(self.into)
+        self.publisher = None if self.publisher is None else str(self.publisher)
+        if self.user == self.into:
+            raise FieldError("into", "Expected another reader than `user`")
+
+
+class OneUser(JobsResource):
+    path = "/v1/users/{id:path}"
+
+    @operation()
+    def on_get(self, call: Call, id: str, query: ExportQuery) -> ReaderExport:
+        """Export all that is kept on a reader
+
+        It includes what they did under ids that were merged into theirs. `since` and `until` narrow the impressions,
+        engagements and lists, of which one answer holds up to 100,000 each.
+        """
+        services, bounds = self.services, (query.bound("since"), query.bound("until"))
+        services.log.wait_until_archived([call.publisher], ARCHIVE_TIMEOUT)
+        try:
+            found = ReaderExporter(services.settings, services.log, services.archive, call.publisher, id).export(
+                *bounds
+            )
+        except TooManyRows as error:
+            raise Problem(422, str(error)) from None
+        if found.is_empty and bounds == (None, None):
+            raise Problem(404, "Nothing is kept on this reader")
+        return found
+
+    @operation(status=202)
+    def on_delete(self, call: Call, id: str) -> Job:
+        """Erase a reader
+
+        They are forgotten from the next request on. Once the job has finished, their id is in no store.
+        """
+        jobs = self.jobs  # if no job can be queued, say so before anything is changed
+        self.services.log.erase(call.publisher, [id])
+        return queue_erasure(jobs, call.publisher)
+
+
+class Merges(Resource):
+    path = "/v1/merges"
+
+    @operation(status=202)
+    def on_post(self, call: Call, records: list[NewMerge]) -> Accepted:
+        """Merge an anonymous history into a login
+
+        From the next request on, all that `user` has done so far belongs to `into`, and `user` starts afresh.
+        """
+        return write(self.services, call, [(record.publisher, Merge(record.user, record.into)) for record in records])

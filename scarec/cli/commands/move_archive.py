@@ -1,0 +1,45 @@
+"""`scarec move-archive`"""
+
+import json
+
+import click
+
+from scarec.cli import options
+from scarec.cli.counting import counting
+from scarec.settings import RUNNING_SERVICE, Settings
+from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.moving import copy_rows
+from scarec.storage.archive.opening import open_archive, open_embedded
+from scarec.storage.connection import connect
+from scarec.storage.hours import ChangedHours
+from scarec.storage.lease import ARCHIVING, REWRITING, lease
+from scarec.storage.log import Log
+
+
+@click.command()
+@options.running_service
+def command() -> None:
+    """Copy the embedded archive into the search server.
+
+    First restart the service with SCAREC_SEARCH_URL set, or with --full. It goes on serving meanwhile.
+    If this command is interrupted, run it again.
+    """
+    settings = Settings.load()
+    # A service that still writes to the embedded archive would erase readers there alone.
+    announced = settings.data_dir / RUNNING_SERVICE
+    if not settings.search_url or (announced.exists() and "SCAREC_SEARCH_URL" not in json.loads(announced.read_text())):
+        raise click.ClickException("First restart the service with SCAREC_SEARCH_URL set, or with --full.")
+    source, target = open_embedded(settings), open_archive(settings)
+    log, folder = Log(connect(settings.redis_url), settings), settings.data_dir / "archive"
+    if not (publishers := source.publishers()):
+        raise click.ClickException(f"There is no embedded archive in {folder}")
+    try:
+        for publisher in publishers:
+            with counting(publisher, "rows copied") as advance, lease(log.client, publisher, REWRITING):
+                for count in copy_rows(source, target, publisher):
+                    advance(count)
+                with lease(log.client, publisher, ARCHIVING):
+                    ChangedHours(log, publisher).add_all(target)
+    except ArchiveUnavailable as error:
+        raise click.ClickException(f"{error}\nRun this command again once the archive is back.") from None
+    click.echo(f"The search server now holds everything. You can delete {folder}")

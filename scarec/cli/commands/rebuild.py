@@ -1,0 +1,50 @@
+"""`scarec rebuild`"""
+
+import click
+
+from scarec.cli import options
+from scarec.cli.counting import counting
+from scarec.jobs.erasure import queue_erasure
+from scarec.jobs.queue import Jobs
+from scarec.settings import Settings
+from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.connection import check_format, connect
+from scarec.storage.log import Lagging, Log
+from scarec.storage.rebuild import Rebuild
+
+
+@click.command()
+@click.option("--publisher", "publishers", multiple=True, help="Only this publisher. Can be repeated.")
+@click.option("--force", is_flag=True, help="Go on even if Redis holds articles that the archive lacks.")
+@options.running_service
+def command(publishers: tuple[str, ...], force: bool) -> None:
+    """Restore Redis from the archive, in the running service.
+
+    While a publisher is rebuilt its lists are served, from what is back so far, and its writes get 503.
+    If this command is interrupted, run it again.
+    """
+    settings = Settings.load()
+    log, archive = Log(connect(settings.redis_url), settings), open_archive(settings)
+    check_format(log.client)
+    try:
+        if not (archived := archive.publishers()):
+            raise click.ClickException(
+                "The archive is empty. Are --data-dir and SCAREC_SEARCH_URL those of the service?"
+            )
+        if unknown := set(publishers) - set(archived):
+            raise click.ClickException(f"The archive has no publisher {min(unknown)}. It has: {', '.join(archived)}")
+        for publisher in publishers or archived:
+            rebuild = Rebuild(settings, log, archive, publisher)
+            with counting(publisher, "events restored") as advance:
+                if not force:
+                    rebuild.check()
+                problems = rebuild.run(advance)
+            if problems:
+                click.echo(f"{len(problems)} stored models could not be restored: see `scarec train`", err=True)
+            if log.tombstones(publisher).any_pending():
+                queue_erasure(Jobs(settings), publisher)
+    except Lagging as error:
+        raise click.ClickException(f"{error}. Is the service running? Run this command again once it is.") from None
+    except ArchiveUnavailable as error:
+        raise click.ClickException(f"{error}\nRun this command again once the archive is back.") from None

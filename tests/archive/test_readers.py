@@ -1,0 +1,127 @@
+"""Erasing, merging and exporting readers, short of the job."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from scarec.records import Engagement, Impression, ServedList
+from scarec.signals.history import REMEMBERED_READS, article_key
+from scarec.storage import reader_export
+from scarec.storage.entries import Merge
+from scarec.storage.log import Log, LogFull
+from scarec.times import wall_clock
+from tests.archive.site import T
+
+
+def served(user):
+    return ServedList("list", wall_clock(), user, None, "next", None, None, False, ["a"])
+
+
+def articles(site, user):
+    export = site.export(user)
+    assert [read.article for read in export.history] == [read.article for read in export.impressions]
+    return "".join(read.article for read in export.impressions)
+
+
+def test_an_export_holds_what_was_sent(site):
+    read = Impression("a", "ann", T, {"os": "ios"}, "r1", "list", 2, 4.1)
+    site.write(read, Impression("b", "bob"), Engagement("a", "ann", T, scroll=0.1, seen=("c",)), served("ann"))
+    export = site.export("ann")
+    assert export.history == [reader_export.RememberedRead("a", "2017-10-01T02:00:00Z", 4.1, True)]
+    assert [(r.article, r.context, r.slot, r.rating) for r in export.impressions] == [("a", {"os": "ios"}, 2, 4.1)]
+    assert (export.seen, export.engagements[0].scroll, export.lists[0].articles) == (["c"], 0.1, ["a"])
+    assert site.export("Ann").is_empty
+
+
+def test_a_long_export_is_taken_in_parts(site, monkeypatch):
+    monkeypatch.setattr(reader_export, "MAX_ROWS", 2)
+    site.write(*(Impression("a", "ann", T + n) for n in range(3)))
+    with pytest.raises(reader_export.TooManyRows):
+        site.export("ann")
+    assert len(site.export("ann", until=T + 2).impressions) == 2
+
+
+def test_an_erased_reader_is_hidden_before_any_job_has_run(site):
+    site.write(Impression("a", "ann"), Engagement(user="ann", seen=("a",)), Impression("a", "old"), Merge("old", "ann"))
+    site.log.erase(site.publisher, ["ann"])
+    site.settle()
+    assert site.export("ann").is_empty and not site.export("old").impressions
+    assert [row["hash"] for row in site.rows("erasures")] == [site.log.tombstones(site.publisher).hash("ann")]
+
+
+def test_the_hash_depends_on_the_secret_and_the_publisher(site):
+    other = Log(site.log.client, replace(site.settings, secret="another secret key"))
+    assert len({log.tombstones(name).hash("ann") for log in (site.log, other) for name in "pq"}) == 4
+
+
+def test_late_events_cannot_bring_a_reader_back_but_a_new_read_starts_afresh(site):
+    worker = Log(site.log.client, site.settings)  # it has not heard of the erasure
+    worker.append(site.publisher, [Impression("a", "ann")])
+    buffered = [served("ann"), served("bob")]
+    site.log.erase(site.publisher, ["ann"])
+    assert worker.append(site.publisher, buffered).repeats == 1
+    assert worker.append(site.publisher, [Impression("b", "ann", T), Impression("b", "bob", T)]).repeats == 1
+    site.write(Engagement("a", "ann", seconds=3), served("ann"), Merge("ann", "bob"))
+    assert site.export("ann").is_empty and [row["user"] for row in site.rows("lists")] == ["bob"]
+    assert site.rows("engagements") == site.rows("merges") == [] and articles(site, "bob") == "b"
+    site.write(Impression("c", "ann"), Impression("d", "ann", wall_clock() + 1))
+    assert articles(site, "ann") == "cd"
+
+
+def test_a_full_log_still_takes_an_erasure(site):
+    log = Log(site.log.client, replace(site.settings, max_log_bytes=10))
+    log.append(site.publisher, [Impression("a", "ann")])
+    with pytest.raises(LogFull):
+        log.append(site.publisher, [Impression("a", "bob")])
+    log.erase(site.publisher, ["ann"])
+    assert len(site.history("ann")) == 0
+
+
+def test_a_rebuild_does_not_bring_back_a_reader_whose_job_was_lost(site):
+    site.write(Impression("a", "ann"), Impression("b", "old"), Merge("old", "ann"), Impression("c", "bob"))
+    site.log.erase(site.publisher, ["ann"])
+    site.write(Impression("d", "ann"))
+    site.lose_redis()
+    site.rebuild()
+    assert [articles(site, user) for user in ("ann", "old", "bob")] == ["d", "", "c"]
+    assert "ann" in site.log.tombstones(site.publisher).pending().values()
+    assert site.log.append(site.publisher, [Impression("a", "ann", T)]).repeats == 1
+
+
+def test_a_merge_interleaves_by_time_and_keeps_the_latest_reads(site):
+    for user, first in (("visitor", 0), ("ann", 1)):
+        site.log.append(site.publisher, [Impression(str(n), user, T + n) for n in range(first, 1200, 2)])
+    site.write(Engagement(user="visitor", seen=("x",)), Engagement(user="ann", seen=("y",)), Merge("visitor", "ann"))
+    assert site.history("ann")["article"].tolist() == [
+        article_key(str(n)) for n in range(1200 - REMEMBERED_READS, 1200)
+    ]
+    assert site.export("ann").seen == ["y", "x"] and len(site.history("visitor")) == 0
+
+
+def test_logins_that_share_a_computer_get_only_their_own_reads(site):
+    reads = [Impression(article, "visitor", T + n) for n, article in enumerate("abc")]
+    site.write(reads[0], Merge("visitor", "ann"), reads[1], Merge("visitor", "bob"), reads[2])
+    assert [articles(site, user) for user in ("ann", "bob", "visitor")] == ["a", "b", "c"]
+    assert [merge.into for merge in site.export("ann").merges] == ["ann"]
+
+
+@settings(derandomize=True, max_examples=10, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from([None, None, "u", "v", "w"])), min_size=6, max_size=16)
+)
+def test_redis_the_archive_and_a_rebuild_agree_on_any_merges(site, steps):
+    site.publisher = f"p{wall_clock()}"
+    expected, events = dict.fromkeys("uvw", ""), []
+    for n, (user, into) in enumerate(steps):
+        if into in (None, user):
+            events.append(Impression(article := chr(ord("a") + n), user, T + n))
+            expected[user] += article
+        else:
+            events.append(Merge(user, into))
+            expected[into], expected[user] = "".join(sorted(expected[into] + expected[user])), ""
+    site.write(*events)
+    assert {user: articles(site, user) for user in "uvw"} == expected
+    site.rebuild()
+    assert {user: articles(site, user) for user in "uvw"} == expected

@@ -1,8 +1,10 @@
 """Fits with Spark ML. Executors read the export and run JVM code only, so they need neither Python nor ScaRec."""
 
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,7 @@ class SparkSettings:
     executor_memory: str = "2g"
     driver_host: str | None = None  # the address under which executors reach the worker
     partitions: int = 0  # 0: one for each core of the cluster
+    patience: timedelta = timedelta(minutes=5)  # for the first executor
 
 
 def spark_session(master: str) -> SparkSession:
@@ -56,9 +59,23 @@ def spark_session(master: str) -> SparkSession:
         session = SparkSession.builder.master(master).appName("ScaRec").config(map=options).getOrCreate()
     except PySparkRuntimeError as error:
         raise SettingsError(f"Spark did not start. It needs Java 17 or later, in JAVA_HOME. {error}") from None
-    session.range(1).count()  # returns once there are executors, whose cores can then be counted
+    _wait_for_executors(session, master, settings.patience)
     session.conf.set("spark.sql.shuffle.partitions", settings.partitions or session.sparkContext.defaultParallelism)
     return session
+
+
+def _wait_for_executors(session: SparkSession, master: str, patience: timedelta) -> None:
+    """Spark itself would wait for ever, and hold up every later job."""
+    timer = threading.Timer(patience.total_seconds(), session.sparkContext.cancelAllJobs)
+    timer.start()
+    try:
+        session.range(1).count()
+    except Exception as error:
+        if "cancelled" in str(error):
+            raise SettingsError(f"{master} has no worker with a free core and SCAREC_SPARK_EXECUTOR_MEMORY") from None
+        raise
+    finally:
+        timer.cancel()
 
 
 class SparkEngine(Engine):

@@ -21,7 +21,7 @@ from scarec.training.trainers import load_trainers
 
 log = logging.getLogger(__name__)
 
-_LOWEST_PRIORITY = 19
+_NICENESS = 10  # a tenth of a core that serving wants too. At 19, a busy site would never get its models.
 _LOST_AFTER_SECONDS = 30
 
 
@@ -45,7 +45,7 @@ class LaneWorker(rq.Worker):
 
     def main_work_horse(self, job: rq.job.Job, queue: rq.Queue) -> None:
         if self._lane == "slow":
-            os.nice(_LOWEST_PRIORITY)
+            os.nice(_NICENESS)
         super().main_work_horse(job, queue)
 
     def handle_exception(self, job: rq.job.Job, *exc_info: Any) -> None:

@@ -1,5 +1,6 @@
 """What a trainer is given."""
 
+import glob
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -49,7 +50,8 @@ class TrainingSet:
         db = duckdb.connect(config={"memory_limit": _MEMORY_LIMIT, "temp_directory": str(self.folder / "spill")})
         db.execute("SET enable_progress_bar = false")
         for table, schema in SCHEMAS.items():
-            rows = db.read_parquet(files) if (files := self.files(table)) else db.from_arrow(schema.empty_table())
+            files = list(map(glob.escape, self.files(table)))
+            rows = db.read_parquet(files) if files else db.from_arrow(schema.empty_table())
             rows.set_alias(table).filter(self.period(table)).create_view(table)
         return db
 

@@ -134,7 +134,7 @@ def test_a_starved_job_says_why_and_the_old_model_serves(service, site):
 def test_a_killed_job_says_why_and_leaves_the_old_model_and_no_export(service, site):
     service.train("clusters", site)
     id, process = frozen_job(service, site, "clusters")
-    assert process.nice() == 19
+    assert process.nice() > service.child("api").nice()
     behind = queue(service, site, "als")
     assert queue(service, site, "als") == behind
     process.kill()

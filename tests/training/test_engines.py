@@ -29,8 +29,8 @@ SPARK = "local[2]"
 ENGINES = pytest.mark.parametrize("master", [None, SPARK], ids=["in-process", "spark"])
 TRAINERS = {
     "clusters": ClustersTrainer(k=3),
-    "als": AlsTrainer(rank=3, iterations=6),
-    "explicit": AlsTrainer(explicit_rank=2, explicit_iterations=8),
+    "als": AlsTrainer(rank=3, iterations=4),
+    "explicit": AlsTrainer(explicit_rank=2, explicit_iterations=6),
     "forest": ForestTrainer(trees=10, depth=4),
     "boosted": ForestTrainer(method="boosted", trees=3, depth=2, learning_rate=0.7),
 }
@@ -62,6 +62,7 @@ def fit(data, tmp_path_factory, java_home):
             patch.setattr(owner, method, lambda *args: (result := original(*args), note(result))[0])
 
         with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")  # quicker on so little data
             watch(patch, Estimator, "fit", fitted.append)
             for method in ("collect", "toArrow", "toPandas", "toLocalIterator"):
                 watch(patch, DataFrame, method, lambda rows: fetched.append(len(rows)))

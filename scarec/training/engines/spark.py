@@ -78,6 +78,11 @@ def _wait_for_executors(session: SparkSession, master: str, patience: timedelta)
         timer.cancel()
 
 
+def _literal(path: str) -> str:
+    """Spark reads a path as a pattern."""
+    return "file:" + re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
 class SparkEngine(Engine):
     name = "spark"
 
@@ -88,7 +93,7 @@ class SparkEngine(Engine):
         self._spark.sparkContext.setCheckpointDir(f"file:{self._folder}/checkpoints")  # cuts ALS's long lineage
         self._tables = 0
         for table in ("impressions", "engagements"):
-            files = [f"file:{path}" for path in data.files(table)]
+            files = list(map(_literal, data.files(table)))
             rows = self._spark.read.parquet(*files) if files else self._shared(SCHEMAS[table].empty_table())
             rows.alias(table).where(data.period(table)).createOrReplaceTempView(table)
 
@@ -141,7 +146,7 @@ class SparkEngine(Engine):
         self._tables += 1
         self._folder.mkdir(exist_ok=True)
         pq.write_table(rows, path := self._folder / f"{self._tables}.parquet")
-        return self._spark.read.parquet(f"file:{path}")
+        return self._spark.read.parquet(_literal(str(path)))
 
 
 @dataclass(frozen=True)

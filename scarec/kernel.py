@@ -1,29 +1,54 @@
 """Compiles the loops that run for every impression or request."""
 
 import hashlib
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import UserProvidedCacheLocator
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_MARK = b"\n@kernel\n"
+_PACKAGE = Path(__file__).parent
+_COMPILED_IN = ("kernel", "times", "history", "tally")  # modules with no kernels, whose contents kernels use
 
 
-def _cache_folder() -> Path:
-    # Numba notices a change in a kernel's own file, but not in the kernels that it calls. Those are all in signals/.
-    sources = (path.read_bytes() for path in sorted(Path(__file__).with_name("signals").glob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if _MARK in source))
-    return user_cache_path("scarec") / "kernels" / digest.hexdigest()[:16]
+@cache
+def _digest(module: Path) -> str:
+    """Of a module and of those that it imports, whose kernels and constants are compiled into its own."""
+    source = module.read_text("utf-8")
+    digest = hashlib.sha256(source.encode())
+    for package, names in re.findall(r"^from scarec\.([\w.]+) import (.*)", source, re.MULTILINE):
+        path = _PACKAGE.joinpath(*package.split("."))
+        for imported in (path.with_suffix(".py"), *(path / f"{name}.py" for name in re.findall(r"\w+", names))):
+            if imported.is_file() and (imported.stem in _COMPILED_IN or b"\n@kernel" in imported.read_bytes()):
+                digest.update(_digest(imported).encode())
+    return digest.hexdigest()[:24]
 
 
-numba.config.CACHE_DIR = str(_cache_folder())
+class CacheBySource(UserProvidedCacheLocator):  # type: ignore[misc]
+    """Numba notices a change in a kernel's own file, but not in the kernels that it calls. This notices both."""
+
+    def __init__(self, function: Any, file: str) -> None:
+        super().__init__(function, file)
+        self._cache_path = str(user_cache_path("scarec") / "kernels" / _digest(Path(file)))
+
+
+numba.config.CACHE_DIR = str(user_cache_path("scarec") / "kernels")
 
 
 def kernel(function: F) -> F:
     """Compiles on first use and keeps the machine code for later starts."""
+    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{CacheBySource.__name__}"
     # Reordered sums vectorise. NaN and infinity keep their meaning.
-    return cast(F, numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})(function))
+    compiled = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})(function)
+    numba.config.CACHE_LOCATOR_CLASSES = ""
+
+    # Left alone, Numba compiles a kernel again for each constant that another kernel calls it with.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
+    return cast(F, compiled)

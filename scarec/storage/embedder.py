@@ -4,11 +4,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from threadpoolctl import ThreadpoolController
 
 from scarec.models.sentences import Architecture, Encoder, Matrix
 from scarec.settings import SettingsError, from_environment
@@ -57,8 +58,10 @@ def _load(model: str, tokens: int) -> Embed:
     tokenizer = recipe.compile()
     encoder = Encoder(architecture, load_file(file("model.safetensors")))
 
+    # Threads gain little on matrices this small, and spin against the workers on a busy machine.
+    @ThreadpoolController().wrap(limits=1)  # type: ignore[untyped-decorator]
     def embed(texts: list[str]) -> Matrix:
         return np.array([encoder.encode(tokenizer.encode(text).ids)[pooled].mean(axis=0) for text in texts])
 
     embed(["A model that lacks a weight fails now, and not at the first article."])
-    return embed
+    return cast(Embed, embed)

@@ -139,3 +139,11 @@ def test_diversity_trades_score_for_other_topics(field):
     assert diversify(site.snapshot, slots, scores, 0, 3).tolist() == list(range(9))
     assert diversify(site.snapshot, slots, scores, 0.01, 3).tolist() == list(range(9))
     assert diversify(site.snapshot, slots, scores, 0.6, 3).tolist() == [0, 3, 6, 1, 2, 4, 5, 7, 8]
+
+
+def test_a_diverse_list_reaches_past_the_strongest_topic():
+    site = TextSite()
+    site.cover("sport", "arts", each=20)
+    site.publish("read", text=f"{prose('sport', 'read')} {prose('arts', 'read', 30)}")
+    assert topics(site.similar(article="read", limit=4)) == {"sport": 4}
+    assert "arts" in topics(site.similar(article="read", limit=4, diversity=0.7))

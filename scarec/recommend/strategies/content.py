@@ -61,7 +61,13 @@ class Content(Strategy):
         narrow = any(filters) or query.paywalled is not None or wanted + len(query.exclude) > DEPTH // 2
         for source in sources:
             slots = texts.nearest(source, FILTERED_DEPTH if narrow else DEPTH, self.embedding_weight)
-            yield Proposal(slots, _places_for(wanted, texts.stories[slots].tolist()))
+            places = _places_for(wanted, texts.stories[slots].tolist())
+            if not self._is_about_article(request):
+                yield Proposal(slots, places)
+                continue
+            yield Proposal(slots)  # as deep as diversity, caps or a cascade ask for
+            if places > wanted:
+                yield Proposal(slots, places - wanted)
 
     def score(self, request: Request, slots: Slots) -> Scores:
         sources = self._sources(request)

@@ -9,7 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from scarec.recommend.experiments import Experiment
 from scarec.storage.connection import Redis, key
-from scarec.times import HOUR, MINUTE, SECOND, wall_clock
+from scarec.times import MINUTE, SECOND, wall_clock
 
 QUESTIONS = "scarec:reports"
 IDLE_SHARE = 10  # a report is reused for so many times as long as it took, which bounds the load that polling makes
@@ -135,6 +135,14 @@ class Finished(Struct, array_like=True):
     report: bytes  # JSON
     failure: str | None = None
 
+    @property
+    def cost(self) -> int:
+        return self.ended - self.began
+
+    @property
+    def good_for(self) -> int:
+        return IDLE_SHARE * self.cost
+
 
 class Reports:
     """These keys are a cache and a queue, so Redis's own clock may expire them."""
@@ -147,13 +155,12 @@ class Reports:
         ticket = msgspec.msgpack.encode((publisher, question))
         name, asked = _name(publisher, ticket), wall_clock()
         known = self._read(name)
-        cost = known.ended - known.began if known else 0
-        if known and asked - known.ended < min(IDLE_SHARE * cost, 10 * MINUTE):
+        if known and asked - known.ended < known.good_for:
             return known
-        if not self._client.zadd(QUESTIONS, {ticket: asked}, nx=True):
-            return known  # it has been waiting since an earlier call, so the process is busy or away
+        self._client.zadd(QUESTIONS, {ticket: asked}, nx=True)
         self._client.zremrangebyrank(QUESTIONS, 0, -1000)
-        while cost < PATIENCE and wall_clock() - asked < PATIENCE:
+        is_first = self._client.set(f"{name}:asked", "", nx=True, px=MINUTE)  # later calls know that it is not quick
+        while is_first and (not known or known.cost < PATIENCE) and wall_clock() - asked < PATIENCE:
             time.sleep(0.005)
             if (latest := self._read(name)) != known:
                 return latest
@@ -167,7 +174,9 @@ class Reports:
         return popped[1] if popped else None
 
     def finish(self, publisher: str, ticket: bytes, finished: Finished) -> None:
-        self._client.set(_name(publisher, ticket), msgspec.msgpack.encode(finished), px=HOUR)
+        name = _name(publisher, ticket)
+        self._client.delete(f"{name}:asked")
+        self._client.set(name, msgspec.msgpack.encode(finished), px=2 * finished.good_for + MINUTE)
 
     def _read(self, name: str) -> Finished | None:
         stored = self._client.get(name)

@@ -55,7 +55,7 @@ class ClickEvent(_Event, tag="click"):
 
 class SeenEvent(_Event, tag="seen"):
     recommendation: ListId
-    articles: Annotated[tuple[Text, ...], Meta(max_length=500)] = ()
+    articles: Annotated[tuple[Text, ...], Meta(min_length=1, max_length=MAX_LIMIT)]
 
 
 class EngagementEvent(_Event, tag="engagement"):

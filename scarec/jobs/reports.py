@@ -32,7 +32,7 @@ from scarec.storage.reports import (
     Traffic,
     read_ticket,
 )
-from scarec.times import format_time, wall_clock
+from scarec.times import SECOND, format_time, wall_clock
 
 logger = logging.getLogger(__name__)
 
@@ -68,15 +68,16 @@ class Reporter:
     def _work_out(self, publisher: str, question: Question) -> Finished:
         with suppress(Lagging):  # the health report says so, and older figures are better than none
             self._log.wait_until_archived([publisher], ARCHIVE_PATIENCE)
-        began = wall_clock()
+        began, cpu_before = wall_clock(), time.process_time()
         try:
             with open_source(self._archive, publisher, self._log.now(publisher), self._scratch) as source:
                 report = self._report(source, question)
         except Exception as error:
             logger.warning("A report for %s failed: %s", publisher, error)
-            return Finished(wall_clock(), wall_clock(), b"", "The archive could not be read. The log has the cause")
+            return Finished(wall_clock(), failure="The archive could not be read. The log has the cause")
         report.as_of = format_time(began)
-        return Finished(began, wall_clock(), msgspec.json.encode(report))
+        ended, cpu = wall_clock(), round((time.process_time() - cpu_before) * SECOND)
+        return Finished(ended, msgspec.json.encode(report), ended - began, cpu)
 
     def _report(self, source: Source, question: Question) -> Report:
         match question:

@@ -12,7 +12,7 @@ from scarec.storage.connection import Redis, key
 from scarec.times import MINUTE, SECOND, wall_clock
 
 QUESTIONS = "scarec:reports"
-IDLE_SHARE = 10  # a report is reused for so many times as long as it took, which bounds the load that polling makes
+IDLE_SHARE = 10  # a report is reused for so many times its CPU time, which bounds the load that polling makes
 PATIENCE = 250  # the milliseconds for which an API worker waits at most
 
 Dimension = Literal["time", "placement", "variant", "strategy", "position"]
@@ -130,18 +130,15 @@ class ChangesReport(Report):
 
 
 class Finished(Struct, array_like=True):
-    began: int
     ended: int
-    report: bytes  # JSON
+    report: bytes = b""  # JSON
+    took: int = 0
+    cpu: int = 0
     failure: str | None = None
 
     @property
-    def cost(self) -> int:
-        return self.ended - self.began
-
-    @property
     def good_for(self) -> int:
-        return IDLE_SHARE * self.cost
+        return self.took + IDLE_SHARE * self.cpu
 
 
 class Reports:
@@ -160,7 +157,7 @@ class Reports:
         self._client.zadd(QUESTIONS, {ticket: asked}, nx=True)
         self._client.zremrangebyrank(QUESTIONS, 0, -1000)
         is_first = self._client.set(f"{name}:asked", "", nx=True, px=MINUTE)  # later calls know that it is not quick
-        while is_first and (not known or known.cost < PATIENCE) and wall_clock() - asked < PATIENCE:
+        while is_first and (not known or known.took < PATIENCE) and wall_clock() - asked < PATIENCE:
             time.sleep(0.005)
             if (latest := self._read(name)) != known:
                 return latest

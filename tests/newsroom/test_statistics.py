@@ -90,13 +90,15 @@ def test_click_through_agrees_with_counting_by_hand(report, by):
         labels = {name: random.choice(values) for name, values in names.items()}
         articles = random.sample("abcdefgh", random.randint(0, 5))
         chosen = [article for article in articles if random.random() < 0.1]
-        viewed = random.random() < 0.5
+        viewed, cards = random.random() < 0.5, [article for article in articles if random.random() < 0.4]
         lists.append(served(f"l{n}", articles, **labels))
         clicks += [click(f"l{n}", article) for article in chosen]
-        sightings += [{"recommendation": f"l{n}", "seen": articles}] * viewed
+        sightings += [{"recommendation": f"l{n}", "seen": part} for part in [[card] for card in cards] or [[]]] * viewed
+        in_view = {*chosen, *(cards or articles) * viewed}
         for position, part in enumerate([[a] for a in articles] if "position" in by else [articles], 1):
             group = tuple({**labels, "position": position}[name] for name in by)
-            expected[group].update(served=1, seen=int(viewed or bool(chosen)), clicks=len({*part} & {*chosen}))
+            seen = bool(in_view & {*part}) or (viewed and not articles)
+            expected[group].update(served=1, seen=int(seen), clicks=len({*part} & {*chosen}))
 
     items = report(click_through, ClickThrough(DAY, HOUR, by), lists=lists, impressions=clicks, engagements=sightings)
     found = {tuple(getattr(item, name) for name in by): (item.served, item.seen, item.clicks) for item in items.items}

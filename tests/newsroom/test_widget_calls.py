@@ -52,6 +52,16 @@ def test_a_reader_of_the_portal_can_be_named_only_with_a_signature(desk, browser
     assert "a" not in ids(*browser(user=user, signature=right).lists())
 
 
+def test_a_login_takes_over_the_visitors_history(desk, browser):
+    secret, visitor = desk.call("GET", "widget/secret")["secret"], secrets.token_hex(16)
+    login = {"user": "zoë", "signature": hmac.new(secret.encode(), "zoë".encode(), "sha256").hexdigest()}
+    browser(visitor=visitor).tell(page="a")
+    assert browser(visitor=visitor, user="zoë").send("events", events=[{"type": "login"}]).status_code == 403
+    assert desk.newest(user="zoë", limit=1) == "a"
+    browser(visitor=visitor, **login).tell("login")
+    assert desk.newest(user="zoë", limit=1) == "b"
+
+
 def test_refusals_can_be_read_by_the_page(desk, browser):
     server_key = desk.call("POST", "keys", {"kind": "server"})["key"]
     responses = [
@@ -127,7 +137,8 @@ def test_what_a_visitor_saw_and_ignored_sinks(desk, browser):
     reader, tops = browser(visitor=secrets.token_hex(16)), []
     for _ in range(4):
         (served,) = reader.lists({"placement": "new"})
-        reader.tell("seen", recommendation=served["id"], articles=["a"])
+        for cards in (["c"], ["a"], ["a", "a"]):
+            reader.tell("seen", recommendation=served["id"], articles=cards)
         tops.append(ids(served))
     assert tops == ["ab", "ab", "ab", "ba"]
 

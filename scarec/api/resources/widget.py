@@ -15,18 +15,28 @@ from scarec.api.resources.recommendations import Recommendation
 from scarec.api.services import Services
 from scarec.api.throttle import RecentCounts
 from scarec.api.visitors import Address, WidgetSettings, address_of, allows_origin, is_crawler, is_signed, login_secret
-from scarec.api.widget_inputs import ClickEvent, EngagementEvent, Page, PageEvents, ReadEvent, SeenEvent, WantedLists
+from scarec.api.widget_inputs import (
+    ClickEvent,
+    EngagementEvent,
+    LoginEvent,
+    Page,
+    PageEvents,
+    ReadEvent,
+    SeenEvent,
+    WantedLists,
+)
 from scarec.recommend.query import UNSTATED, Query
 from scarec.records import Engagement, Impression
 from scarec.settings import from_environment
 from scarec.signals.links import Links, is_web_link, link_id
 from scarec.signals.snapshot import Snapshot
 from scarec.storage.catalogue import Catalogue
+from scarec.storage.entries import Merge
 from scarec.storage.replicas import RedisAway
 from scarec.times import SECOND, millis, wall_clock
 
 MAX_BODY = 2**16
-MAX_ENGAGEMENTS = 20  # of one visitor with one article, in a window
+MAX_REPORTS = 30  # in a window: of a list being seen, of a visitor staying on a page, or of a user logging in
 
 _recent = cache(RecentCounts)
 
@@ -156,6 +166,9 @@ class WidgetEvents(_WidgetResource):
         for kind in (Impression, Engagement):
             if batch := [event for event in events if isinstance(event, kind)]:
                 self.services.log.append(visit.publisher, batch)
+        if LoginEvent() in body.events and self._times("login", self._who(visit)) <= MAX_REPORTS:
+            assert body.visitor_id and body.user
+            self.services.log.append(visit.publisher, [Merge(body.visitor_id, body.user)])
 
     def _events(self, visit: Visit, body: PageEvents) -> Iterator[Impression | Engagement]:
         about_page = any(isinstance(event, ReadEvent | EngagementEvent) for event in body.events)
@@ -171,16 +184,17 @@ class WidgetEvents(_WidgetResource):
                     yield Impression(page, visit.user, context=visit.context, source="widget")
             elif isinstance(event, EngagementEvent) and page:
                 times = self._times("stay", self._who(visit), page)
-                if times <= MAX_ENGAGEMENTS and event != EngagementEvent():
+                if times <= MAX_REPORTS and event != EngagementEvent():
                     yield Engagement(page, visit.user, seconds=event.seconds, scroll=event.scroll)
 
     def _in_list(self, visit: Visit, event: ClickEvent | SeenEvent) -> Iterator[Impression | Engagement]:
         served = event.recommendation
         if isinstance(event, SeenEvent):
-            if self._times("seen", served) == 1:
+            if self._times("seen", served) <= MAX_REPORTS:  # a row that scrolls comes into view card by card
                 with self._snapshot(visit) as snapshot:
-                    seen = tuple(filter(snapshot.live.get, dict.fromkeys(event.articles)))
-                yield Engagement(user=visit.user, recommendation=served, seen=seen)
+                    known = list(filter(snapshot.live.get, event.articles))
+                if seen := tuple(id for id in known if self._times("card", served, id) == 1):
+                    yield Engagement(user=visit.user, recommendation=served, seen=seen)
         elif self._times("click", served, event.article) == 1 and self._article(visit, Page(article=event.article)):
             if self._is_new_read(visit, event.article):
                 yield Impression(

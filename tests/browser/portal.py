@@ -22,7 +22,9 @@ class Portal:
         return [text.encode()]
 
     def call(self, method, path, body=None, **query):
-        response = self.service.http.request(method, f"/v1/{path}", json=body, params={"publisher": self.publisher, **query})
+        response = self.service.http.request(
+            method, f"/v1/{path}", json=body, params={"publisher": self.publisher, **query}
+        )
         assert response.is_success, response.text
         return response.json() if response.content else None
 
@@ -59,7 +61,10 @@ class Portal:
             f"<link>{self.url}/story/{number}</link><pubDate>{formatdate(wall_clock() / 1000 - 3600 * (3 + number))}</pubDate></item>"
             for number, title in enumerate(titles, 1)
         )
-        self.files["/feed.xml"] = ("application/rss+xml", f'<rss version="2.0"><channel><title>Portal</title>{entries}</channel></rss>')
+        self.files["/feed.xml"] = (
+            "application/rss+xml",
+            f'<rss version="2.0"><channel><title>Portal</title>{entries}</channel></rss>',
+        )
         return f"{self.url}/feed.xml"
 
 

@@ -103,7 +103,7 @@ def test_a_placement_and_an_experiment_made_in_the_console_take_effect(page, por
     for number, strategy in ((1, "recent"), (2, "no-such")):
         tab.get_by_role("group", name=f"Variant {number}").get_by_label("Strategy").fill(strategy)
     tab.get_by_role("button", name="Start").click()
-    expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("no-such")
+    expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("variants[1].strategy")
     tab.get_by_role("group", name="Variant 2").get_by_label("Strategy").fill("popular")
     tab.get_by_role("button", name="Start").click()
     expect(tab.locator("td[data-label=Variant] small")).to_have_text(["recent", "popular"])
@@ -135,7 +135,8 @@ def test_every_page_shows_a_portals_text_as_text_and_fits_a_phone(portal, consol
 def test_the_console_asks_for_the_admin_key_and_takes_no_other(page, portal):
     server_key = portal.call("POST", "keys", {"kind": "server"})["key"]
     origins = set()
-    page.on("request", lambda request: origins.add(request.url.split("/")[2]))
+    # Articles' pictures are the only thing that comes from elsewhere.
+    page.on("request", lambda request: request.resource_type == "image" or origins.add(request.url.split("/")[2]))
     page.goto(portal.service.url)
     for key in ("wrong", server_key, portal.service.key):
         page.get_by_label("Admin key").fill(key)

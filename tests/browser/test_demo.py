@@ -15,7 +15,16 @@ def test_the_demo_is_a_made_up_newspaper_with_moving_lists_and_keeps_to_itself(p
     port, paper_port = free_port(), free_port()
     variables = environment(data_dir=real_site, model_dir=real_site, search_url=f"http://127.0.0.1:{free_port()}")
     demo = subprocess.Popen(
-        [sys.executable, "-m", "scarec", "demo", f"--port={port}", f"--paper-port={paper_port}", "--hours=1", "--no-open"],
+        [
+            sys.executable,
+            "-m",
+            "scarec",
+            "demo",
+            f"--port={port}",
+            f"--paper-port={paper_port}",
+            "--hours=1",
+            "--no-open",
+        ],
         env=variables | {"TMPDIR": str(passing)},
         stdout=subprocess.PIPE,
         text=True,

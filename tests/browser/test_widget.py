@@ -123,7 +123,9 @@ def test_reading_time_stops_while_the_reader_is_away_and_goes_with_scroll_depth(
     portal.publish()
     wire = Wire(page)
     page.clock.install()
-    page.goto(portal.write("/story/1", '<div data-scarec-text style="position:absolute;top:0;height:4000px;width:9px"></div>'))
+    page.goto(
+        portal.write("/story/1", '<div data-scarec-text style="position:absolute;top:0;height:4000px;width:9px"></div>')
+    )
     wire.wait_for("read")
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 10)
     page.evaluate("scrollTo(0, 1200); dispatchEvent(new Event('scroll')); scrollTo(0, 0)")

@@ -22,6 +22,7 @@ Status = Literal["queued", "running", "finished", "failed"]
 
 _KEPT_SECONDS: dict[Lane, int] = {"slow": 24 * 3600, "quick": 3600}
 _TIMEOUT_SECONDS: dict[Lane, int] = {"slow": 6 * 3600, "quick": 600}
+_REMEMBERED_SECONDS = 7 * 24 * 3600  # of pointers to jobs, which may be queued for long
 _LISTED = 50
 _STATUSES: dict[str, Status] = {"queued": "queued", "started": "running", "finished": "finished"}
 _ABANDONED = "The worker was stopped or lost before the job ended"
@@ -89,9 +90,9 @@ class Jobs:
                 retry=rq.Retry(retries) if retries else None,
                 pipeline=transaction,
             )
-            transaction.set(latest, added.id, ex=7 * _KEPT_SECONDS["slow"])
+            transaction.set(latest, added.id, ex=_REMEMBERED_SECONDS)
             if lane == "slow":
-                transaction.lpush(listed, added.id).ltrim(listed, 0, _LISTED - 1)
+                transaction.lpush(listed, added.id).ltrim(listed, 0, _LISTED - 1).expire(listed, _REMEMBERED_SECONDS)
             return _describe(added)
 
         job: Job = self._client.transaction(join_or_add, latest, value_from_callable=True)

@@ -6,6 +6,8 @@ import os
 import signal
 import sys
 import threading
+import time
+from collections.abc import Callable
 from multiprocessing.connection import wait
 from types import FrameType
 from typing import Any, get_args
@@ -46,6 +48,7 @@ class LaneWorker(rq.Worker):
     def main_work_horse(self, job: rq.job.Job, queue: rq.Queue) -> None:
         if self._lane == "slow":
             os.nice(_NICENESS)
+        _when_orphaned(lambda: os.killpg(0, signal.SIGKILL))  # the job has a process group of its own, with its JVM
         super().main_work_horse(job, queue)
 
     def handle_exception(self, job: rq.job.Job, *exc_info: Any) -> None:
@@ -76,13 +79,20 @@ class LaneWorker(rq.Worker):
         self.kill_horse()
 
 
-def _work(settings: Settings, lane: Lane) -> None:
-    def stop_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+def _when_orphaned(stop: Callable[[], None]) -> None:
+    """Even `kill -9` of a parent must leave no job running."""
 
-    threading.Thread(target=stop_with_parent, daemon=True).start()
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        stop()
+
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+
+
+def _work(settings: Settings, lane: Lane) -> None:
+    main = threading.get_ident()
+    _when_orphaned(lambda: signal.pthread_kill(main, signal.SIGTERM))
     LaneWorker(settings, lane).work(logging_level="WARNING")
 
 

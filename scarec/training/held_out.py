@@ -37,7 +37,7 @@ def rating_errors(engine: Engine, factors: Factors) -> dict[str, float]:
             avg(value * value) AS variance
         FROM split LEFT JOIN reader_factors r USING (reader) JOIN item_factors i USING (item)
         CROSS JOIN (SELECT min(value) AS lowest, max(value) AS highest FROM split) GROUP BY held_out""")
-    metrics = {}
+    metrics: dict[str, float] = {}
     for row in errors.to_pylist():
         test = {"test_mse": row["mse"], "mean_only_test_mse": row["variance"]}
         metrics |= test if row["held_out"] else {"train_mse": row["mse"]}

@@ -17,6 +17,7 @@ from scarec.storage.connection import connect
 from scarec.storage.log import Log
 from scarec.storage.models import ModelStore
 from scarec.times import DAY, HOUR, wall_clock
+from tests.servers import eventually, running
 
 
 class Newsroom:
@@ -106,6 +107,12 @@ def test_jobs_do_not_pile_up_while_no_worker_runs(site):
     assert sizes[0] == sizes[2]
     assert site.jobs.latest(site.publisher, "train", {"model": "als"}).status == "queued"
     assert site.jobs.latest(site.publisher, "recentre").status == "queued"
+
+
+def test_the_scheduler_process_queues_what_is_due(site):
+    site.read(1000)
+    with running("scheduler", data_dir=site.settings.data_dir, redis_url=site.settings.redis_url):
+        assert eventually(lambda: site.jobs.latest(site.publisher, "train", {"model": "als"})).status == "queued"
 
 
 def test_a_job_joins_only_an_equal_queued_one(site):

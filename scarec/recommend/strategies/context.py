@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scarec.models.trees import NODE, Trees
 from scarec.recommend.request import Request
@@ -21,7 +22,7 @@ class LiveRelevance(View):
     def __init__(self, snapshot: Snapshot) -> None:
         self._model = Relevance(snapshot.models["forest"])
         self.columns: dict[int | None, int] = {number: column for column, number in enumerate(self._model.clusters)}
-        self.scores = np.zeros((0, len(self.columns) + 1), np.float32)
+        self.scores: NDArray[np.float32] = np.zeros((0, len(self.columns) + 1), np.float32)
         self._orders: dict[int, Slots] = {}
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
@@ -55,7 +56,7 @@ class Context(Strategy):
         return [Proposal(request.snapshot.view(LiveRelevance).best_first(request.snapshot, _column(request)))]
 
     def score(self, request: Request, slots: Slots) -> Scores:
-        return request.snapshot.view(LiveRelevance).scores[slots, _column(request)].astype(np.float64)
+        return np.asarray(request.snapshot.view(LiveRelevance).scores[slots, _column(request)], np.float64)
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
         reason = "The kind of article that readers like you read"

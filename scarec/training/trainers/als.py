@@ -66,7 +66,7 @@ class AlsTrainer(Trainer):
             data.progress(0.3, "fitting ALS")
             fit = engine.als("fitted_pairs", task)
             data.progress(0.8, "testing on held-out data")
-            arrays = {
+            arrays: dict[str, NDArray[Any]] = {
                 "articles": pack_texts(articles),
                 "factors": fit.factors,
                 "explicit": np.array(explicit),

@@ -5,40 +5,87 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from scarec.kernel import kernel
 from scarec.models.fitted import FittedModel, unpack_texts
 
 Vector: TypeAlias = NDArray[np.float32]
+Reals: TypeAlias = NDArray[np.float64]
 
 
 class Factors:
+    """In a reader's `rows`, -1 is an article that the model lacks, and an article may come more than once."""
+
     def __init__(self, model: FittedModel) -> None:
         arrays = model.arrays
         self.articles = unpack_texts(arrays["articles"])
-        self.vectors: Vector = arrays["factors"]
+        self.vectors: Vector = np.ascontiguousarray(arrays["factors"])
         self.explicit = bool(arrays["explicit"])
         self.mean = float(arrays["mean"])  # of the ratings; 0 for implicit feedback
-        self._alpha, self._epsilon, self._click_weight = arrays["confidence"].tolist()
-        self._ridge, self._ridge_per_article = arrays["ridge"].tolist()  # the engines regularise differently
+        alpha, epsilon, click_weight = arrays["confidence"].tolist()
+        self._plain, self._clicked = alpha * np.log1p(np.array([1, click_weight]) / epsilon)
+        self._ridge, self._ridge_per_article = map(float, arrays["ridge"])  # the engines regularise differently
         self._borrowed = dict(zip(arrays["clusters"].tolist(), arrays["cluster_means"], strict=True))
         self._everybody: Vector = arrays["reader_mean"]
         precise = self.vectors.astype(np.float64)
         self._gram = precise.T @ precise * (not self.explicit)  # to implicit ALS, each unread article is a weak 0
-        self._identity = np.eye(len(self._gram))
 
-    def from_reads(self, rows: NDArray[np.intp], clicked: NDArray[np.bool_]) -> Vector:
-        """The vector of a reader who read these articles, each given once."""
-        extra = self._alpha * np.log1p(np.where(clicked, self._click_weight, 1.0) / self._epsilon)
-        return self._solve(rows, extra, 1 + extra)
+    def from_reads(self, rows: NDArray[np.int64], clicked: NDArray[np.bool_]) -> Vector | None:
+        """None if the model knows none of the articles."""
+        extra = np.where(clicked, self._clicked, self._plain)
+        return _fold_in(self.vectors, self._gram, rows, extra, extra + 1, self._ridge, self._ridge_per_article)
 
-    def from_ratings(self, rows: NDArray[np.intp], ratings: NDArray[np.floating]) -> Vector:
-        return self._solve(rows, np.ones(len(rows)), ratings - self.mean)
+    def from_ratings(self, rows: NDArray[np.int64], ratings: NDArray[np.floating]) -> Vector | None:
+        """A read with no rating has NaN."""
+        rated, targets = np.where(np.isnan(ratings), -1, rows), ratings.astype(np.float64) - self.mean
+        ridges = self._ridge, self._ridge_per_article
+        return _fold_in(self.vectors, self._gram, rated, np.ones(len(rows)), targets, *ridges)
 
     def borrowed(self, cluster: int | None) -> Vector:
         """The mean vector of a context cluster's readers, or else of all readers."""
         return self._borrowed.get(cluster, self._everybody)  # type: ignore[no-any-return]
 
-    def _solve(self, rows: NDArray[np.intp], weights: NDArray[np.floating], targets: NDArray[np.floating]) -> Vector:
-        """One half-step of ALS: ridge regression on the article vectors."""
-        read = self.vectors[rows].astype(np.float64)
-        ridge = (self._ridge + self._ridge_per_article * len(rows)) * self._identity
-        return np.linalg.solve(self._gram + (read.T * weights) @ read + ridge, targets @ read).astype(np.float32)
+
+def compile_fold_in() -> None:
+    _fold_in(np.ones((1, 1), np.float32), np.ones((1, 1)), np.zeros(1, np.int64), np.ones(1), np.ones(1), 1.0, 0.0)
+
+
+@kernel
+def _fold_in(
+    vectors: Vector, gram: Reals, rows: NDArray[np.int64], weights: Reals, targets: Reals, ridge: float, per_row: float
+) -> Vector | None:
+    """One half-step of ALS: ridge regression on the article vectors. Of a row's repeats, the latest heaviest counts."""
+    chosen = np.full(len(vectors), -1, np.int32)
+    for read, row in enumerate(rows):
+        if row >= 0 and (chosen[row] < 0 or weights[read] >= weights[chosen[row]]):
+            chosen[row] = read
+    rank, matrix, vector, count = len(gram), gram.copy(), np.zeros(len(gram)), 0
+    for read, row in enumerate(rows):
+        if row >= 0 and chosen[row] == read:
+            count += 1
+            for i in range(rank):
+                vector[i] += targets[read] * vectors[row, i]
+                weighted = weights[read] * vectors[row, i]
+                for j in range(rank):
+                    matrix[i, j] += weighted * vectors[row, j]
+    if count == 0:
+        return None
+    for i in range(rank):
+        matrix[i, i] += ridge + per_row * count
+    return _solved(matrix, vector)
+
+
+@kernel
+def _solved(matrix: Reals, vector: Reals) -> Vector:
+    """Gaussian elimination, in place. The matrix is positive definite, and Numba takes seconds to compile LAPACK's."""
+    solution = np.zeros(len(vector), np.float32)
+    for i in range(len(vector)):
+        for below in range(i + 1, len(vector)):
+            factor = matrix[below, i] / matrix[i, i]
+            vector[below] -= factor * vector[i]
+            for j in range(len(vector)):
+                matrix[below, j] -= factor * matrix[i, j]
+    for i in range(len(vector) - 1, -1, -1):
+        solution[i] = vector[i] / matrix[i, i]
+        for above in range(i):
+            vector[above] -= matrix[above, i] * solution[i]
+    return solution

@@ -15,9 +15,9 @@ def hit_rates(engine: Engine, factors: Factors) -> dict[str, float]:
     readers, items, clicked = (column.to_numpy() for column in sample.columns)
     hits = []
     for reads in np.split(np.arange(len(readers)), np.flatnonzero(np.diff(readers)) + 1):
-        if len(reads) > 1:
-            earlier, last = items[reads[:-1]], items[reads[-1]]
-            scores = factors.vectors @ factors.from_reads(earlier, clicked[reads[:-1]])
+        earlier = items[reads[:-1]].astype(np.int64)
+        if (vector := factors.from_reads(earlier, clicked[reads[:-1]])) is not None:
+            scores, last = factors.vectors @ vector, items[reads[-1]]
             scores[earlier] = -np.inf
             # Items are numbered from the most read.
             hits.append(((scores >= scores[last]).sum() <= _TOP, last - (earlier < last).sum() < _TOP))

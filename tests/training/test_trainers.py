@@ -131,6 +131,13 @@ def test_a_read_counts_for_more_if_it_was(how, tmp_path):
     assert scores["strong"] > 1.03 * scores["plain"] > 0
 
 
+def test_a_reread_article_counts_once_and_an_unknown_one_not_at_all(data):
+    factors = Factors(ALS.fit(data))
+    once = factors.from_reads(np.array([3, 5]), np.array([True, False]))
+    np.testing.assert_allclose(factors.from_reads(np.array([3, -1, 5, 3]), np.array([True, True, False, False])), once)
+    assert factors.from_reads(np.array([-1]), np.array([False])) is None
+
+
 def test_a_user_or_article_without_ratings_is_predicted_at_the_mean():
     fitted = fit_ratings(np.array([0, 0, 2, 2]), np.array([0, 1, 0, 1]), np.array([1.0, 5, 1, 5]))
     assert fitted.predict(np.array([0, 1, 9, 0]), np.array([1, 1, 1, 9])) == pytest.approx([5, 3, 3, 3], abs=0.05)

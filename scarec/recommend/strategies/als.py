@@ -1,12 +1,12 @@
 """Collaborative filtering: what readers with the same taste read."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.models.factors import Factors, Vector
+from scarec.models.factors import Factors, Vector, compile_fold_in
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.signals.arrays import NO_SLOTS, Scores, Slots, best_first
@@ -49,8 +49,10 @@ class Taste(NamedTuple):
 class Als(Strategy):
     """Scores an article by its vector's product with the reader's, which is folded in from their history."""
 
-    def ready(self, snapshot: Snapshot) -> bool:
-        return "als" in snapshot.models
+    model: ClassVar = "als"
+
+    def warm_up(self) -> None:
+        compile_fold_in()
 
     def propose(self, request: Request) -> list[Proposal]:
         view = request.snapshot.view(LiveFactors)
@@ -63,9 +65,8 @@ class Als(Strategy):
         return np.where(rows < 0, 0, predicted).clip(0).astype(np.float64)
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
-        return [
-            _taste(request).reason if score else "Also of interest" for score in self.score(request, slots).tolist()
-        ]
+        reason = _taste(request).reason
+        return [reason if score else "Also of interest" for score in self.score(request, slots).tolist()]
 
 
 def _taste(request: Request) -> Taste:
@@ -76,18 +77,15 @@ def _taste(request: Request) -> Taste:
 
 def _folded_in(request: Request) -> Taste | None:
     view, history = request.snapshot.view(LiveFactors), request.reader.history
-    factors, rows = view.factors, view.rows_of(history["article"])
-    if factors.explicit:
-        rated = (rows >= 0) & ~np.isnan(history["rating"])
-        latest = dict(zip(rows[rated].tolist(), history["rating"][rated].tolist(), strict=True))
-        if latest:
-            vector = factors.from_ratings(np.array(list(latest)), np.array(list(latest.values())))
-            return Taste(vector, "Rated highly by readers with your taste")
-    elif read := list({*rows.tolist(), int(view.rows[request.current])} - {-1}):
-        clicked = set(rows[history["clicked"]].tolist())
-        vector = factors.from_reads(np.array(read), np.array([row in clicked for row in read]))
-        return Taste(vector, "Read by readers with your taste" if len(history) else "Read by this article's readers")
-    return None
+    rows, clicked = view.rows_of(history["article"]), history["clicked"]
+    if view.factors.explicit:
+        vector, reason = view.factors.from_ratings(rows, history["rating"]), "Rated highly by readers with your taste"
+    else:
+        if request.current not in request.read[-1:]:  # the article being read counts before its impression arrives
+            rows, clicked = np.append(rows, view.rows[request.current]), np.append(clicked, False)
+        vector = view.factors.from_reads(rows, clicked)
+        reason = "Read by readers with your taste" if len(history) else "Read by this article's readers"
+    return None if vector is None else Taste(vector, reason)
 
 
 def _borrowed(request: Request) -> Taste:

@@ -1,6 +1,7 @@
 """The kind of article that is read in the reader's situation."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,11 +47,10 @@ class LiveRelevance(View):
 class Context(Strategy):
     """Looks up the scores that the trees of the request's cluster gave each article when it arrived."""
 
+    model: ClassVar = "forest"
+
     def warm_up(self) -> None:
         Trees.of([np.array([(-1, 0, 0, 0, 0)], NODE)]).predict(np.zeros((1, 1), np.float32))
-
-    def ready(self, snapshot: Snapshot) -> bool:
-        return "forest" in snapshot.models
 
     def propose(self, request: Request) -> list[Proposal]:
         return [Proposal(request.snapshot.view(LiveRelevance).best_first(request.snapshot, _column(request)))]

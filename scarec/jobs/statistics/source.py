@@ -43,6 +43,7 @@ def open_source(archive: Archive, publisher: str, now: int, scratch: Path) -> It
     with TemporaryDirectory(dir=scratch) as spill:
         options = {"threads": 1, "memory_limit": MEMORY, "temp_directory": spill, "preserve_insertion_order": False}
         with duckdb.connect(config=options) as database:  # type: ignore[arg-type]
+            database.execute("SET enable_progress_bar = false")
             # A stream's size is unknown, and the planner would take it for the small side of each join.
             database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
             yield Source(archive, publisher, now, database)

@@ -16,7 +16,7 @@ from scarec.records import ArticleChange, Impression
 from scarec.storage.archive.base import Archive
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.connection import key
-from scarec.storage.log import Lagging, Log, LogFull
+from scarec.storage.log import Lagging, Log, LogFull, Receipt
 
 _BATCH = 1000  # Redis serves nobody else while it appends one
 _ARTICLE_BATCH = 100
@@ -30,6 +30,7 @@ class Loaded:
     articles: int = 0  # new or changed
     impressions: int = 0
     held: int = 0  # impressions that the service had already
+    erased: int = 0  # impressions of erased readers, which the log refuses
 
 
 class Loader:
@@ -65,8 +66,9 @@ class Loader:
 
             while batch := list(islice(reads, _BATCH)):
                 self._describe(changes_until(batch[-1].at or 0))
-                self._append(batch)
-                loaded.impressions += len(batch)
+                erased = self._append(batch).repeats
+                loaded.impressions += len(batch) - erased
+                loaded.erased += erased
                 self._on_impressions(len(batch))
             self._describe(changes_until(float("inf")))
             loaded.articles = len(self._changed)
@@ -93,7 +95,7 @@ class Loader:
             if news:
                 self._append(news)
 
-    def _append(self, events: Sequence[ArticleChange] | Sequence[Impression]) -> None:
+    def _append(self, events: Sequence[ArticleChange] | Sequence[Impression]) -> Receipt:
         head = self._log.head(self._publisher)
         if head.folded < self._positions[-_MAX_UNFOLDED]:
             self._wait(self._log.wait_until_folded, "the stream process")
@@ -103,9 +105,10 @@ class Loader:
         while True:
             self._lock.reacquire()  # raises if this process slept through its lease
             try:
-                self._positions.append(self._log.append(self._publisher, events).position)
+                receipt = self._log.append(self._publisher, events)
+                self._positions.append(receipt.position)
                 self._on_state("Importing")
-                return
+                return receipt
             except LogFull:
                 if time.monotonic() > deadline:
                     raise

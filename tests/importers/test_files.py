@@ -41,10 +41,10 @@ def read(tmp_path):
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
         with read_log(paths, ReadingOptions(**options)) as log:
-            events = [event for publisher in log.publishers for event in log.events(publisher)]
-            impressions = [event for event in events if not isinstance(event, ArticleChange)]
+            events = [record for publisher in log.publishers for record in log.events(publisher)]
+            impressions = [read for read in events if not isinstance(read, ArticleChange)]
             articles = {}
-            for change in (event for event in events if isinstance(event, ArticleChange)):
+            for change in (change for change in events if isinstance(change, ArticleChange)):
                 articles[change.update.id] = change.applied_to(articles.get(change.update.id))
             return SimpleNamespace(
                 events=events,

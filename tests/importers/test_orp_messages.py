@@ -11,7 +11,7 @@ from scarec.importers.orp.forms import PATHS, read_post
 from scarec.importers.orp.messages import TYPES, BadMessage, news_in
 from scarec.records import Article, ArticleUpdate, Complaint
 from scarec.times import HOUR
-from tests.importers.orp_messages import NOON, click, event, item, request
+from tests.importers.orp_messages import NOON, click, damaged, event, item, request
 
 
 def post(body, type="event_notification", **fields):
@@ -26,8 +26,8 @@ def test_vectors_become_named_context():
     simple = {"47": 504182, "7": 18849, "4": 457399, "15": 77, "22": 13651}
     clusters = {"1": {"7": 5, "8": 250}, "2": [19, 15, 79, 53], "3": [86, 40]}
     assert post(event(simple=simple, clusters=clusters)).impression.context == {
-        **{"device": "504182", "region": "18849", "browser": "457399", "weather": "77"},
-        **{"gender": "8", "age": "2", "income": "0"},
+        "device": "504182", "region": "18849", "browser": "457399", "weather": "77",
+        "gender": "8", "age": "2", "income": "0",
     }
 
 
@@ -165,30 +165,11 @@ def test_event_adds_only_what_is_new_about_its_article():
     assert news_in(change, Article("11", category="4", tags=("9",))).update == ArticleUpdate("11", category="3")
 
 
-NAMES = [*item(), *event(), "event_type", "limit", "code", "url", "categoryid", "expires_at", "ints", "3", "userID"]
-LEAVES = st.one_of(
-    st.none(),
-    st.booleans(),
-    st.integers(),
-    st.floats(),
-    st.text(max_size=8),
-    st.sampled_from([10**400, "9" * 5000, "²", "click", "0001-01-01 00:00:00", "9999-12-31", "&#" + "9" * 5000]),
-)
-VALUES = st.recursive(
-    LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(NAMES), inner), max_leaves=4
-)
-VECTORS = st.dictionaries(st.sampled_from(["1", "2", "10", "11", "25", "27", "33", "47", "57"]), VALUES, max_size=3)
-
-
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(
-    st.sampled_from(list(TYPES)),
-    st.builds(event, simple=VECTORS, lists=VECTORS, clusters=VECTORS) | st.builds(item) | st.builds(click, LEAVES),
-    st.dictionaries(st.sampled_from(NAMES), VALUES, max_size=3),
-)
-def test_any_message_is_refused_or_gives_records_that_the_api_would_take(type, body, damage):
+@given(st.sampled_from(list(TYPES)), damaged)
+def test_any_message_is_refused_or_gives_records_that_the_api_would_take(type, body):
     try:
-        message = post(body | damage, type)
+        message = post(body, type)
     except BadMessage:
         return
     for change in message.changes:

@@ -89,7 +89,8 @@ class _Orp(Resource):
         user, article, context, limit = question
         query = Query(user, article, limit=min(limit, MAX_LIMIT), context=context, **structs.asdict(chosen))
         _, answer = serving.recommend(publisher, query, call.req.env)
-        if not answer.articles and not answer.degraded and self._catch_up(publisher):
+        if not answer.articles and not answer.degraded:
+            self._catch_up(publisher)
             _, answer = serving.recommend(publisher, query, call.req.env)
         if not all(_is_item(article.id) for article in answer.articles) and (replica := replicas.held(publisher)):
             with replica.lock:
@@ -97,14 +98,12 @@ class _Orp(Resource):
             _, answer = serving.recommend(publisher, query, call.req.env)
         return answer
 
-    def _catch_up(self, publisher: str) -> bool:
+    def _catch_up(self, publisher: str) -> None:
         """An empty answer is an error to the platform, and the first articles may be only milliseconds old."""
         with suppress(Lagging):
             self.services.log.wait_until_folded([publisher], _FOLD_WAIT)
         replica, _ = self.services.replicas.fetch(publisher)
-        position = replica.position
         replica.catch_up(replica.revision)
-        return replica.position != position
 
 
 def _is_item(id: str) -> bool:

@@ -61,6 +61,8 @@ def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: TextIO |
                 f"{publisher}: imported {loaded.articles:,} new or changed articles "
                 f"and {loaded.impressions:,} impressions{'' if held else period}{held}."
             )
+            if loaded.erased:
+                click.echo(f"{publisher}: left out {loaded.erased:,} impressions of readers who have been erased.")
             if span and span[1] < log.now(publisher) - _STALE_AFTER:
                 click.echo(_too_old(publisher, span[1], settings), err=True)
     if files.report.rejected:
@@ -82,7 +84,7 @@ def _load(files: FileLog, publisher: str, log: Log, settings: Settings) -> Loade
         try:
             return loader.load(files)
         except (Lagging, LogFull, ArchiveUnavailable) as error:
-            raise click.ClickException(f"{error}. {_RESUME}") from None
+            raise click.ClickException(f"{error}\n{_RESUME}") from None
         except LockError:
             raise click.ClickException(f"The import was paused for too long. {_RESUME}") from None
         except KeyboardInterrupt:

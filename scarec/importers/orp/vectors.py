@@ -6,7 +6,7 @@ ARTICLE, PUBLISHER, USER = "25", "27", "57"
 CHANNEL, CATEGORY, KEYWORDS = "10", "11", "33"
 
 # The postcode is left out: it has too many values to count by, and says too much about a reader.
-_SIMPLE = {
+NAMES = {
     "47": "device",
     "6": "os",
     "4": "browser",
@@ -57,7 +57,7 @@ class Vectors:
         return tuple(identifiers(sorted(weights, key=lambda keyword: (-weights[keyword], keyword))[:_MAX_KEYWORDS]))
 
     def context(self) -> dict[str, str]:
-        context = {name: value for vector, name in _SIMPLE.items() if (value := self.id(vector))}
+        context = {name: value for vector, name in NAMES.items() if (value := self.id(vector))}
         for vector, name in _STRONGEST.items():
             if weights := self._weights(vector):
                 context[name] = str(max(weights, key=weights.__getitem__))

@@ -1,0 +1,125 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from scarec.importers.loading import Loader
+from scarec.importers.read import read_log
+from scarec.importers.reading import ReadingOptions
+from scarec.settings import Settings, from_environment
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.connection import connect
+from scarec.storage.log import Log
+from tests.importers.orp_messages import NOON
+
+
+def write_reads(path, numbers):
+    """Half of the reads are of `a`, a third of `b` and a sixth of `c`."""
+    path.write_text("user,article,at\n" + "".join(f"u{n},{'aaabbc'[n % 6]},{NOON + n}\n" for n in numbers))
+    return path
+
+
+def popular(service, publisher):
+    items = service.get("/v1/recommendations", publisher=publisher, strategy="popular")["items"]
+    return {item["id"]: item["score"] for item in items}
+
+
+@pytest.fixture
+def load(events_service, publisher):
+    settings = from_environment(Settings, environment=events_service.variables)
+
+    def load(path, settings=settings, **callbacks):
+        log = Log(connect(settings.redis_url), settings)
+        with read_log([path], ReadingOptions(publisher)) as files:
+            return Loader(log, open_archive(settings), publisher, **callbacks).load(files)
+
+    load.settings = settings
+    return load
+
+
+def test_import_shows_in_answers_when_it_returns_and_reports_wrong_rows(events_service, publisher, tmp_path):
+    reads, articles = write_reads(tmp_path / "reads.csv", range(12)), tmp_path / "articles.csv"
+    articles.write_text("id,title\na,Alpha\n,No id\n")
+    rejected = tmp_path / "rejected.txt"
+    done = events_service.command("import", reads, articles, "--publisher", publisher, "--rejected", rejected)
+    assert (done.returncode, rejected.read_text()) == (1, f"{articles}:3: id is missing\n")
+    assert "3 new or changed articles and 12 impressions" in done.stdout
+    assert "too old" not in done.stderr
+    assert popular(events_service, publisher) == {"a": 6, "b": 4, "c": 2}
+    assert events_service.get("/v1/articles/a", publisher=publisher)["title"] == "Alpha"
+
+
+def test_log_too_old_for_the_wall_clock_says_so(service, publisher, tmp_path):
+    done = service.command("import", write_reads(tmp_path / "reads.csv", range(6)), "--publisher", publisher)
+    assert done.returncode == 0
+    assert "too old" in done.stderr and "SCAREC_CLOCK=events" in done.stderr
+
+
+def test_overlapping_files_count_once_also_after_a_rebuild(load, events_service, publisher, tmp_path):
+    load(write_reads(tmp_path / "first.csv", range(12)))
+    assert events_service.command("rebuild", "--publisher", publisher).returncode == 0
+    loaded = load(write_reads(tmp_path / "second.csv", range(17, 5, -1)))
+    assert (loaded.articles, loaded.impressions, loaded.held) == (0, 6, 6)
+    assert popular(events_service, publisher) == {"a": 9, "b": 6, "c": 3}
+
+
+def test_reads_that_came_in_live_are_not_imported_again(load, events_service, publisher, tmp_path):
+    events_service.post("impressions", {"user": "u0", "article": "a", "at": NOON}, publisher)
+    assert load(write_reads(tmp_path / "reads.csv", range(6))).held == 1
+
+
+def test_interrupted_import_is_completed_by_the_next(load, events_service, publisher, tmp_path):
+    def interrupt(count):
+        if count:
+            raise KeyboardInterrupt
+
+    reads = write_reads(tmp_path / "reads.csv", range(2400))
+    with pytest.raises(KeyboardInterrupt):
+        load(reads, on_impressions=interrupt)
+    assert 0 < load(reads).held < 2400
+    assert popular(events_service, publisher) == {"a": 1200, "b": 800, "c": 400}
+
+
+def test_imports_at_the_same_time_count_once(load, events_service, publisher, tmp_path):
+    reads = write_reads(tmp_path / "reads.csv", range(6))
+    with ThreadPoolExecutor() as pool:
+        both = pool.map(lambda _: load(reads, on_impressions=lambda count: time.sleep(0.3)), range(2))
+        assert sorted(loaded.impressions for loaded in both) == [0, 6]
+    assert popular(events_service, publisher) == {"a": 3, "b": 2, "c": 1}
+
+
+def test_import_waits_while_the_log_is_full(load, events_service, publisher, tmp_path):
+    states, reads = set(), write_reads(tmp_path / "reads.csv", range(6000))
+    load(reads, replace(load.settings, max_log_bytes=2**16), on_state=states.add)
+    assert "Waiting for room in the log" in states
+    assert popular(events_service, publisher) == {"a": 3000, "b": 2000, "c": 1000}
+
+
+def test_import_undoes_no_takedown_and_no_erasure(load, events_service, publisher, tmp_path):
+    load(reads := write_reads(tmp_path / "reads.csv", range(6)))
+    for path in ("/v1/articles/a", "/v1/users/u9"):
+        events_service.http.delete(path, params={"publisher": publisher}).raise_for_status()
+    (articles := tmp_path / "articles.csv").write_text("id,title,recommendable\na,Back again,true\n")
+    load(articles)
+    assert load(write_reads(reads, range(12))).erased == 1
+    assert popular(events_service, publisher) == {"b": 3, "c": 2}
+
+
+def test_replay_keeps_the_pace_of_the_log(events_service, publisher, tmp_path):
+    reads = write_reads(tmp_path / "reads.csv", range(0, 12_000, 1001))
+    done = events_service.command("replay", reads, "--publisher", publisher, "--speed", 10, "--ask", 0.5)
+    *table, summary = done.stdout.splitlines()[2:]
+    assert [line.split()[:3] for line in table] == [
+        *(["articles", "3", "0"], ["impressions", "12", "0"], ["recommendations", "6", "0"])
+    ]
+    assert float(summary.split()[3]) >= 1.1
+    events_service.sync()
+    assert popular(events_service, publisher) == {"a": 6, "b": 4, "c": 2}
+
+
+def test_replay_stops_when_its_key_is_refused(events_service, tmp_path):
+    reads = write_reads(tmp_path / "reads.csv", range(600))
+    done = events_service.command("replay", reads, "--url", events_service.url, "--key", "wrong")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "401" in done.stderr

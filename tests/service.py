@@ -27,16 +27,16 @@ class Service:
         settings = {"port": free_port(), "workers": 2, "admin_key": secrets.token_hex(16)} | settings
         self.data_dir, self.key, self.port = Path(data_dir), settings["admin_key"], settings["port"]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {self.key}"}, timeout=60)
-        self._command = [*SCAREC, "serve", "--data-dir", str(data_dir), *options]
-        self._environment = environment(**settings)
+        self.http = httpx.Client(base_url=self.url, timeout=60)
+        self.argv = [*SCAREC, "serve", *options]
+        self.environment = environment(data_dir=data_dir, **settings)
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.process = None
 
     def start(self):
         """Also after `stop`, on the same folder and port."""
         self.process = subprocess.Popen(
-            self._command, env=self._environment, stdout=self._log, stderr=self._log, start_new_session=True
+            self.argv, env=self.environment, stdout=self._log, stderr=self._log, start_new_session=True
         )
         return self.wait_until_ready()
 
@@ -46,6 +46,8 @@ class Service:
             return self.http.get("/readyz").is_success
 
         eventually(is_ready, 500)
+        self.key = self.key or (self.data_dir / "admin.key").read_text().strip()
+        self.http.headers["Authorization"] = f"Bearer {self.key}"
         return self
 
     def stop(self):
@@ -71,7 +73,7 @@ class Service:
         mark = {"redis": "redis-server", "nginx": "nginx: master", "api": "pyuwsgi", "search": "OpenSearch"}
 
         def find():
-            for child in psutil.Process(self.process.pid).children():
+            for child in psutil.Process(self.process.pid).children(recursive=True):  # parents first
                 with suppress(psutil.Error):
                     if mark.get(name, f"scarec run {name}") in " ".join(child.cmdline()):
                         return child

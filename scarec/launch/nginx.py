@@ -18,6 +18,7 @@ from scarec.launch.uwsgi_server import SOCKET, ApiSettings, run_folder
 from scarec.settings import Positive, Settings, from_environment
 
 _MOST_FILES = 32_768
+_LOGGED_ROUTES = "articles|impressions|engagements|errors|recommendations|rank|users|models|jobs|keys|sync|widget"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def run(settings: Settings) -> NoReturn:
         port=settings.port,
         socket=SOCKET,
         access_log=own.access_log,
+        routes=_LOGGED_ROUTES,
         max_body_mb=own.max_body_mb,
         stall_ms=own.stall_timeout // timedelta(milliseconds=1),
         answer_seconds=from_environment(ApiSettings, "api").timeout_seconds + 5,

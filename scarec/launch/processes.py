@@ -29,6 +29,7 @@ def log_as(name: str) -> None:
 def run(name: str, settings: Settings) -> None:
     log_as(name)
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    module = importlib.import_module(MODULES[name])
     if name == "archiver":
         os.nice(_ARCHIVER_NICENESS)
-    importlib.import_module(MODULES[name]).run(settings)
+    module.run(settings)

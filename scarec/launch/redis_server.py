@@ -1,6 +1,7 @@
 """The service's own Redis."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
@@ -11,6 +12,7 @@ from msgspec import Meta
 from scarec.launch.children import become
 from scarec.launch.programs import fetch
 from scarec.settings import Settings, SettingsError, from_environment
+from scarec.storage.connection import UNAVAILABLE, connect
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,19 @@ class RedisSettings:
 def socket_url(path: Path) -> str:
     """With a new password, which a Redis started on this URL asks for."""
     return f"unix://:{secrets.token_hex(16)}@{quote(str(path))}"
+
+
+def answers(url: str) -> bool:
+    with suppress(*UNAVAILABLE), connect(url, 1) as client:  # also while Redis loads its data
+        return bool(client.ping())
+    return False
+
+
+def load_at_start(dump: Path, data_dir: Path) -> None:
+    """Makes a snapshot the base of the append-only file, as Redis then reads no other."""
+    (folder := data_dir / "redis" / "appendonlydir").mkdir(parents=True)
+    dump.replace(folder / "appendonly.aof.1.base.rdb")
+    (folder / "appendonly.aof.manifest").write_text("file appendonly.aof.1.base.rdb seq 1 type b\n")
 
 
 def _listening(url: str) -> dict[str, object]:

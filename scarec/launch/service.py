@@ -9,12 +9,10 @@ from contextlib import ExitStack, suppress
 import httpx
 import redis
 
-from scarec.launch import programs
+from scarec.launch import programs, redis_server
 from scarec.launch.children import free_port
 from scarec.launch.data_folder import announced, claim, short_path
 from scarec.launch.nginx import address
-from scarec.launch.processes import MODULES
-from scarec.launch.redis_server import socket_url
 from scarec.launch.supervisor import Stopping, Supervisor
 from scarec.settings import Settings, SettingsError
 from scarec.storage.connection import UNAVAILABLE, connect
@@ -47,12 +45,6 @@ def _spark_variables(settings: Settings) -> dict[str, str]:
     return {"SCAREC_SPARK_MASTER": settings.spark_master or "local[*]", "JAVA_HOME": str(programs.java_home())}
 
 
-def _redis_answers(url: str) -> bool:
-    with suppress(redis.ConnectionError, redis.TimeoutError), connect(url, 1) as client:  # LOADING is among these
-        return bool(client.ping())
-    return False
-
-
 def _check_redis(url: str) -> None:
     try:
         with connect(url, 5) as client, suppress(redis.BusyLoadingError):
@@ -78,7 +70,7 @@ def serve(settings: Settings, full: bool, when_ready: Callable[[], None]) -> Non
         if own_redis:
             programs.fetch("redis")
             path = stack.enter_context(short_path(settings.data_dir / "redis", "redis.sock"))
-            environment["SCAREC_REDIS_URL"] = socket_url(path)
+            environment["SCAREC_REDIS_URL"] = redis_server.socket_url(path)
         else:
             _check_redis(settings.redis_url)
         if own_search:
@@ -97,10 +89,10 @@ def serve(settings: Settings, full: bool, when_ready: Callable[[], None]) -> Non
             supervisor.start("search")
             health = f"{environment['SCAREC_SEARCH_URL']}/_cluster/health?wait_for_status=yellow"
             supervisor.wait_until(lambda: _answers(http, health))
-        supervisor.wait_until(lambda: _redis_answers(environment["SCAREC_REDIS_URL"]))
+        supervisor.wait_until(lambda: redis_server.answers(environment["SCAREC_REDIS_URL"]))
         supervisor.start("stream", "api", "nginx")
         supervisor.wait_until(lambda: _answers(http, f"{url_of(settings)}/readyz"))
         # Only now, so that their imports do not delay the first answer.
-        supervisor.start(*(name for name in BACKGROUND if importlib.util.find_spec(MODULES[name])))
+        supervisor.start(*BACKGROUND)
         when_ready()
         supervisor.keep_running()

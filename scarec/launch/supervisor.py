@@ -30,7 +30,7 @@ class _Slot:
 
 
 class Supervisor:
-    def __init__(self, environment: Mapping[str, str], inherit: Sequence[int]) -> None:
+    def __init__(self, environment: Mapping[str, str], inherit: Sequence[int] = ()) -> None:
         self._environment, self._inherit = environment, inherit
         self._slots: dict[str, _Slot] = {}
         self._stopping = False

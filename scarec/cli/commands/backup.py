@@ -1,0 +1,25 @@
+"""scarec backup"""
+
+import os
+from pathlib import Path
+
+import click
+from rich.filesize import decimal
+
+from scarec.cli.options import running_service
+from scarec.launch.backup import back_up
+from scarec.settings import Settings
+from scarec.storage.archive.base import ArchiveUnavailable
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
+@running_service
+def command(file: Path) -> None:
+    """Save the running service's Redis, archive, models and keys to the zip FILE."""
+    os.umask(0o077)
+    try:
+        back_up(Settings.load(), file)
+    except (OSError, ArchiveUnavailable) as error:
+        raise click.ClickException(f"No backup was made. {error}") from None
+    click.echo(f"Saved {file} ({decimal(file.stat().st_size)}). It holds the keys and readers' histories.")

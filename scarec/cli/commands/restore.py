@@ -1,0 +1,33 @@
+"""scarec restore"""
+
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from scarec.launch.backup import restore
+from scarec.settings import Settings
+from scarec.storage.archive.base import ArchiveUnavailable
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="A new or empty folder, if not the default one.",
+)
+def command(file: Path, data_dir: Path | None) -> None:
+    """Make a data folder from a FILE that `scarec backup` saved."""
+    os.umask(0o077)
+    settings = Settings.load()
+    settings = replace(settings, data_dir=data_dir or settings.data_dir)
+    try:
+        heads = restore(file, settings)
+    except (OSError, ArchiveUnavailable) as error:
+        raise click.ClickException(f"Nothing was restored. {error}") from None
+    for publisher, head in heads.items():
+        click.echo(f"{publisher}: {head.impressions:,} impressions")
+    click.echo(f"Restored. Start it with: scarec serve --data-dir {shlex.quote(str(settings.data_dir))}")

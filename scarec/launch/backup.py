@@ -1,0 +1,119 @@
+"""A running service's state as one zip file: Redis, the archive, the models and the keys."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from redis.connection import parse_url
+
+from scarec.launch.data_folder import claim, short_path
+from scarec.launch.programs import fetch
+from scarec.launch.redis_server import answers, load_at_start, socket_url
+from scarec.launch.supervisor import Supervisor
+from scarec.settings import Settings, SettingsError
+from scarec.storage.archive.embedded import EmbeddedArchive
+from scarec.storage.archive.moving import copy_rows
+from scarec.storage.archive.opening import open_archive, open_embedded
+from scarec.storage.connection import connect
+from scarec.storage.log import Head, Log
+
+FORMAT_VERSION = 1
+
+_MANIFEST, _DUMP, _ARCHIVE, _MODELS = "backup.json", "redis.rdb", "archive", "ml_models"
+_KEYS = ("admin.key", "secret.key")
+
+
+@contextmanager
+def _scratch(parent: Path) -> Iterator[Path]:
+    """Beside the result, so that a rename finishes the work and a failure leaves nothing."""
+    with tempfile.TemporaryDirectory(prefix=".scarec-", dir=parent) as name:
+        yield Path(name)
+
+
+def back_up(settings: Settings, file: Path) -> None:
+    if "+cluster://" in settings.redis_url:
+        raise SettingsError("A Redis Cluster has no single snapshot. Keep the archive safe, and use `scarec rebuild`.")
+    connect(settings.redis_url).ping()
+    with _scratch(file.parent) as scratch:
+        (folder := scratch / "backup").mkdir()
+        # Redis first: whatever has left its log by then is already in the archive.
+        _dump_redis(settings.redis_url, folder / _DUMP)
+        source, copy = open_archive(settings), EmbeddedArchive(folder / _ARCHIVE)
+        for publisher in source.publishers():
+            sum(copy_rows(source, copy, publisher))
+        if settings.models.exists():
+            shutil.copytree(settings.models, folder / _MODELS)
+        for key in filter(Path.exists, (settings.data_dir / name for name in _KEYS)):
+            shutil.copy(key, folder)
+        (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT_VERSION}))
+        _pack(folder, scratch / "backup.zip")
+        (scratch / "backup.zip").replace(file)
+
+
+def _dump_redis(url: str, dump: Path) -> None:
+    address = parse_url(url)  # type: ignore[no-untyped-call]
+    flags = {"path": "-s", "host": "-h", "port": "-p", "username": "--user", "ssl_ca_certs": "--cacert"}
+    options = [part for name, flag in flags.items() if name in address for part in (flag, str(address[name]))]
+    command = [str(fetch("redis") / "bin" / "redis-cli"), *options, *["--tls"] * url.startswith("rediss:")]
+    secret = {"REDISCLI_AUTH": address["password"]} if "password" in address else {}
+    done = subprocess.run([*command, "--rdb", dump], env=dict(os.environ) | secret, capture_output=True, text=True)
+    if done.returncode:
+        raise SettingsError(f"Redis gave no snapshot: {done.stderr.strip()}")
+
+
+def _pack(folder: Path, file: Path) -> None:
+    with file.open("wb") as output:
+        with zipfile.ZipFile(output, "w", strict_timestamps=False) as packed:  # its members are compressed already
+            for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+                packed.write(path, path.relative_to(folder))
+        output.flush()
+        os.fsync(output.fileno())
+
+
+def restore(file: Path, settings: Settings) -> dict[str, Head]:
+    """Fills an empty data folder, and returns each publisher's head."""
+    target = settings.data_dir
+    if target.exists() and any(path.suffix != ".lock" and path.name != "lost+found" for path in target.iterdir()):
+        raise SettingsError(f"{target} is not empty. Restore into another --data-dir, or move this one away.")
+    with claim(target), _scratch(target) as scratch:
+        backup, restored = scratch / "backup", replace(settings, data_dir=scratch / "data")
+        _unpack(file, backup)
+        load_at_start(backup / _DUMP, restored.data_dir)
+        heads = _heads(restored)
+        source, archive = EmbeddedArchive(backup / _ARCHIVE), open_embedded(restored)
+        for publisher, head in heads.items():
+            # The archive was copied a moment after Redis, and may hold events that this Redis never saw.
+            sum(copy_rows(source, archive, publisher, up_to=head.logged))
+        for path in filter(Path.exists, [*restored.data_dir.iterdir(), *(backup / name for name in (*_KEYS, _MODELS))]):
+            path.replace(target / path.name)
+    os.sync()
+    return heads
+
+
+def _unpack(file: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(file) as packed:
+            if (version := json.loads(packed.read(_MANIFEST))["format"]) != FORMAT_VERSION:
+                raise SettingsError(f"{file} has format {version}, and this ScaRec reads format {FORMAT_VERSION}")
+            packed.extractall(folder)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise SettingsError(f"{file} is damaged, or is no backup of ScaRec: {error}") from None
+
+
+def _heads(settings: Settings) -> dict[str, Head]:
+    """Starts a Redis on the snapshot, which also shows that it loads."""
+    with ExitStack() as stack:
+        url = socket_url(stack.enter_context(short_path(settings.data_dir / "redis", "redis.sock")))
+        supervisor = Supervisor(dict(os.environ, SCAREC_DATA_DIR=str(settings.data_dir), SCAREC_REDIS_URL=url))
+        stack.callback(supervisor.stop, ["redis"])
+        supervisor.start("redis")
+        supervisor.wait_until(lambda: answers(url))
+        log = Log(connect(url), settings)
+        return log.heads(log.publishers())

@@ -1,0 +1,132 @@
+"""Each fault strikes under load. Afterwards, every acknowledged impression must count exactly once."""
+
+import os
+import signal
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from scarec.storage.connection import connect
+from scarec.storage.log import WAKE_ARCHIVER
+from tests.launch.traffic import Traffic
+from tests.servers import eventually
+
+
+@pytest.fixture(scope="module")
+def service(start_module_service, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults") / ("a long name, with 100% of a socket's path " * 3)
+    folder.mkdir(mode=0o700)
+    return start_module_service(data_dir=folder, redis_appendfsync="always")
+
+
+@pytest.fixture
+def traffic(service, publisher):
+    traffic = Traffic(service, publisher)
+    yield traffic
+    traffic.assert_counted_once()
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def refuses_writes_and_still_recommends(traffic):
+    refused = traffic.statuses[503]
+    eventually(lambda: traffic.statuses[503] > refused + 3)
+    answer = traffic.service.get("/v1/recommendations", publisher=traffic.publisher, user="someone")
+    assert len(answer["items"]) == 3
+    return answer
+
+
+@contextmanager
+def no_room_on_disk(process):
+    """A limit on file size fails the process's writes as a full disk does, and needs no mount."""
+    before = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, before[1]))
+    try:
+        yield
+    finally:
+        process.rlimit(psutil.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("names", ["nginx", "api", "stream", "redis", "archiver", "worker scheduler feeds reports"])
+def test_killed_process_is_restarted_and_leaves_no_orphan(service, traffic, names):
+    victims = {name: service.child(name) for name in names.split()}
+    with traffic:
+        family = [process for victim in victims.values() for process in (victim, *victim.children())]
+        for victim in victims.values():
+            victim.kill()
+        eventually(lambda: all(map(has_ended, family)))
+        assert all(service.child(name) != victim for name, victim in victims.items())
+
+
+@pytest.mark.parametrize("name", ["nginx", "api"])
+def test_killed_workers_are_replaced(service, traffic, name):
+    with traffic:
+        for worker in service.child(name).children():
+            worker.kill()
+
+
+def test_frozen_redis_costs_writes_but_not_lists(service, traffic):
+    redis = service.child("redis")
+    with traffic:
+        redis.suspend()
+        try:
+            assert refuses_writes_and_still_recommends(traffic)["degraded"]
+            assert service.http.get("/readyz").status_code == 503
+            assert service.http.get("/healthz").status_code == 200
+        finally:
+            redis.resume()
+
+
+def test_redis_at_its_memory_limit_refuses_writes_and_evicts_nothing(service, traffic):
+    client = connect(service.redis_url)
+    with traffic:
+        client.config_set("maxmemory", 1)
+        try:
+            refuses_writes_and_still_recommends(traffic)
+        finally:
+            client.config_set("maxmemory", 0)
+
+
+def test_full_disk_under_redis_refuses_writes(service, traffic):
+    client = connect(service.redis_url)
+    client.config_set("appendfsync", "everysec")  # the default; under `always`, Redis exits and is restarted
+    with traffic, no_room_on_disk(service.child("redis")):
+        refuses_writes_and_still_recommends(traffic)
+    client.config_set("appendfsync", "always")
+
+
+def test_full_disk_under_the_archive_delays_only_the_archive(service, traffic):
+    with traffic, no_room_on_disk(service.child("archiver")):
+        lag = f'scarec_lag_seconds{{follower="archive",publisher="{traffic.publisher}"}} '
+        connect(service.redis_url).publish(WAKE_ARCHIVER, "")
+        eventually(lambda: float(service.http.get("/metrics").text.split(lag)[1].split()[0]) > 2)
+        traffic.flows()
+        assert set(traffic.statuses) == {202}
+
+
+def test_service_starts_again_at_once_after_it_and_its_masters_are_killed(service, traffic):
+    with traffic:
+        family = psutil.Process(service.process.pid).children(recursive=True)
+        masters = [service.child("nginx"), service.child("api")]
+        os.killpg(service.process.pid, signal.SIGKILL)
+        for master in masters:
+            with suppress(psutil.NoSuchProcess):
+                master.kill()
+        service.process.wait()
+        service.start()
+        eventually(lambda: all(map(has_ended, family)))
+
+
+def test_stop_under_load_is_clean(service, traffic):
+    with traffic:
+        family = psutil.Process(service.process.pid).children(recursive=True)
+        service.stop()
+        assert service.process.returncode == 0
+        eventually(lambda: all(map(has_ended, family)), 5)
+        assert not (service.data_dir / "service.json").exists()
+        service.start()

@@ -1,0 +1,94 @@
+"""A portal that keeps reporting reads, whatever happens to the service."""
+
+import itertools
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from scarec.settings import Settings
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.connection import connect
+from scarec.storage.log import Log
+from tests.servers import eventually
+
+ARTICLES = ["a", "b", "c"]
+
+
+class Traffic:
+    """Each impression is by a new reader. One that is not acknowledged is sent again, as the docs ask."""
+
+    def __init__(self, service, publisher, urls=()):
+        self.service, self.publisher = service, publisher
+        self.acknowledged = []  # (user, article)
+        self.statuses = Counter()
+        self._urls, self._numbers = urls or [service.url] * 2, itertools.count()
+        service.post("articles", [{"id": id} for id in ARTICLES], publisher)
+        service.sync()
+
+    def __enter__(self):
+        self._running, self._pool = True, ThreadPoolExecutor()
+        self._senders = [self._pool.submit(self._send, url) for url in self._urls]
+        self.flows()
+        return self
+
+    def __exit__(self, error, *_):
+        try:
+            if not error:
+                self.flows()
+        finally:
+            self._running, self._deadline = False, time.monotonic() + (0 if error else 60)
+            for sender in self._senders:
+                sender.result()
+
+    def flows(self):
+        """Waits until more has been acknowledged."""
+        goal = len(self.acknowledged) + 100
+        eventually(lambda: len(self.acknowledged) >= goal)
+
+    def _send(self, url):
+        with httpx.Client(base_url=url, headers=self.service.http.headers, timeout=30) as http:
+            for size in itertools.cycle([1, 1, 20]):
+                if not self._running:
+                    return
+                batch = [self._impression(next(self._numbers)) for _ in range(size)]
+                while not self._accepted(http, batch):
+                    assert self._running or time.monotonic() < self._deadline, self.statuses
+                    time.sleep(0.05)
+                self.acknowledged.extend([(record["user"], record["article"]) for record in batch])
+                time.sleep(0.005)
+
+    def _impression(self, number):
+        return {"publisher": self.publisher, "id": number, "user": f"u{number}", "article": ARTICLES[number % 3]}
+
+    def _accepted(self, http, batch):
+        try:
+            status = http.post("/v1/impressions", json=batch).status_code
+        except httpx.TransportError:
+            status = None
+        self.statuses[status] += 1
+        return status == 202
+
+    def assert_counted_once(self, service=None):
+        service = service or self.service
+        assert set(self.statuses) <= {202, 503, None}
+        assert reads_served(service, self.publisher) == Counter(article for _, article in self.acknowledged)
+        assert sorted(reads_archived(service, self.publisher)) == sorted(self.acknowledged)
+
+
+def reads_served(service, publisher):
+    eventually(lambda: service.http.post("/v1/sync").is_success)
+
+    def full_answer():
+        answer = service.get("/v1/recommendations", publisher=publisher, strategy="popular")
+        return not answer["degraded"] and answer
+
+    return {item["id"]: item["score"] for item in eventually(full_answer)["items"]}
+
+
+def reads_archived(service, publisher):
+    settings = Settings(data_dir=service.data_dir, search_url=service.variables.get("SCAREC_SEARCH_URL"))
+    Log(connect(service.redis_url), settings).wait_until_archived([publisher], 90)
+    batches = open_archive(settings).scan(publisher, "impressions", ["user", "article"])
+    return [(row["user"], row["article"]) for batch in batches for row in batch.to_pylist()]

@@ -47,7 +47,7 @@ def send_report(services: Services, call: Call, query: ReportQuery, question: Qu
 def spreadsheet(rows: list[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(row.keys() for row in rows[:1])
+    writer.writerow(rows[0].keys() if rows else ["No rows"])
     writer.writerows(map(_cell, row.values()) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # Excel takes a file with no mark for the system's old encoding
 

@@ -66,8 +66,11 @@ class Reporter:
             self._free.release()
 
     def _work_out(self, publisher: str, question: Question) -> Finished:
-        with suppress(Lagging):  # the health report says so, and older figures are better than none
+        as_of = wall_clock()
+        try:
             self._log.wait_until_archived([publisher], ARCHIVE_PATIENCE)
+        except Lagging:  # older figures are better than none, if they say how old they are
+            as_of = wall_clock() - self._log.waiting_time(publisher, self._log.head(publisher).archived)
         began, cpu_before = wall_clock(), time.process_time()
         try:
             with open_source(self._archive, publisher, self._log.now(publisher), self._scratch) as source:
@@ -75,7 +78,7 @@ class Reporter:
         except Exception as error:
             logger.warning("A report for %s failed: %s", publisher, error)
             return Finished(wall_clock(), failure="The archive could not be read. The log has the cause")
-        report.as_of = format_time(began)
+        report.as_of = format_time(as_of)
         ended, cpu = wall_clock(), round((time.process_time() - cpu_before) * SECOND)
         return Finished(ended, msgspec.json.encode(report), ended - began, cpu)
 

@@ -47,7 +47,7 @@ Question = Traffic | MostRead | ClickThrough | Results | Changes
 
 
 class Report(Struct, kw_only=True):
-    as_of: Annotated[str, Meta(description="When the report was worked out.")] = ""
+    as_of: Annotated[str, Meta(description="The report covers what was logged until then.")] = ""
 
 
 class Moment(Struct):

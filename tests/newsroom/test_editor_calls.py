@@ -118,3 +118,8 @@ def test_the_console_finds_publishers_traffic_and_strategies(desk):
     assert (traffic["reads"], traffic["readers"], traffic["step"], len(traffic["items"])) == (2, 2, 60, 60)
     assert desk.call("GET", "stats/traffic", status=400, period="90d", step="1s")["errors"][0]["field"] == "step"
     assert {"name": "popular", "ready": True} in desk.call("GET", "strategies")["items"]
+
+
+def test_the_description_of_the_api_covers_these_calls(service):
+    paths = service.get("/openapi.json")["paths"]
+    assert {"/v1/widget/events", "/v1/rules/{id}", "/v1/experiments/{id}/results"} <= paths.keys()

@@ -58,7 +58,12 @@ def test_every_route_refuses_the_keys_that_it_is_not_for(service, publisher, kin
     assert answers == dict.fromkeys(answers, status)
 
 
-def test_only_health_checks_and_keys_in_urls_need_no_bearer(service):
+def test_only_health_checks_and_calls_with_a_key_in_the_url_need_no_bearer(service):
     paths = service.get("/openapi.json")["paths"]
-    unguarded = {path for path, methods in paths.items() if not all(o["security"] for o in methods.values())}
-    assert {path for path in unguarded if "{key}" not in path} == {"/healthz", "/readyz"}
+    unguarded = {
+        path
+        for path, methods in paths.items()
+        for operation in methods.values()
+        if not operation["security"] and "key" not in [parameter["name"] for parameter in operation["parameters"]]
+    }
+    assert unguarded == {"/healthz", "/readyz"}

@@ -87,9 +87,9 @@ def measure(settings: Settings, reads: Iterator[Impression]) -> None:
         archive.erase(PUBLISHER, [user])
 
     log.client.flushall()
-    with running("stream", data_dir=settings.data_dir, redis_url=settings.redis_url, clock="events"):
-        with timed("rebuild", head.impressions):
-            Rebuild(settings, log, archive, PUBLISHER).run()
+    stream = running("stream", data_dir=settings.data_dir, redis_url=settings.redis_url, clock="events")
+    with stream, timed("rebuild", head.impressions):
+        Rebuild(settings, log, archive, PUBLISHER).run()
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 

@@ -46,6 +46,8 @@ class LiveSimilarity(View):
 
 
 class FromSharedReaders(Strategy):
+    model = NAME
+
     @abstractmethod
     def affinity(self, shared: SharedReads, history: History) -> Values:
         """A score for each of the model's articles."""
@@ -55,9 +57,6 @@ class FromSharedReaders(Strategy):
 
     def warm_up(self) -> None:
         compile_kernels()
-
-    def ready(self, snapshot: Snapshot) -> bool:
-        return NAME in snapshot.models
 
     def propose(self, request: Request) -> list[Proposal]:
         affinity = self._affinity(request)

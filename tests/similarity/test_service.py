@@ -7,11 +7,12 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.servers import eventually
 from tests.similarity import planted
 from tests.similarity.planted import topic
 
 ODD_TITLE = '</script><img src=x onerror="document.title=1"> Züge & <!--'
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,21 @@ def test_similar_readers_are_listed_to_the_admin_key_only(service, site):
     key = service.http.post("/v1/keys", json={"publisher": site}).json()["key"]
     refused = service.http.get("/v1/similar-readers?user=new", headers={"Authorization": f"Bearer {key}"})
     assert refused.status_code == 403 and "reader-" not in refused.text
+
+
+def test_an_erased_reader_is_unlisted_at_once_and_then_leaves_the_model(service, site):
+    def nearest():
+        return [item["id"] for item in service.get("/v1/similar-readers", publisher=site, user="new")["items"]]
+
+    def drawn():
+        return len(service.get("/v1/maps", publisher=site, kind="readers")["points"])
+
+    erased, before = nearest()[0], drawn()
+    job = service.http.delete(f"/v1/users/{erased}", params={"publisher": site}).json()
+    assert erased not in nearest()
+    eventually(lambda: service.get(f"/v1/jobs/{job['id']}", publisher=site)["status"] == "finished", 300)
+    service.sync()
+    assert erased not in nearest() and drawn() == before - 1
 
 
 def test_an_offer_shows_the_readers_reads_and_list(service, site):
@@ -86,7 +102,7 @@ def test_the_page_searches_zooms_and_shows_titles_as_text(service, site, tmp_pat
     output = tmp_path / "map.html"
     assert service.command("map", "--publisher", site, "--article", "sport-1", "-o", output).returncode == 0
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))

@@ -34,7 +34,7 @@ class FrontPage:
 
 
 class Audience:
-    def __init__(self, size: int = 3000, seed: int = 0) -> None:
+    def __init__(self, size: int = 12_000, seed: int = 0) -> None:
         self.random = Random(seed)
         self.readers = [self._reader(number) for number in range(1, size + 1)]
 
@@ -58,7 +58,7 @@ class Audience:
                 continue
             follows = after is not None and story.topic == after.topic
             interest = (reader.tastes[story.topic] + 0.25 * follows) * story.pull(now) ** 0.3
-            if self.random.random() < min(0.5, 0.4 * interest) / slot**0.6:
+            if self.random.random() < min(0.5, 0.9 * interest) / slot**0.6:
                 return slot
         return None
 

@@ -32,7 +32,8 @@ class Portal:
         source = f"{service or self.service.url}/widget.js"
         return (
             f'<!doctype html><meta name="viewport" content="width=device-width"><title>Portal</title><h1>Portal</h1>'
-            f'{body}<p id="after">The rest of the page</p><script async src="{source}" data-key="{self.key}" {script}></script>'
+            f'{body}<p id="after">The rest of the page</p>'
+            f'<script async src="{source}" data-key="{self.key}" {script}></script>'
         )
 
     def write(self, path, *parts, **options):
@@ -58,7 +59,8 @@ class Portal:
     def feed(self, titles):
         entries = "".join(
             f"<item><guid isPermaLink='false'>guid-{number}</guid><title>{escape(title)}</title>"
-            f"<link>{self.url}/story/{number}</link><pubDate>{formatdate(wall_clock() / 1000 - 3600 * (3 + number))}</pubDate></item>"
+            f"<link>{self.url}/story/{number}</link>"
+            f"<pubDate>{formatdate(wall_clock() / 1000 - 3600 * (3 + number))}</pubDate></item>"
             for number, title in enumerate(titles, 1)
         )
         self.files["/feed.xml"] = (

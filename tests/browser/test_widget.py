@@ -11,7 +11,8 @@ TITLES = "scarec-list .title"
 SPACER = '<div style="height:3000px"></div>'
 MARKUP = '<img src=x onerror="window.broken=1"><script>window.broken=1</script>'
 SHIFTS = """window.shifted = 0;
-new PerformanceObserver((list) => list.getEntries().forEach((shift) => (shifted += shift.value))).observe({ type: "layout-shift" });"""
+new PerformanceObserver((list) => list.getEntries().forEach((shift) => (shifted += shift.value)))
+    .observe({ type: "layout-shift" });"""
 
 
 def test_widget_is_under_6_kb_gzipped(service):

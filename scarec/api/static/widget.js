@@ -164,9 +164,10 @@ a:hover b{text-decoration:underline}
   class List extends HTMLElement {
     connectedCallback() {
       lists.add(this);
-      if (this.shadowRoot) return;
-      this.attachShadow({ mode: "open" }).adoptedStyleSheets = [STYLE];
-      this.reset();
+      if (!this.shadowRoot) {
+        this.attachShadow({ mode: "open" }).adoptedStyleSheets = [STYLE];
+        this.reset();
+      }
       load();
     }
 

@@ -15,7 +15,6 @@ import click
 import httpx
 
 from scarec.demo.audience import Audience
-from scarec.demo.newspaper import Newspaper
 from scarec.demo.simulation import Simulation
 from scarec.demo.website import Website, hosted
 
@@ -40,7 +39,7 @@ Ctrl-C stops the demo and deletes its data."""
 def command(port: int, paper_port: int, hours: int, seed: int, open_browser: bool) -> None:
     """Try ScaRec on a made-up newspaper with simulated readers."""
     key = secrets.token_hex(16)
-    website = Website(Newspaper(seed), f"http://127.0.0.1:{paper_port}", f"http://127.0.0.1:{port}")
+    website = Website(f"http://127.0.0.1:{paper_port}", f"http://127.0.0.1:{port}", seed)
     http = httpx.Client(
         base_url=website.service, headers={"Authorization": f"Bearer {key}"}, timeout=60, trust_env=False
     )

@@ -33,6 +33,7 @@ async function show() {
   const [route, query] = address.slice(2).split("?");
   const name = PAGES.has(route) ? route : "overview";
   for (const [page, link] of links) link.ariaCurrent = page === name ? "page" : null;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   document.title = `${PAGES.get(name)[0]} · ScaRec`;
   let content;
   try {

@@ -35,7 +35,7 @@ export class Schemas {
   list(fields) {
     const line = ({ name, schema, required, description }) => {
       const all = Object.assign({}, ...this.forms(schema).reverse(), this.resolve(schema));
-      const limits = Object.entries(LIMITS).filter(([key]) => all[key] != null).map(([key, label]) => `${label} ${JSON.stringify(all[key])}`);
+      const limits = Object.entries(LIMITS).filter(([key]) => all[key] != null && !(all[key] > Number.MAX_SAFE_INTEGER)).map(([key, label]) => `${label} ${JSON.stringify(all[key])}`);
       const nested = this.fields(schema);
       const ontoggle = ({ target }) => target.children.length === 1 && target.append(this.list(nested));
       return h(

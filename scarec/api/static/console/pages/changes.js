@@ -9,7 +9,7 @@ const TONES = { created: "good", changed: "info", deleted: "bad" };
 
 function summary({ kind, id, body }) {
   if (!body) return id;
-  if (kind === "rule") return `${ACTIONS[body.action].label} ${ruleTarget(body)} ${describeRule(body)}`;
+  if (kind === "rule") return `${ACTIONS[body.action].label} ${describeRule(body)}: ${ruleTarget(body)}`;
   return body.url ?? id;
 }
 

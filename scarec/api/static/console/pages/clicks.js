@@ -22,7 +22,14 @@ function breakdown(by, rows, query) {
   return card(`By ${by}`, csv, table(columns, rows));
 }
 
-function draw({ query, time, ...breakdowns }) {
+/** From the first list on, and without the step that is still filling once there are others. */
+function steps(all) {
+  const since = all.slice(Math.max(0, all.findIndex(({ served }) => served) - 1));
+  return since.length > 3 ? since.slice(0, -1) : since;
+}
+
+function draw({ query, time: allSteps, ...breakdowns }) {
+  const time = steps(allSteps);
   const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) => sum(breakdowns.placement.map((row) => row[name])));
   if (!served && !clicks) return h("section.card", empty("pointer", "No lists in this period", "Lists are counted as they are served, seen and clicked."));
   const series = [

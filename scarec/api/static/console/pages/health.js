@@ -2,11 +2,11 @@ import { get, items } from "../parts/api.js";
 import { card, empty, header, stat, table } from "../parts/blocks.js";
 import { bar, colour } from "../parts/charts.js";
 import { h } from "../parts/dom.js";
-import { ago, count, figure, megabytes } from "../parts/format.js";
+import { ago, count, seconds, size } from "../parts/format.js";
 import { live } from "../parts/live.js";
 
 const gauge = (label, used, most) =>
-  h("li", label, h("b", most ? `${megabytes(used)} of ${megabytes(most)}` : `${megabytes(used)}, no limit`), bar(most && used / most, colour(used > 0.8 * most ? 0 : 1)));
+  h("li", label, h("b", most ? `${size(used)} of ${size(most)}` : `${size(used)}, no limit`), bar(most && used / most, colour(used > 0.8 * most ? 0 : 1)));
 
 function draw([health, complaints]) {
   const columns = [
@@ -17,8 +17,8 @@ function draw([health, complaints]) {
     health.problems.length ? health.problems.map((problem) => h("p.notice.warn", problem)) : h("p.notice.good", h("b", "All is well.")),
     h(
       "div.stats",
-      stat("Lists are behind by", `${figure(health.stream_lag)} s`, "from a read to its effect"),
-      stat("The archive is behind by", `${figure(health.archive_lag)} s`, "reports and training read it"),
+      stat("Lag of lists", seconds(health.stream_lag), "from a read to its effect"),
+      stat("Lag of the archive", seconds(health.archive_lag), "reports and training read it"),
       stat("Live articles", count(health.live_articles), `of ${count(health.articles)} in the catalogue`),
       stat("Readers", count(health.readers), "with a history"),
     ),

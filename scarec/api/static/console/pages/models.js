@@ -16,6 +16,15 @@ const PURPOSES = {
 
 const isBusy = (job) => ["queued", "running"].includes(job?.status);
 const metrics = (version) => Object.entries(version.metrics).map(([name, value]) => [words(name), figure(value)]);
+const order = ({ name }) => Object.keys(PURPOSES).indexOf(name);
+
+/** What tells versions apart: whole numbers only count what went in. */
+const scores = (version) =>
+  Object.entries(version.metrics)
+    .filter(([, value]) => !Number.isInteger(value))
+    .slice(0, 3)
+    .map(([name, value]) => `${words(name)} ${figure(value)}`)
+    .join(", ");
 
 function lastJob(job) {
   if (isBusy(job)) return h("div", { role: "status" }, h("small", job.step || "Waiting for a worker"), bar(job.progress, colour(1)));
@@ -32,7 +41,7 @@ export default function models() {
     const choose = ({ version }) => button(version < serving ? "Roll back" : "Use", region.after(() => rollBack(version)), { kind: "small" });
     const columns = [
       ["Version", (row) => [h("b", `Version ${row.version}`), h("small", `${moment(row.trained_at)} · ${row.engine}`)]],
-      ["Figures", (row) => h("small", metrics(row).slice(0, 2).map((pair) => pair.join(" ")).join(", "))],
+      ["Figures", (row) => h("small", scores(row))],
       ["", (row) => (row === current ? badge("Serving", "good") : choose(row)), "buttons"],
     ];
     const state = serving == null ? badge("Not trained") : rolled_back ? badge("Rolled back", "warn") : current && badge(`Trained ${ago(current.trained_at)}`, "good");
@@ -48,6 +57,6 @@ export default function models() {
     );
   }
 
-  const region = live(() => get("models"), ({ models }) => h("div.columns", models.map(modelCard)), 2);
+  const region = live(() => get("models"), ({ models }) => h("div.columns", models.sort((a, b) => order(a) - order(b)).map(modelCard)), 2);
   return [header("Models", "They retrain on a schedule. Lists keep flowing while they do, and when a training fails."), region];
 }

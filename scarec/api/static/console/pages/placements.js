@@ -33,7 +33,7 @@ const discard = (id) => confirm(`Delete ${id}?`, "Pages that still name it will 
 export default function placements() {
   function placementCard(placement) {
     const { id, title, strategy, limit, ...rest } = placement;
-    const given = Object.entries(rest).filter(([, value]) => value != null && value.length !== 0);
+    const given = Object.entries(rest).filter(([, value]) => ![null, 0, "product"].includes(value) && value.length !== 0);
     const preview = () => (location.hash = `#/preview?placement=${id}`);
     return card(
       title || id,

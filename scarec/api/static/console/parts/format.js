@@ -15,18 +15,20 @@ export const figure = numbers({ maximumSignificantDigits: 3, maximumFractionDigi
 export const percent = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const wholePercent = numbers({ style: "percent", maximumFractionDigits: 1 });
 export const change = numbers({ style: "percent", signDisplay: "exceptZero" });
-export const megabytes = (bytes) => `${figure(bytes / 2 ** 20)} MB`;
+export const seconds = numbers({ style: "unit", unit: "second", unitDisplay: "narrow", maximumFractionDigits: 1 });
+export const size = (bytes) => (bytes < 2 ** 20 ? `${count(bytes / 2 ** 10)} kB` : `${figure(bytes / 2 ** 20)} MB`);
 
 export const clock = dates({ hour: "2-digit", minute: "2-digit" });
 export const day = dates({ day: "numeric", month: "short" });
 export const moment = dates({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
+const UNITS = [["year", 365 * DAY], ["day", DAY], ["hour", HOUR]];
 const relative = new Intl.RelativeTimeFormat("en");
 
 export function ago(at) {
   if (!at) return NONE;
   const distance = new Date(at) - Date.now();
-  const [unit, length] = [["day", DAY], ["hour", HOUR]].find(([, ms]) => Math.abs(distance) >= 1.5 * ms) ?? ["minute", MINUTE];
+  const [unit, length] = UNITS.find(([, ms]) => Math.abs(distance) >= 1.5 * ms) ?? ["minute", MINUTE];
   return Math.abs(distance) < MINUTE / 2 ? "just now" : relative.format(Math.round(distance / length), unit);
 }
 

@@ -23,6 +23,7 @@ _COMPUTED = {
     "id": _ID,
     "slot": "NULL::INTEGER",
     "counted": "true",
+    "previous": "NULL::VARCHAR",
 }
 
 # An article enters when it is published or first read, whichever is earlier. One that no file describes enters bare.

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import httpx
@@ -62,6 +63,10 @@ def test_from_a_feed_to_the_widget_to_a_click_that_shows_in_the_console(page, po
 
     clicks = card(console("clicks"), "By position").locator("td[data-label=Clicks]")
     expect(clicks).to_have_text(["0", "1", "0", "0"])
+    with tab.expect_download() as download:
+        card(tab, "By position").get_by_role("button", name="Download as CSV").click()
+    with download.value.path().open(encoding="utf-8-sig") as rows:
+        assert [row["clicks"] for row in csv.DictReader(rows)] == ["0", "1", "0", "0"]
     expect(card(console("overview"), "Clicks in lists").locator("strong")).to_have_text("1")
     expect(card(tab, "Reads").locator("strong")).to_have_text("2")
     expect(card(tab, "Most read")).to_contain_text("Derby is drawn")
@@ -89,6 +94,36 @@ def test_a_pin_made_in_the_console_shows_in_the_widget_until_a_block_beats_it(pa
     expect(pinned).to_have_count(0)
     reload_until(page, ["Story 1", "Story 2", "Story 3", "Story 4"])
     expect(console("changes").locator("td[data-label=Change]")).to_have_text(["created", "changed", "created"])
+
+
+def test_boosts_and_caps_are_saved_as_the_form_says_and_can_be_deleted(portal, console):
+    tab = console("rules")
+    submit(tab, "Cap", "Save cap", Starts="2099-01-01T12:00", **{"At most": "3"})
+    tab.get_by_role("button", name="Boost").click()
+    tab.get_by_label("Article", exact=True).fill("second thoughts")
+    tab.get_by_label("Applies to").select_option("A tag")
+    tab.get_by_role("textbox", name="Tag").fill("election")
+    tab.get_by_label("Ends").select_option("When it is deleted")
+    tab.get_by_role("button", name="Save boost").click()
+    expect(card(tab, "In force")).to_contain_text("Tag election")
+    expect(card(tab, "Scheduled")).to_contain_text("2 Jan, 12:00")
+    rules = {rule["action"]: rule for rule in portal.call("GET", "rules")["items"]}
+    assert [rules["boost"].get(name) for name in ("article", "factor", "ends_at")] == [None, 3, None]
+    assert rules["cap"]["most"] == 3
+    submit(tab, "Delete", "Delete")
+    assert [rule["action"] for rule in portal.call("GET", "rules")["items"]] == ["cap"]
+
+
+def test_a_page_keeps_its_figures_while_the_service_is_away_and_then_recovers(portal, console):
+    portal.publish()
+    tab = console("health")
+    figure = card(tab, "Live articles").locator("strong")
+    expect(figure).to_have_text("12")
+    tab.route("**/v1/**", lambda route: route.abort())
+    expect(tab.get_by_role("alert")).to_have_text("The service does not answer.")
+    expect(figure).to_have_text("12")
+    tab.unroute("**/v1/**")
+    expect(tab.get_by_role("alert")).to_have_count(0)
 
 
 def test_a_placement_and_an_experiment_made_in_the_console_take_effect(page, portal, console):

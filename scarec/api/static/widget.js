@@ -49,7 +49,7 @@ a:hover b{text-decoration:underline}
   }
 
   const isWeb = (url) => /^https?:\/\//i.test(url);
-  const matching = (patterns) => Object.keys(patterns).find((name) => patterns[name].test(navigator.userAgent)) || "other";
+  const matching = (patterns) => Object.keys(patterns).find((n) => patterns[n].test(navigator.userAgent)) || "other";
 
   // Coarse on purpose: enough for good lists, too little to tell one reader from another.
   function context() {
@@ -65,7 +65,8 @@ a:hover b{text-decoration:underline}
   }
 
   async function post(path, body) {
-    const reader = options.consent && { visitor, ...(options.user && { user: options.user, signature: options.signature }) };
+    const { consent, user, signature } = options;
+    const reader = consent && { visitor, ...(user && { user, signature }) };
     const response = await fetch(new URL(`v1/widget/${path}?key=${encodeURIComponent(key)}`, script.src), {
       method: "POST",
       body: JSON.stringify({ ...page.address, context: context(), ...reader, ...body }),
@@ -98,7 +99,8 @@ a:hover b{text-decoration:underline}
     if (!options.consent) return;
     visitor ||= storage("getItem")?.match(/^[0-9a-f]{32}$/)?.[0];
     if (!options.user) {
-      visitor ||= Array.from(crypto.getRandomValues(new Uint8Array(16)), (n) => n.toString(16).padStart(2, "0")).join("");
+      const bytes = crypto.getRandomValues(new Uint8Array(16));
+      visitor ||= Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
       storage("setItem", visitor);
     } else if (visitor) {
       // The history now belongs to the login, and not to whoever uses this browser next.
@@ -126,7 +128,8 @@ a:hover b{text-decoration:underline}
 
   function measure() {
     if (!page) return;
-    const { top, height } = (document.querySelector("[data-scarec-text]") || document.documentElement).getBoundingClientRect();
+    const text = document.querySelector("[data-scarec-text]") || document.documentElement;
+    const { top, height } = text.getBoundingClientRect();
     page.scroll = Math.max(page.scroll, Math.min(1, (innerHeight - top) / (height || 1)));
   }
 
@@ -176,13 +179,16 @@ a:hover b{text-decoration:underline}
     }
 
     get request() {
-      const [placement, limit, category, tag] = ["placement", "limit", "category", "tag"].map((n) => this.getAttribute(n) || undefined);
-      return { placement, limit: +limit || (placement ? undefined : 4), category: category && [category], tag: tag && [tag] };
+      const given = (name) => this.getAttribute(name) || undefined;
+      const filter = (name) => given(name) && [given(name)];
+      const limit = +given("limit") || (given("placement") ? undefined : 4);
+      return { placement: given("placement"), limit, category: filter("category"), tag: filter("tag") };
     }
 
     draw(state, cards) {
       const heading = this.getAttribute("heading");
-      const section = element("section", "list", heading && element("h2", "heading", heading), element("ul", "cards", ...cards));
+      const title = heading && element("h2", "heading", heading);
+      const section = element("section", "list", title, element("ul", "cards", ...cards));
       section.setAttribute("aria-label", heading || this.getAttribute("label") || "Recommended articles");
       section.setAttribute("aria-busy", state === "loading");
       section.style.setProperty("--slots", Math.max(this.request.limit || 4, cards.length));
@@ -204,14 +210,17 @@ a:hover b{text-decoration:underline}
       const seen = new Set();
       const inView = new Map();
       const see = (...candidates) => {
-        const fresh = candidates.filter((card) => !seen.has(card) && seen.add(card));
-        return fresh.length ? [{ type: "seen", recommendation: answer.id, articles: fresh.map((card) => cards.get(card)) }] : [];
+        const articles = candidates.filter((card) => !seen.has(card) && seen.add(card)).map((card) => cards.get(card));
+        return articles.length ? [{ type: "seen", recommendation: answer.id, articles }] : [];
       };
       // A card is seen once half of it has been in view for a second.
       this.watcher = new IntersectionObserver((entries) => {
-        for (const entry of entries) entry.intersectionRatio >= 0.5 ? inView.set(entry.target, entries) : inView.delete(entry.target);
+        for (const { target, intersectionRatio } of entries) {
+          intersectionRatio >= 0.5 ? inView.set(target, entries) : inView.delete(target);
+        }
         setTimeout(() => {
-          const events = document.hidden ? [] : see(...[...inView.keys()].filter((card) => inView.get(card) === entries));
+          const stayed = [...inView.keys()].filter((card) => inView.get(card) === entries);
+          const events = document.hidden ? [] : see(...stayed);
           if (events.length) report(...events);
         }, 1000);
       }, { threshold: 0.5 });
@@ -222,7 +231,8 @@ a:hover b{text-decoration:underline}
         let clicked;
         card.onclick = card.onauxclick = ({ button }) => {
           if (button > 1 || clicked) return;
-          clicked = report(...see(...inView.keys(), card), { type: "click", article: item.id, recommendation: answer.id, slot: index + 1 });
+          const click = { type: "click", article: item.id, recommendation: answer.id, slot: index + 1 };
+          clicked = report(...see(...inView.keys(), card), click);
         };
         cards.set(card, item.id);
         this.watcher.observe(card);
@@ -236,12 +246,14 @@ a:hover b{text-decoration:underline}
     card({ id, title, url, image, category, reason, paywalled }) {
       let picture;
       if (isWeb(image) && !this.hasAttribute("no-pictures")) {
-        const img = Object.assign(element("img", "image"), { alt: "", loading: "lazy", src: image, onerror: () => img.remove() });
+        const img = Object.assign(element("img", "image"), { alt: "", loading: "lazy", src: image });
+        img.onerror = () => img.remove();
         picture = element("div", "picture", img);
       }
       const label = [category, paywalled && this.getAttribute("paywall-label")].filter(Boolean).join(" · ");
       const why = reason && this.hasAttribute("reasons") && element("small", "reason", reason);
-      const text = element("div", "text", label && element("small", "category", label), element("b", "title", title || id), why);
+      const kicker = label && element("small", "category", label);
+      const text = element("div", "text", kicker, element("b", "title", title || id), why);
       text.dir = "auto";
       return element("li", "card", Object.assign(element("a", "link", picture, text), { href: url }));
     }
@@ -266,7 +278,8 @@ a:hover b{text-decoration:underline}
   });
   if (consent === "false") forget();
   if (Array.isArray(window.scarec)) window.scarec.forEach(push);
-  window.scarec = { push, reader: () => (options.consent && (options.user || (visitor && `visitor:${visitor}`))) || null };
+  const reader = () => (options.consent && (options.user || (visitor && `visitor:${visitor}`))) || null;
+  window.scarec = { push, reader };
 
   for (const event of ["pointermove", "keydown", "scroll"]) addEventListener(event, tally, { passive: true });
   addEventListener("scroll", measure, { passive: true });
@@ -274,7 +287,6 @@ a:hover b{text-decoration:underline}
   document.addEventListener("visibilitychange", () => (document.hidden ? leave() : tally()));
 
   customElements.define("scarec-list", List);
-  Promise.all([answered, until(document.readyState === "loading", "DOMContentLoaded"), until(document.prerendering, "prerenderingchange")])
-    .then(open)
-    .catch(warn);
+  const parsed = until(document.readyState === "loading", "DOMContentLoaded");
+  Promise.all([answered, parsed, until(document.prerendering, "prerenderingchange")]).then(open).catch(warn);
 })();

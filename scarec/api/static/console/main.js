@@ -8,25 +8,49 @@ import { shell } from "./parts/shell.js";
 
 // Each page is the default export of pages/NAME.js: a function from the address's parameters to nodes.
 const MENU = {
-  Measure: { overview: ["Overview", "pulse"], clicks: ["Click-through", "pointer"], experiments: ["Experiments", "flask"], maps: ["Maps", "map"] },
-  Curate: { preview: ["Preview", "eye"], rules: ["Rules", "pin"], placements: ["Placements", "layout"], changes: ["Changes", "history"] },
-  "Set up": { feeds: ["Feeds", "feed"], widget: ["Widget and keys", "code"], models: ["Models", "layers"], readers: ["Readers", "reader"], health: ["Health", "heart"] },
+  Measure: {
+    overview: ["Overview", "pulse"],
+    clicks: ["Click-through", "pointer"],
+    experiments: ["Experiments", "flask"],
+    maps: ["Maps", "map"],
+  },
+  Curate: {
+    preview: ["Preview", "eye"],
+    rules: ["Rules", "pin"],
+    placements: ["Placements", "layout"],
+    changes: ["Changes", "history"],
+  },
+  "Set up": {
+    feeds: ["Feeds", "feed"],
+    widget: ["Widget and keys", "code"],
+    models: ["Models", "layers"],
+    readers: ["Readers", "reader"],
+    health: ["Health", "heart"],
+  },
 };
 const PAGES = new Map(Object.values(MENU).flatMap(Object.entries));
 
-const { items: publishers } = await signIn("Admin key", async () => (await checked(await send("GET", "v1/publishers"))).json());
+const { items: publishers } = await signIn("Admin key", async () =>
+  (await checked(await send("GET", "v1/publishers"))).json(),
+);
 const names = publishers.map(({ id }) => id);
 if (names.length && !names.includes(publisher())) choosePublisher(names[0]);
 
 const main = h("main.stack");
-const links = new Map([...PAGES].map(([name, [label, symbol]]) => [name, h("a", { href: `#/${name}` }, icon(symbol), label)]));
-const switcher = select("Publisher", names.map((name) => [name, name]), {
-  value: publisher(),
-  onchange() {
-    choosePublisher(switcher.read());
-    show();
+const links = new Map(
+  [...PAGES].map(([name, [label, symbol]]) => [name, h("a", { href: `#/${name}` }, icon(symbol), label)]),
+);
+const switcher = select(
+  "Publisher",
+  names.map((name) => [name, name]),
+  {
+    value: publisher(),
+    onchange() {
+      choosePublisher(switcher.read());
+      show();
+    },
   },
-});
+);
 
 async function show() {
   const address = location.hash;
@@ -47,7 +71,10 @@ async function show() {
   scrollTo(0, 0);
 }
 
-const groups = Object.entries(MENU).map(([group, pages]) => [h("h2", group), Object.keys(pages).map((name) => links.get(name))]);
+const groups = Object.entries(MENU).map(([group, pages]) => [
+  h("h2", group),
+  Object.keys(pages).map((name) => links.get(name)),
+]);
 shell([names.length > 1 && switcher, groups], ["docs", "book", "API docs"], main);
 addEventListener("hashchange", show);
 show();

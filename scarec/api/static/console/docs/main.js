@@ -8,17 +8,28 @@ import { tryIt } from "./try-it.js";
 const FIRST = ["recommendations", "articles", "traffic"]; // all that most portals need
 const TONES = { get: "info", post: "good", put: "warn", delete: "bad" };
 
-const openapi = await signIn("Admin or server key", async () => (await checked(await send("GET", "openapi.json"))).json());
+const openapi = await signIn("Admin or server key", async () =>
+  (await checked(await send("GET", "openapi.json"))).json(),
+);
 const schemas = new Schemas(openapi);
 const schemaOf = (message) => Object.values(schemas.resolve(message).content ?? {})[0]?.schema;
 
 function reference({ description, parameters, body, requestBody, responses = {}, "x-key-kinds": kinds = [] }) {
-  const answers = Object.entries(responses).map(([name, answer]) => ({ name, schema: schemaOf(answer) ?? { type: "no body" }, description: schemas.resolve(answer).description }));
+  const answers = Object.entries(responses).map(([name, answer]) => ({
+    name,
+    schema: schemaOf(answer) ?? { type: "no body" },
+    description: schemas.resolve(answer).description,
+  }));
   const part = (title, fields) => fields.length > 0 && [h("h3", title), schemas.list(fields)];
   return h(
     "div.stack",
     prose(description),
-    kinds.length > 0 && h("div.actions.muted", "Key:", kinds.map((kind) => badge(kind))),
+    kinds.length > 0 &&
+      h(
+        "div.actions.muted",
+        "Key:",
+        kinds.map((kind) => badge(kind)),
+      ),
     part("Parameters", parameters),
     part("Body", body ? schemas.fields(body) : []),
     prose(requestBody?.description),
@@ -27,9 +38,14 @@ function reference({ description, parameters, body, requestBody, responses = {},
 }
 
 function operationPanel(operation) {
-  const ontoggle = ({ target }) => target.children.length === 1 && target.append(h("div.columns", reference(operation), tryIt(operation, schemas)));
+  const ontoggle = ({ target }) =>
+    target.children.length === 1 && target.append(h("div.columns", reference(operation), tryIt(operation, schemas)));
   const { method, path, summary } = operation;
-  return h("details.operation", { ontoggle }, h("summary", badge(method, TONES[method.toLowerCase()]), h("b", path), h("div.muted", prose(summary))));
+  return h(
+    "details.operation",
+    { ontoggle },
+    h("summary", badge(method, TONES[method.toLowerCase()]), h("b", path), h("div.muted", prose(summary))),
+  );
 }
 
 const operations = Object.entries(openapi.paths).flatMap(([path, { parameters: shared = [], ...methods }]) =>
@@ -43,9 +59,20 @@ const operations = Object.entries(openapi.paths).flatMap(([path, { parameters: s
   })),
 );
 const groups = [...new Set([...FIRST, ...operations.map(({ group }) => group).sort()])];
-const section = (name) => h("section.group", { id: name }, h("h2", name), operations.filter(({ group }) => group === name).map(operationPanel));
+const section = (name) =>
+  h("section.group", { id: name }, h("h2", name), operations.filter(({ group }) => group === name).map(operationPanel));
 
-const save = button("openapi.json", () => download("openapi.json", new Blob([JSON.stringify(openapi, null, 2)])), { symbol: "download" });
-const main = h("main.stack", header(`${openapi.info.title} API`, `${openapi.info.summary}. Version ${openapi.info.version}.`, save), groups.map(section));
-shell([h("h2", "API"), groups.map((name) => h("a", { href: `#${name}` }, name))], ["console/", "pulse", "Console"], main);
+const save = button("openapi.json", () => download("openapi.json", new Blob([JSON.stringify(openapi, null, 2)])), {
+  symbol: "download",
+});
+const main = h(
+  "main.stack",
+  header(`${openapi.info.title} API`, `${openapi.info.summary}. Version ${openapi.info.version}.`, save),
+  groups.map(section),
+);
+shell(
+  [h("h2", "API"), groups.map((name) => h("a", { href: `#${name}` }, name))],
+  ["console/", "pulse", "Console"],
+  main,
+);
 document.getElementById(location.hash.slice(1))?.scrollIntoView();

@@ -3,10 +3,21 @@
 import { badge } from "../parts/blocks.js";
 import { h } from "../parts/dom.js";
 
-const LIMITS = { minimum: "from", maximum: "up to", maxLength: "length up to", maxItems: "items up to", default: "default" };
+const LIMITS = {
+  minimum: "from",
+  maximum: "up to",
+  maxLength: "length up to",
+  maxItems: "items up to",
+  default: "default",
+};
 
 /** Text with `code` in backticks. */
-export const prose = (text) => Boolean(text) && h("p", text.split("`").map((part, index) => (index % 2 ? h("code", part) : part)));
+export const prose = (text) =>
+  Boolean(text) &&
+  h(
+    "p",
+    text.split("`").map((part, index) => (index % 2 ? h("code", part) : part)),
+  );
 
 export class Schemas {
   constructor(openapi) {
@@ -14,7 +25,17 @@ export class Schemas {
   }
 
   resolve({ $ref, ...rest } = {}) {
-    return $ref ? { ...this.resolve($ref.split("/").slice(1).reduce((node, name) => node[name], this.openapi)), ...rest } : rest;
+    return $ref
+      ? {
+          ...this.resolve(
+            $ref
+              .split("/")
+              .slice(1)
+              .reduce((node, name) => node[name], this.openapi),
+          ),
+          ...rest,
+        }
+      : rest;
   }
 
   /** The alternatives of a union, or the schema alone. */
@@ -35,7 +56,9 @@ export class Schemas {
   list(fields) {
     const line = ({ name, schema, required, description }) => {
       const all = Object.assign({}, ...this.forms(schema).reverse(), this.resolve(schema));
-      const limits = Object.entries(LIMITS).filter(([key]) => all[key] != null && !(all[key] > Number.MAX_SAFE_INTEGER)).map(([key, label]) => `${label} ${JSON.stringify(all[key])}`);
+      const limits = Object.entries(LIMITS)
+        .filter(([key]) => all[key] != null && !(all[key] > Number.MAX_SAFE_INTEGER))
+        .map(([key, label]) => `${label} ${JSON.stringify(all[key])}`);
       const nested = this.fields(schema);
       const ontoggle = ({ target }) => target.children.length === 1 && target.append(this.list(nested));
       return h(
@@ -53,7 +76,11 @@ export class Schemas {
   fields(schema) {
     const form = this.forms(schema).find(({ properties, items }) => properties ?? items);
     if (form?.items) return this.fields(form.items);
-    return Object.entries(form?.properties ?? {}).map(([name, field]) => ({ name, schema: field, required: form.required?.includes(name) }));
+    return Object.entries(form?.properties ?? {}).map(([name, field]) => ({
+      name,
+      schema: field,
+      required: form.required?.includes(name),
+    }));
   }
 
   /** The least that the schema asks for. */
@@ -62,7 +89,10 @@ export class Schemas {
     const given = form.examples?.[0] ?? form.enum?.[0];
     if (given !== undefined) return given;
     if (form.type === "array") return [this.example(form.items)];
-    if (form.type === "object") return Object.fromEntries((form.required ?? []).map((name) => [name, this.example(form.properties[name])]));
-    return { string: "example", boolean: true, integer: form.minimum ?? 1, number: form.minimum ?? 1 }[form.type] ?? null;
+    if (form.type === "object")
+      return Object.fromEntries((form.required ?? []).map((name) => [name, this.example(form.properties[name])]));
+    return (
+      { string: "example", boolean: true, integer: form.minimum ?? 1, number: form.minimum ?? 1 }[form.type] ?? null
+    );
   }
 }

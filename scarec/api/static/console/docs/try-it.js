@@ -28,7 +28,8 @@ export function tryIt({ method, path, parameters, body }, schemas) {
     const placeholder = type === "array" && "one, another";
     return { ...parameter, type, node: text(parameter.name, { required: parameter.required, placeholder }) };
   });
-  const editor = body && h("textarea", { rows: 7, spellcheck: "false" }, JSON.stringify(schemas.example(body), null, 2));
+  const editor =
+    body && h("textarea", { rows: 7, spellcheck: "false" }, JSON.stringify(schemas.example(body), null, 2));
   const outcome = h("div.stack", { "aria-live": "polite" });
 
   function request() {
@@ -50,7 +51,12 @@ export function tryIt({ method, path, parameters, body }, schemas) {
       const response = await send(method, ...request());
       const took = `${Math.round(performance.now() - started)} ms`;
       const answer = await readable(response);
-      const status = h("p", badge(`${response.status} ${response.statusText}`, response.ok ? "good" : "bad"), " ", h("small", took));
+      const status = h(
+        "p",
+        badge(`${response.status} ${response.statusText}`, response.ok ? "good" : "bad"),
+        " ",
+        h("small", took),
+      );
       fill(outcome, status, answer && snippet(answer), snippet(curl(method, response.url, editor?.value)));
     } catch (error) {
       fill(outcome, h("p.notice.bad", error.message));
@@ -61,8 +67,16 @@ export function tryIt({ method, path, parameters, body }, schemas) {
     "form.stack",
     { onsubmit },
     h("h3", "Try it"),
-    h("div.fields", inputs.map(({ node }) => node), editor && wide(field("Body", editor))),
-    h("div.actions", h("button.primary", "Send"), method !== "GET" && h("small", "This acts on the service's real data.")),
+    h(
+      "div.fields",
+      inputs.map(({ node }) => node),
+      editor && wide(field("Body", editor)),
+    ),
+    h(
+      "div.actions",
+      h("button.primary", "Send"),
+      method !== "GET" && h("small", "This acts on the service's real data."),
+    ),
     outcome,
   );
 }

@@ -14,14 +14,26 @@ function summary({ kind, id, body }) {
 }
 
 const COLUMNS = [
-  ["What", (row) => (row.body ? h("details", h("summary", h("b", summary(row))), h("pre", JSON.stringify(row.body, null, 2))) : h("b", summary(row)))],
+  [
+    "What",
+    (row) =>
+      row.body
+        ? h("details", h("summary", h("b", summary(row))), h("pre", JSON.stringify(row.body, null, 2)))
+        : h("b", summary(row)),
+  ],
   ["Kind", ({ kind }) => kind, "short"],
   ["Change", ({ action }) => badge(action, TONES[action]), "short"],
   ["When", ({ at }) => [ago(at), h("small", moment(at))], "number"],
 ];
 
 export default function changes() {
-  const draw = (all) => h("section.card", all.length ? table(COLUMNS, all) : empty("history", "No changes yet", "Every change to a rule, placement, experiment or feed is listed here."));
+  const draw = (all) =>
+    h(
+      "section.card",
+      all.length
+        ? table(COLUMNS, all)
+        : empty("history", "No changes yet", "Every change to a rule, placement, experiment or feed is listed here."),
+    );
   const csv = button("Download", () => save("changes.csv", "changes", { format: "csv" }), { symbol: "download" });
   return [header("Changes", "What was changed and when, newest first.", csv), live(() => items("changes"), draw, 5)];
 }

@@ -18,7 +18,9 @@ function breakdown(by, rows, query) {
     ["Clicks", ({ clicks }) => count(clicks), "number"],
     ["Rate", ({ rate }) => [h("b", percent(rate)), bar(rate / best, colour(1))], "number"],
   ];
-  const csv = iconButton("download", "Download as CSV", () => save(`click-through-by-${by}.csv`, REPORT, { ...query, by, format: "csv" }));
+  const csv = iconButton("download", "Download as CSV", () =>
+    save(`click-through-by-${by}.csv`, REPORT, { ...query, by, format: "csv" }),
+  );
   return card(`By ${by}`, csv, table(columns, rows));
 }
 
@@ -30,8 +32,14 @@ function steps(all) {
 
 function draw({ query, time: allSteps, ...breakdowns }) {
   const time = steps(allSteps);
-  const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) => sum(breakdowns.placement.map((row) => row[name])));
-  if (!served && !clicks) return h("section.card", empty("pointer", "No lists in this period", "Lists are counted as they are served, seen and clicked."));
+  const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) =>
+    sum(breakdowns.placement.map((row) => row[name])),
+  );
+  if (!served && !clicks)
+    return h(
+      "section.card",
+      empty("pointer", "No lists in this period", "Lists are counted as they are served, seen and clicked."),
+    );
   const series = [
     { name: "Of lists seen", values: time.map(({ seen_rate }) => seen_rate) },
     { name: "Of lists served", values: time.map(({ rate }) => rate) },
@@ -45,8 +53,20 @@ function draw({ query, time: allSteps, ...breakdowns }) {
       stat("Clicks", count(clicks), `${percent(clicks / seen)} of lists seen`),
       stat("Click-through", percent(clicks / served), "of lists served"),
     ),
-    card("Click-through over time", legend(series), timeChart("Click-through", time.map(({ at }) => at), series, style)),
-    h("div.columns", Object.keys(BREAKDOWNS).map((by) => breakdown(by, breakdowns[by], query))),
+    card(
+      "Click-through over time",
+      legend(series),
+      timeChart(
+        "Click-through",
+        time.map(({ at }) => at),
+        series,
+        style,
+      ),
+    ),
+    h(
+      "div.columns",
+      Object.keys(BREAKDOWNS).map((by) => breakdown(by, breakdowns[by], query)),
+    ),
   ];
 }
 
@@ -61,5 +81,8 @@ export default async function clicks() {
   }
 
   const region = live(load, draw, 3);
-  return [header("Click-through", "Which lists readers see, and which they follow.", placement, periodPicker(region.refresh)), region];
+  return [
+    header("Click-through", "Which lists readers see, and which they follow.", placement, periodPicker(region.refresh)),
+    region,
+  ];
 }

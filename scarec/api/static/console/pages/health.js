@@ -6,7 +6,12 @@ import { ago, count, seconds, size } from "../parts/format.js";
 import { live } from "../parts/live.js";
 
 const gauge = (label, used, most) =>
-  h("li", label, h("b", most ? `${size(used)} of ${size(most)}` : `${size(used)}, no limit`), bar(most && used / most, colour(used > 0.8 * most ? 0 : 1)));
+  h(
+    "li",
+    label,
+    h("b", most ? `${size(used)} of ${size(most)}` : `${size(used)}, no limit`),
+    bar(most && used / most, colour(used > 0.8 * most ? 0 : 1)),
+  );
 
 function draw([health, complaints]) {
   const columns = [
@@ -14,7 +19,9 @@ function draw([health, complaints]) {
     ["When", ({ at }) => ago(at), "number"],
   ];
   return [
-    health.problems.length ? health.problems.map((problem) => h("p.notice.warn", problem)) : h("p.notice.good", h("b", "All is well.")),
+    health.problems.length
+      ? health.problems.map((problem) => h("p.notice.warn", problem))
+      : h("p.notice.good", h("b", "All is well.")),
     h(
       "div.stats",
       stat("Lag of lists", seconds(health.stream_lag), "from a read to its effect"),
@@ -22,8 +29,22 @@ function draw([health, complaints]) {
       stat("Live articles", count(health.live_articles), `of ${count(health.articles)} in the catalogue`),
       stat("Readers", count(health.readers), "with a history"),
     ),
-    card("Room", null, h("ul.bars", gauge("Redis memory", health.redis_bytes, health.redis_max_bytes), gauge("Event log", health.log_bytes, health.log_max_bytes))),
-    card("Complaints about answers", null, complaints.length ? table(columns, complaints) : empty("heart", "None lately", "What portals and platforms report as wrong is listed here.")),
+    card(
+      "Room",
+      null,
+      h(
+        "ul.bars",
+        gauge("Redis memory", health.redis_bytes, health.redis_max_bytes),
+        gauge("Event log", health.log_bytes, health.log_max_bytes),
+      ),
+    ),
+    card(
+      "Complaints about answers",
+      null,
+      complaints.length
+        ? table(columns, complaints)
+        : empty("heart", "None lately", "What portals and platforms report as wrong is listed here."),
+    ),
   ];
 }
 

@@ -30,14 +30,32 @@ export default function maps({ user }) {
   }
 
   function draw({ page, missing }) {
-    if (missing) return h("section.card", empty("map", "No map to show", missing), h("div.centred", button("Train the similarity model", train, { symbol: "refresh" })));
+    if (missing)
+      return h(
+        "section.card",
+        empty("map", "No map to show", missing),
+        h("div.centred", button("Train the similarity model", train, { symbol: "refresh" })),
+      );
     const frame = h("iframe.map", { src: "frame.html", sandbox: "allow-scripts", title: "Similarity map" });
     frame.addEventListener("load", () => frame.contentWindow.postMessage(page, "*"), { once: true });
-    return [frame, h("div", button("Download as a page", () => download("map.html", new Blob([page])), { symbol: "download", kind: "small" }))];
+    return [
+      frame,
+      h(
+        "div",
+        button("Download as a page", () => download("map.html", new Blob([page])), {
+          symbol: "download",
+          kind: "small",
+        }),
+      ),
+    ];
   }
 
   function choose(kind) {
-    const show = (values) => fill(answer, live(() => load({ kind, ...values }), draw));
+    const show = (values) =>
+      fill(
+        answer,
+        live(() => load({ kind, ...values }), draw),
+      );
     fill(question, kind in QUESTIONS && toolbar(QUESTIONS[kind](user), "Draw", show)).hidden = !(kind in QUESTIONS);
     if (question.hidden) show();
     else if (kind === "offer" && user) show({ user });
@@ -46,5 +64,13 @@ export default function maps({ user }) {
 
   const first = user ? "offer" : "site";
   choose(first);
-  return [header("Maps", "Articles lie close together when the same people read them.", segmented("Map", KINDS, first, choose)), question, answer];
+  return [
+    header(
+      "Maps",
+      "Articles lie close together when the same people read them.",
+      segmented("Map", KINDS, first, choose),
+    ),
+    question,
+    answer,
+  ];
 }

@@ -27,28 +27,51 @@ const scores = (version) =>
     .join(", ");
 
 function lastJob(job) {
-  if (isBusy(job)) return h("div", { role: "status" }, h("small", job.step || "Waiting for a worker"), bar(job.progress, colour(1)));
-  return job?.cause && h(job.status === "failed" ? "p.notice.bad" : "p.notice.info", `The last training changed nothing: ${job.cause}`);
+  if (isBusy(job))
+    return h("div", { role: "status" }, h("small", job.step || "Waiting for a worker"), bar(job.progress, colour(1)));
+  return (
+    job?.cause &&
+    h(job.status === "failed" ? "p.notice.bad" : "p.notice.info", `The last training changed nothing: ${job.cause}`)
+  );
 }
 
 export default function models() {
   function modelCard({ name, serving, rolled_back, problem, versions, last_job }) {
     const current = versions.find(({ version }) => version === serving);
     const rollBack = (version) =>
-      confirm(`Have version ${version} of ${name} serve?`, "While a newer version is kept, the schedule leaves this model alone.", "Switch", () =>
-        call("POST", path`models/${name}/rollback`, { query: { version } }),
+      confirm(
+        `Have version ${version} of ${name} serve?`,
+        "While a newer version is kept, the schedule leaves this model alone.",
+        "Switch",
+        () => call("POST", path`models/${name}/rollback`, { query: { version } }),
       );
-    const choose = ({ version }) => button(version < serving ? "Roll back" : "Use", region.after(() => rollBack(version)), { kind: "small" });
+    const choose = ({ version }) =>
+      button(
+        version < serving ? "Roll back" : "Use",
+        region.after(() => rollBack(version)),
+        { kind: "small" },
+      );
     const columns = [
-      ["Version", (row) => [h("b", `Version ${row.version}`), h("small", `${moment(row.trained_at)} · ${row.engine}`)]],
+      [
+        "Version",
+        (row) => [h("b", `Version ${row.version}`), h("small", `${moment(row.trained_at)} · ${row.engine}`)],
+        "short",
+      ],
       ["Figures", (row) => h("small", scores(row))],
       ["", (row) => (row === current ? badge("Serving", "good") : choose(row)), "buttons"],
     ];
-    const state = serving == null ? badge("Not trained") : rolled_back ? badge("Rolled back", "warn") : current && badge(`Trained ${ago(current.trained_at)}`, "good");
+    const state =
+      serving == null
+        ? badge("Not trained")
+        : rolled_back
+          ? badge("Rolled back", "warn")
+          : current && badge(`Trained ${ago(current.trained_at)}`, "good");
     const train = () => post(path`models/${name}/train`);
     return card(
       [name, " ", state],
-      isBusy(last_job) ? badge("Training", "info.on-air") : button(serving == null ? "Train" : "Retrain", region.after(train), { symbol: "refresh", kind: "small" }),
+      isBusy(last_job)
+        ? badge("Training", "info.on-air")
+        : button(serving == null ? "Train" : "Retrain", region.after(train), { symbol: "refresh", kind: "small" }),
       h("p.muted", PURPOSES[name]),
       problem && h("p.notice.bad", problem),
       lastJob(last_job),
@@ -57,6 +80,13 @@ export default function models() {
     );
   }
 
-  const region = live(() => get("models"), ({ models }) => h("div.columns", models.sort((a, b) => order(a) - order(b)).map(modelCard)), 2);
-  return [header("Models", "They retrain on a schedule. Lists keep flowing while they do, and when a training fails."), region];
+  const region = live(
+    () => get("models"),
+    ({ models }) => h("div.columns", models.sort((a, b) => order(a) - order(b)).map(modelCard)),
+    2,
+  );
+  return [
+    header("Models", "They retrain on a schedule. Lists keep flowing while they do, and when a training fails."),
+    region,
+  ];
 }

@@ -10,13 +10,14 @@ import { ruleButtons } from "../parts/rule-form.js";
 
 async function load() {
   const query = { period: period() };
-  const [traffic, articles, placements, offered, { problems, live_articles, articles: known, archive_lag }] = await Promise.all([
-    get("stats/traffic", query),
-    items("stats/articles", { ...query, limit: 8 }),
-    items("stats/click-through", { ...query, by: "placement" }),
-    items("preview", { limit: 8 }),
-    get("stats/health"),
-  ]);
+  const [traffic, articles, placements, offered, { problems, live_articles, articles: known, archive_lag }] =
+    await Promise.all([
+      get("stats/traffic", query),
+      items("stats/articles", { ...query, limit: 8 }),
+      items("stats/click-through", { ...query, by: "placement" }),
+      items("preview", { limit: 8 }),
+      get("stats/health"),
+    ]);
   return { traffic, articles, placements, offered, problems, live_articles, known, behind: archive_lag > 15 };
 }
 
@@ -28,33 +29,67 @@ function trafficCard({ items: points, step }) {
     { name: "From recommendations", values: shown.map(({ clicks }) => clicks) },
   ];
   const unit = step >= 3600 ? plural(step / 3600, "hour") : plural(step / 60, "minute");
-  return card(`Reads per ${unit.replace(/^1 /, "")}`, legend(series), timeChart("Reads", shown.map(({ at }) => at), series));
+  return card(
+    `Reads per ${unit.replace(/^1 /, "")}`,
+    legend(series),
+    timeChart(
+      "Reads",
+      shown.map(({ at }) => at),
+      series,
+    ),
+  );
 }
 
 function mostRead(articles) {
   const row = (article) =>
-    h("li", story(article), h("div.measure", count(article.reads), bar(article.reads / articles[0].reads)), h("div.actions", ruleButtons(article)));
-  return card("Most read", null, articles.length ? h("ol.ranking", articles.map(row)) : empty("book", "No reads in this period", "They show here seconds after they happen."));
+    h(
+      "li",
+      story(article),
+      h("div.measure", count(article.reads), bar(article.reads / articles[0].reads)),
+      h("div.actions", ruleButtons(article)),
+    );
+  return card(
+    "Most read",
+    null,
+    articles.length
+      ? h("ol.ranking", articles.map(row))
+      : empty("book", "No reads in this period", "They show here seconds after they happen."),
+  );
 }
 
 function placementsCard(placements) {
   const best = Math.max(...placements.map(({ rate }) => rate ?? 0));
   const row = ({ placement, rate, served, clicks }) =>
-    h("li", h("div", placement ?? "No placement", h("div", h("small", `${plural(clicks, "click")} in ${plural(served, "list")}`))), h("b", percent(rate)), bar(rate / best, colour(1)));
+    h(
+      "li",
+      h(
+        "div",
+        placement ?? "No placement",
+        h("div", h("small", `${plural(clicks, "click")} in ${plural(served, "list")}`)),
+      ),
+      h("b", percent(rate)),
+      bar(rate / best, colour(1)),
+    );
   return card(
     "Click-through by placement",
     h("a", { href: "#/clicks" }, "Details"),
-    placements.length ? h("ul.bars", placements.map(row)) : empty("pointer", "No lists served yet", "Put the widget on a page to see how it does."),
+    placements.length
+      ? h("ul.bars", placements.map(row))
+      : empty("pointer", "No lists served yet", "Put the widget on a page to see how it does."),
   );
 }
 
 function offeredCard(offered) {
   const row = ({ reason, published_at, ...article }) => h("li", story(article, { note: reason }));
-  return offered.length > 0 && card("Offered to a new reader", h("a", { href: "#/preview" }, "Preview"), h("ol.ranking", offered.map(row)));
+  return (
+    offered.length > 0 &&
+    card("Offered to a new reader", h("a", { href: "#/preview" }, "Preview"), h("ol.ranking", offered.map(row)))
+  );
 }
 
 function firstSteps() {
-  const step = (page, title, advice) => h("li", h("div.story", h("div", h("a.title", { href: `#/${page}` }, title), h("small", advice))));
+  const step = (page, title, advice) =>
+    h("li", h("div.story", h("div", h("a.title", { href: `#/${page}` }, title), h("small", advice))));
   return card(
     "Three steps to a first list",
     null,
@@ -69,16 +104,34 @@ function firstSteps() {
 
 function draw({ traffic, articles, placements, offered, problems, live_articles, known, behind }) {
   const total = (name) => sum(placements.map((row) => row[name]));
-  const trend = (name, index) => sparkline(traffic.items.slice(0, -1).map((point) => point[name]), colour(index));
+  const trend = (name, index) =>
+    sparkline(
+      traffic.items.slice(0, -1).map((point) => point[name]),
+      colour(index),
+    );
   return [
     problems.map((problem) => h("p.notice.warn", problem)),
     behind && h("p.notice.info", "The archive is catching up, so the latest traffic is still missing here."),
     !known && firstSteps(),
     h(
       "div.stats",
-      stat("Reads", count(traffic.reads), `by ${plural(traffic.readers, "known reader")}`, traffic.reads > 0 && trend("reads", 0)),
-      stat("Clicks in lists", count(total("clicks")), `${plural(total("served"), "list")} served`, total("clicks") > 0 && trend("clicks", 1)),
-      stat("Click-through", percent(total("clicks") / total("served")), total("seen") ? `${percent(total("clicks") / total("seen"))} of lists that were seen` : "of lists served"),
+      stat(
+        "Reads",
+        count(traffic.reads),
+        `by ${plural(traffic.readers, "known reader")}`,
+        traffic.reads > 0 && trend("reads", 0),
+      ),
+      stat(
+        "Clicks in lists",
+        count(total("clicks")),
+        `${plural(total("served"), "list")} served`,
+        total("clicks") > 0 && trend("clicks", 1),
+      ),
+      stat(
+        "Click-through",
+        percent(total("clicks") / total("served")),
+        total("seen") ? `${percent(total("clicks") / total("seen"))} of lists that were seen` : "of lists served",
+      ),
       stat("Live articles", count(live_articles), `of ${count(known)} in the catalogue`),
     ),
     h("div.columns.lead", trafficCard(traffic), placementsCard(placements)),
@@ -89,5 +142,8 @@ function draw({ traffic, articles, placements, offered, problems, live_articles,
 export default function overview() {
   const region = live(load, draw, 3);
   const onAir = badge("Live", "good.on-air");
-  return [header("Overview", "What is being read, and what recommendations add.", onAir, periodPicker(region.refresh)), region];
+  return [
+    header("Overview", "What is being read, and what recommendations add.", onAir, periodPicker(region.refresh)),
+    region,
+  ];
 }

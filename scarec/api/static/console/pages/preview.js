@@ -9,8 +9,12 @@ import { ruleButtons } from "../parts/rule-form.js";
 
 /** "device=phone, region=north" as query parameters. */
 function contextQuery(pairs = "") {
-  const split = pairs.split(",").filter((pair) => pair.trim()).map((pair) => pair.split(/=(.*)/).map((part) => part.trim()));
-  if (split.some(([name, value]) => !name || !value)) throw new Error("Write the context as name=value, with commas between pairs.");
+  const split = pairs
+    .split(",")
+    .filter((pair) => pair.trim())
+    .map((pair) => pair.split(/=(.*)/).map((part) => part.trim()));
+  if (split.some(([name, value]) => !name || !value))
+    throw new Error("Write the context as name=value, with commas between pairs.");
   return Object.fromEntries(split.map(([name, value]) => [`context.${name}`, value]));
 }
 
@@ -42,7 +46,9 @@ export default async function preview({ user, placement: chosen }) {
     return card(
       asked.user ? `The list for ${asked.user}` : "The list for a reader with no id",
       [badge(strategy), variant && badge(variant, "info"), degraded && badge("Degraded", "warn")],
-      items.length ? h("ol.ranking", items.map(row)) : empty("eye", "Nothing to show", "No live article passes the filters and rules."),
+      items.length
+        ? h("ol.ranking", items.map(row))
+        : empty("eye", "Nothing to show", "No live article passes the filters and rules."),
     );
   }
 
@@ -51,5 +57,12 @@ export default async function preview({ user, placement: chosen }) {
     asked = values;
     region.refresh();
   };
-  return [header("Preview", "Any reader's list as it stands now, with the reason for each article. A preview is not counted."), toolbar(fields, "Show", show), region];
+  return [
+    header(
+      "Preview",
+      "Any reader's list as it stands now, with the reason for each article. A preview is not counted.",
+    ),
+    toolbar(fields, "Show", show),
+    region,
+  ];
 }

@@ -16,9 +16,18 @@ const ERASURE = {
 async function load(user) {
   const kept = await get(path`users/${user}`).catch(unless404);
   if (!kept) return { user };
-  const latest = kept.history.filter(({ article }) => article).sort((a, b) => new Date(b.at) - new Date(a.at)).slice(0, LATEST);
-  const describe = async (read) => ({ ...read, article: (await get(path`articles/${read.article}`).catch(unless404)) ?? { id: read.article } });
-  const counts = ["impressions", "engagements", "lists", "merges", "models"].map((name) => [name, count(kept[name].length)]);
+  const latest = kept.history
+    .filter(({ article }) => article)
+    .sort((a, b) => new Date(b.at) - new Date(a.at))
+    .slice(0, LATEST);
+  const describe = async (read) => ({
+    ...read,
+    article: (await get(path`articles/${read.article}`).catch(unless404)) ?? { id: read.article },
+  });
+  const counts = ["impressions", "engagements", "lists", "merges", "models"].map((name) => [
+    name,
+    count(kept[name].length),
+  ]);
   return { user, counts, reads: await Promise.all(latest.map(describe)) };
 }
 
@@ -35,12 +44,24 @@ function erasure(job) {
 }
 
 export default function readers() {
-  const answer = h("div.stack", h("section.card", empty("reader", "Look a reader up by their id", "On a page with the widget, scarec.reader() gives the id of whoever is reading.")));
+  const answer = h(
+    "div.stack",
+    h(
+      "section.card",
+      empty(
+        "reader",
+        "Look a reader up by their id",
+        "On a page with the widget, scarec.reader() gives the id of whoever is reading.",
+      ),
+    ),
+  );
 
   function draw({ user, counts, reads }) {
     if (!counts) return h("section.card", empty("reader", "Nothing is kept on this reader", user));
     const erase = () =>
-      confirm("Erase this reader?", `All that is kept on ${user} goes for good.`, "Erase", async () => fill(answer, erasure(await remove(path`users/${user}`))));
+      confirm("Erase this reader?", `All that is kept on ${user} goes for good.`, "Erase", async () =>
+        fill(answer, erasure(await remove(path`users/${user}`))),
+      );
     const link = (page, label) => h("a", { href: `#/${page}?${new URLSearchParams({ user })}` }, label);
     const columns = [
       ["Article", ({ article }) => story(article)],
@@ -50,7 +71,10 @@ export default function readers() {
     return [
       card(
         user,
-        [button("Export", () => save("reader.json", path`users/${user}`), { symbol: "download", kind: "small" }), button("Erase", erase, { symbol: "bin", kind: "small bad" })],
+        [
+          button("Export", () => save("reader.json", path`users/${user}`), { symbol: "download", kind: "small" }),
+          button("Erase", erase, { symbol: "bin", kind: "small bad" }),
+        ],
         facts(counts),
         h("p", link("preview", "Their list"), " · ", link("maps", "Their map")),
       ),
@@ -58,6 +82,14 @@ export default function readers() {
     ];
   }
 
-  const lookUp = ({ user }) => fill(answer, live(() => load(user), draw));
-  return [header("Readers", "See, export or erase all that is kept on one reader."), toolbar({ user: wide(text("Reader", { required: true })) }, "Look up", lookUp), answer];
+  const lookUp = ({ user }) =>
+    fill(
+      answer,
+      live(() => load(user), draw),
+    );
+  return [
+    header("Readers", "See, export or erase all that is kept on one reader."),
+    toolbar({ user: wide(text("Reader", { required: true })) }, "Look up", lookUp),
+    answer,
+  ];
 }

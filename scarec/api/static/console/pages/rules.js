@@ -9,15 +9,31 @@ import { ACTIONS, describeRule, editRule, ruleTarget } from "../parts/rule-form.
 const STATES = { active: "In force", scheduled: "Scheduled", ended: "Ended" };
 
 const time = (at) => [ago(at), h("small", moment(at))];
-const discard = (rule) => confirm(`Delete this ${rule.action}?`, ruleTarget(rule), "Delete", () => remove(path`rules/${rule.id}`));
+const discard = (rule) =>
+  confirm(`Delete this ${rule.action}?`, ruleTarget(rule), "Delete", () => remove(path`rules/${rule.id}`));
 
 export default function rules() {
   function section([state, title], all) {
     const rows = all.filter((rule) => rule.state === state);
-    const buttons = (rule) => [iconButton("edit", "Edit", region.after(() => editRule(rule))), iconButton("bin", "Delete", region.after(() => discard(rule)))];
+    const buttons = (rule) => [
+      iconButton(
+        "edit",
+        "Edit",
+        region.after(() => editRule(rule)),
+      ),
+      iconButton(
+        "bin",
+        "Delete",
+        region.after(() => discard(rule)),
+      ),
+    ];
     const columns = [
       ["Applies to", (rule) => h("div.story", h("div", h("span.title", ruleTarget(rule)), h("small", rule.note)))],
-      ["Rule", (rule) => [badge(ACTIONS[rule.action].label, ACTIONS[rule.action].tone), " ", describeRule(rule)], "short"],
+      [
+        "Rule",
+        (rule) => [badge(ACTIONS[rule.action].label, ACTIONS[rule.action].tone), " ", describeRule(rule)],
+        "short",
+      ],
       ["Placement", (rule) => rule.placement ?? "Everywhere", "short"],
       state === "scheduled" && ["Starts", (rule) => time(rule.starts_at), "short"],
       ["Ends", (rule) => (rule.ends_at ? time(rule.ends_at) : "When deleted"), "short"],
@@ -26,8 +42,28 @@ export default function rules() {
     return rows.length > 0 && card(title, null, table(columns.filter(Boolean), rows));
   }
 
-  const none = () => h("section.card", empty("pin", "No rules yet", "Lists follow what readers do. Step in when the desk knows better."));
-  const region = live(() => items("rules"), (all) => (all.length ? Object.entries(STATES).map((state) => section(state, all)) : none()), 5);
-  const add = ([action, { label, symbol }]) => button(label, region.after(() => editRule({ action })), { symbol, kind: action === "pin" ? "primary" : "" });
-  return [header("Rules", "The desk's say over the lists. A rule holds at once and ends by itself.", Object.entries(ACTIONS).map(add)), region];
+  const none = () =>
+    h(
+      "section.card",
+      empty("pin", "No rules yet", "Lists follow what readers do. Step in when the desk knows better."),
+    );
+  const region = live(
+    () => items("rules"),
+    (all) => (all.length ? Object.entries(STATES).map((state) => section(state, all)) : none()),
+    5,
+  );
+  const add = ([action, { label, symbol }]) =>
+    button(
+      label,
+      region.after(() => editRule({ action })),
+      { symbol, kind: action === "pin" ? "primary" : "" },
+    );
+  return [
+    header(
+      "Rules",
+      "The desk's say over the lists. A rule holds at once and ends by itself.",
+      Object.entries(ACTIONS).map(add),
+    ),
+    region,
+  ];
 }

@@ -21,7 +21,10 @@ const OUTCOMES = {
 
 function outcomesCard(counts) {
   const rows = Object.keys(OUTCOMES).filter((name) => counts[name]);
-  const columns = [["Calls", (name) => [OUTCOMES[name][0], h("small", OUTCOMES[name][1])]], ["So far", (name) => count(counts[name]), "number"]];
+  const columns = [
+    ["Calls", (name) => [OUTCOMES[name][0], h("small", OUTCOMES[name][1])]],
+    ["So far", (name) => count(counts[name]), "number"],
+  ];
   return card("Is it working?", null, rows.length ? table(columns, rows) : h("p.muted", "No page has called yet."));
 }
 
@@ -39,7 +42,14 @@ const addPublicKey = () =>
     title: "New public key",
     lead: "It goes into your pages, so it is no secret. It works only from the sites that you name.",
     fields: {
-      origins: wide(lines("Sites", { required: true, rows: 3, placeholder: "https://www.example.com", hint: "One to a line. https://*.example.com covers subdomains." })),
+      origins: wide(
+        lines("Sites", {
+          required: true,
+          rows: 3,
+          placeholder: "https://www.example.com",
+          hint: "One to a line. https://*.example.com covers subdomains.",
+        }),
+      ),
       name: wide(text("Name")),
     },
     action: "Make the key",
@@ -48,42 +58,89 @@ const addPublicKey = () =>
 
 async function addSecretKey() {
   let made;
-  const fields = { kind: select("For", [["server", "Your own servers"], ["orp", "An ORP platform"]]), name: text("Name") };
-  await dialog({ title: "New secret key", fields, action: "Make the key", submit: async (key) => (made = await post("keys", key)) });
+  const fields = {
+    kind: select("For", [
+      ["server", "Your own servers"],
+      ["orp", "An ORP platform"],
+    ]),
+    name: text("Name"),
+  };
+  await dialog({
+    title: "New secret key",
+    fields,
+    action: "Make the key",
+    submit: async (key) => (made = await post("keys", key)),
+  });
   if (made) await reveal("Copy the key now", "It is shown only this once.", made.key);
 }
 
 async function showSecret() {
   const { secret } = await get("widget/secret");
-  await reveal("The secret for logins", "Keep it on your server. A login's signature is the hex HMAC-SHA256 of its id under this secret.", secret);
+  await reveal(
+    "The secret for logins",
+    "Keep it on your server. A login's signature is the hex HMAC-SHA256 of its id under this secret.",
+    secret,
+  );
 }
 
-const revoke = ({ id }) => confirm("Revoke this key?", "Whatever uses it stops working within a second.", "Revoke", () => remove(path`keys/${id}`));
+const revoke = ({ id }) =>
+  confirm("Revoke this key?", "Whatever uses it stops working within a second.", "Revoke", () =>
+    remove(path`keys/${id}`),
+  );
 
 export default function widget() {
   const columns = [
     ["Name", (key) => [h("b", key.name || "Unnamed"), h("small", key.origins?.join(", "))]],
     ["Kind", (key) => badge(...KINDS[key.kind]), "short"],
     ["Made", (key) => ago(key.created_at), "short"],
-    ["", (key) => iconButton("bin", "Revoke", region.after(() => revoke(key))), "buttons"],
+    [
+      "",
+      (key) =>
+        iconButton(
+          "bin",
+          "Revoke",
+          region.after(() => revoke(key)),
+        ),
+      "buttons",
+    ],
   ];
 
   function draw({ keys }) {
     const open = keys.filter(({ kind }) => kind === "public");
     const install = (key) => card("Paste this where the list should be", key.origins.join(", "), snippet(tags(key)));
     return [
-      open.length ? open.map(install) : h("section.card", empty("code", "No public key yet", "Make one for your site, and the lines to paste appear here.")),
+      open.length
+        ? open.map(install)
+        : h(
+            "section.card",
+            empty("code", "No public key yet", "Make one for your site, and the lines to paste appear here."),
+          ),
       card(
         "Consent",
         button("Secret for logins", showSecret, { kind: "small" }),
-        h("p.muted", "The widget stores and sends no identifier until the page says that it may. Have your consent banner run this on every page:"),
+        h(
+          "p.muted",
+          "The widget stores and sends no identifier until the page says that it may. Have your consent banner run this on every page:",
+        ),
         snippet("(window.scarec ||= []).push({ consent: true });"),
       ),
-      card("Keys", button("New secret key", region.after(addSecretKey), { symbol: "plus", kind: "small" }), keys.length ? table(columns, keys) : h("p.muted", "None but the admin key.")),
+      card(
+        "Keys",
+        button("New secret key", region.after(addSecretKey), { symbol: "plus", kind: "small" }),
+        keys.length ? table(columns, keys) : h("p.muted", "None but the admin key."),
+      ),
     ];
   }
 
   const region = live(() => get("keys"), draw);
   const outcomes = live(async () => (await get("stats/health")).widget, outcomesCard, 3);
-  return [header("Widget and keys", "One script tag and one element put a measured list on any page.", addButton("New public key", region.after(addPublicKey))), region, outcomes];
+  return [
+    header(
+      "Widget and keys",
+      "One script tag and one element put a measured list on any page.",
+      addButton("New public key", region.after(addPublicKey)),
+    ),
+    region,
+    outcomes,
+  ];
 }

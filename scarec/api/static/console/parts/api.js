@@ -30,4 +30,5 @@ export const items = async (address, query) => (await get(address, query)).items
 export const post = (address, body) => json(call("POST", address, { body }));
 export const put = (address, body) => json(call("PUT", address, { body }));
 export const remove = (address) => json(call("DELETE", address));
-export const save = async (name, address, query) => download(name, await (await call("GET", address, { query })).blob());
+export const save = async (name, address, query) =>
+  download(name, await (await call("GET", address, { query })).blob());

@@ -14,7 +14,9 @@ export function story({ id, title, url, image, category, published_at }, { linke
     src ? h("img.thumb", { src, alt: "", onerror }) : h("span.thumb"),
     h(
       "div",
-      href ? h("a.title", { href, target: "_blank", rel: "noreferrer", dir: "auto" }, title || id) : h("span.title", { dir: "auto" }, title || id),
+      href
+        ? h("a.title", { href, target: "_blank", rel: "noreferrer", dir: "auto" }, title || id)
+        : h("span.title", { dir: "auto" }, title || id),
       h("small", detail, detail && note && " · ", note),
     ),
   );
@@ -34,8 +36,14 @@ export function articlePicker(label, chosen, { placeholder = "Search by title, i
       try {
         const found = q ? await items("catalogue", { q, limit: 8 }) : [];
         if (q !== input.value.trim()) return;
-        const choices = found.map((article) => h("button", { type: "button", onclick: () => choose(article) }, story(article, { linked: false })));
-        fill(matches, choices, q && !found.length && h("small", "No live article matches, so this will be taken as an id."));
+        const choices = found.map((article) =>
+          h("button", { type: "button", onclick: () => choose(article) }, story(article, { linked: false })),
+        );
+        fill(
+          matches,
+          choices,
+          q && !found.length && h("small", "No live article matches, so this will be taken as an id."),
+        );
       } catch (error) {
         fill(matches, h("small.bad", error.message));
       }
@@ -48,7 +56,10 @@ export function articlePicker(label, chosen, { placeholder = "Search by title, i
     input.hidden = Boolean(article);
     summary.hidden = !article;
     fill(matches);
-    fill(summary, article && [story(article, { linked: false }), iconButton("edit", "Choose another article", () => choose(null))]);
+    fill(
+      summary,
+      article && [story(article, { linked: false }), iconButton("edit", "Choose another article", () => choose(null))],
+    );
     (summary.querySelector("button") ?? input).focus();
   }
 

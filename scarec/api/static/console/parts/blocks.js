@@ -11,22 +11,36 @@ export const card = (title, aside, ...content) =>
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 
-export const empty = (symbol, title, advice) => h("div.empty", icon(symbol), h("h3", title), h("p", advice));
+export const empty = (symbol, title, advice) => h("div.empty", icon(symbol), h("b", title), h("p", advice));
 
 export const stat = (label, value, note, picture) =>
   h("section.card.stat", h("h2", label), h("strong", value), h("small", note), picture);
 
 /** Columns are [heading, row => content, class]. On a narrow screen, each row becomes a block of labelled values. */
 export function table(columns, rows) {
-  const cells = (row) => columns.map(([heading, value, kind]) => h("td", { class: kind, "data-label": heading }, value(row)));
+  const cells = (row) =>
+    columns.map(([heading, value, kind]) => h("td", { class: kind, "data-label": heading }, value(row)));
   return h(
     "table",
-    h("thead", h("tr", columns.map(([heading, , kind]) => h("th", { class: kind, scope: "col" }, heading)))),
-    h("tbody", rows.map((row) => h("tr", cells(row)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map(([heading, , kind]) => (heading ? h("th", { class: kind, scope: "col" }, heading) : h("td"))),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", cells(row))),
+    ),
   );
 }
 
-export const facts = (entries) => h("dl.facts", entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+export const facts = (entries) =>
+  h(
+    "dl.facts",
+    entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 /** One of a few choices, given as {value: label}. */
 export function segmented(label, choices, chosen, onchange) {

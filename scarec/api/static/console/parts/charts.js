@@ -6,7 +6,8 @@ import { DAY, clock, compact, count, day, moment } from "./format.js";
 export const colour = (index) => `var(--series-${index % 6})`;
 
 const at = (share) => `${100 * share}%`;
-const canvas = (...shapes) => svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, shapes);
+const canvas = (...shapes) =>
+  svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, shapes);
 
 /** The least round number that splits into four round steps and is no less than `value`. */
 function ceiling(value) {
@@ -18,13 +19,16 @@ function ceiling(value) {
 function curve(values, top, tint, filled) {
   const runs = [[]];
   values.forEach((value, index) => {
-    if (Number.isFinite(value)) runs.at(-1).push([(100 * index) / Math.max(values.length - 1, 1), 100 - (100 * value) / top]);
+    if (Number.isFinite(value))
+      runs.at(-1).push([(100 * index) / Math.max(values.length - 1, 1), 100 - (100 * value) / top]);
     else runs.push([]);
   });
-  const shapes = runs.filter((run) => run.length).map((run) => [
-    filled && svg("path.area", { d: `M${run[0][0]},100L${run.join("L")}V100z` }),
-    svg(run.length > 1 ? "path.line" : "path.line.dot", { d: `M${run.join("L")}h0` }),
-  ]);
+  const shapes = runs
+    .filter((run) => run.length)
+    .map((run) => [
+      filled && svg("path.area", { d: `M${run[0][0]},100L${run.join("L")}V100z` }),
+      svg(run.length > 1 ? "path.line" : "path.line.dot", { d: `M${run.join("L")}h0` }),
+    ]);
   return svg("g", { style: { color: tint } }, shapes);
 }
 
@@ -32,7 +36,10 @@ export const sparkline = (values, tint = colour(0)) =>
   h("div.sparkline", canvas(curve(values, 1.1 * Math.max(...values.filter(Number.isFinite), 1e-9), tint, true)));
 
 export const legend = (series) =>
-  h("ul.legend", series.map(({ name }, index) => h("li", { style: { "--tint": colour(index) } }, name)));
+  h(
+    "ul.legend",
+    series.map(({ name }, index) => h("li", { style: { "--tint": colour(index) } }, name)),
+  );
 
 /** Series are {name, values}, with a value for each of `times`. */
 export function timeChart(label, times, series, { format = count, axis = compact, least = 4, filled = true } = {}) {
@@ -45,7 +52,9 @@ export function timeChart(label, times, series, { format = count, axis = compact
   const onpointermove = ({ clientX }) => {
     const { left, width } = plot.getBoundingClientRect();
     const index = Math.max(0, Math.min(times.length - 1, Math.round((last * (clientX - left)) / width)));
-    const rows = series.map(({ name, values }, n) => h("li", { style: { "--tint": colour(n) } }, name, h("b", format(values[index]))));
+    const rows = series.map(({ name, values }, n) =>
+      h("li", { style: { "--tint": colour(n) } }, name, h("b", format(values[index]))),
+    );
     fill(cursor, h(index > last / 2 ? "div.tip.before" : "div.tip", moment(times[index]), h("ul.legend", rows)));
     cursor.style.left = at(index / last);
     cursor.hidden = false;
@@ -53,7 +62,9 @@ export function timeChart(label, times, series, { format = count, axis = compact
   const plot = h(
     "div.plot",
     { onpointermove, onpointerleave: () => (cursor.hidden = true) },
-    [0, 1, 2, 3, 4].map((step) => h("div.rule", { style: { bottom: at(step / 4) } }, h("span", axis((top * step) / 4)))),
+    [0, 1, 2, 3, 4].map((step) =>
+      h("div.rule", { style: { bottom: at(step / 4) } }, h("span", axis((top * step) / 4))),
+    ),
     marks.map((index) => h("span.mark", { style: { left: at(index / last) } }, tick(times[index]))),
     canvas(series.map(({ values }, index) => curve(values, top, colour(index), filled))),
     cursor,
@@ -62,7 +73,8 @@ export function timeChart(label, times, series, { format = count, axis = compact
   return h("div.chart", { role: "img", "aria-label": `${label}. Latest: ${latest}` }, plot);
 }
 
-export const bar = (share, tint = colour(0)) => h("div.bar", h("i", { style: { width: at(share || 0), background: tint } }));
+export const bar = (share, tint = colour(0)) =>
+  h("div.bar", h("i", { style: { width: at(share || 0), background: tint } }));
 
 /** An estimate and its interval, on a scale from 0 to `top`. */
 export const interval = (value, low, high, top, tint) =>

@@ -21,7 +21,14 @@ export async function placementField(none, options) {
 
 export const strategyNames = async () => (await items("strategies")).map(({ name }) => name);
 
-export const strategyField = (suggestions, options) => text("Strategy", { suggestions, placeholder: "The default", ...options });
+export const strategyField = (suggestions, options) =>
+  text("Strategy", { suggestions, placeholder: "The default", ...options });
 
 export const nameField = (options) =>
-  text("Name", { required: true, maxlength: 40, pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]*", title: "Letters, digits, dots, dashes and underscores", ...options });
+  text("Name", {
+    required: true,
+    maxlength: 40,
+    pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]*",
+    title: "Letters, digits, dots, dashes and underscores",
+    ...options,
+  });

@@ -11,7 +11,11 @@ const dates = (options) => (at) => (at ? new Date(at).toLocaleString("en-GB", op
 
 export const count = numbers({ maximumFractionDigits: 0 });
 export const compact = numbers({ notation: "compact", maximumFractionDigits: 1 });
-export const figure = numbers({ maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
+export const figure = numbers({
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 export const percent = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const wholePercent = numbers({ style: "percent", maximumFractionDigits: 1 });
 export const change = numbers({ style: "percent", signDisplay: "exceptZero" });
@@ -22,7 +26,11 @@ export const clock = dates({ hour: "2-digit", minute: "2-digit" });
 export const day = dates({ day: "numeric", month: "short" });
 export const moment = dates({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
-const UNITS = [["year", 365 * DAY], ["day", DAY], ["hour", HOUR]];
+const UNITS = [
+  ["year", 365 * DAY],
+  ["day", DAY],
+  ["hour", HOUR],
+];
 const relative = new Intl.RelativeTimeFormat("en");
 
 export function ago(at) {

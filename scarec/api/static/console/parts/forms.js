@@ -7,7 +7,13 @@ export function field(label, control, hint, read) {
 }
 
 export function text(label, { hint, suggestions, ...attributes } = {}) {
-  const list = suggestions && h("datalist", { id: `list-${Math.random()}` }, suggestions.map((value) => h("option", { value })));
+  const list =
+    suggestions &&
+    h(
+      "datalist",
+      { id: `list-${Math.random()}` },
+      suggestions.map((value) => h("option", { value })),
+    );
   const input = h("input", { autocomplete: "off", spellcheck: "false", list: list?.id, ...attributes });
   const node = field(label, input, hint, () => input.value.trim() || undefined);
   if (list) node.append(list);
@@ -22,12 +28,21 @@ export function number(label, { hint, ...attributes } = {}) {
 /** Several values, one to a line: a category may well have a comma in it. */
 export function lines(label, { hint, value = [], ...attributes } = {}) {
   const area = h("textarea", { rows: 2, spellcheck: "false", ...attributes }, value.join("\n"));
-  return field(label, area, hint, () => area.value.split("\n").map((line) => line.trim()).filter(Boolean));
+  return field(label, area, hint, () =>
+    area.value
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean),
+  );
 }
 
 /** Choices are [value, label]; the values may be of any type. */
 export function select(label, choices, { hint, value, ...attributes } = {}) {
-  const menu = h("select", attributes, choices.map(([choice, name]) => h("option", { selected: choice === value }, name)));
+  const menu = h(
+    "select",
+    attributes,
+    choices.map(([choice, name]) => h("option", { selected: choice === value }, name)),
+  );
   return field(label, menu, hint, () => choices[menu.selectedIndex]?.[0]);
 }
 
@@ -61,7 +76,16 @@ export function dialog({ title, lead, content, fields = {}, action, danger, subm
   const box = h(
     "dialog",
     { "aria-label": title },
-    h("form", { onsubmit }, h("h2", title), lead && h("p.muted", lead), content, h("div.fields", Object.values(fields)), failure, h("div.actions", cancel, confirm)),
+    h(
+      "form",
+      { onsubmit },
+      h("h2", title),
+      lead && h("p.muted", lead),
+      content,
+      h("div.fields", Object.values(fields)),
+      failure,
+      h("div.actions", cancel, confirm),
+    ),
   );
   document.body.append(box);
   box.showModal();

@@ -72,7 +72,14 @@ function ask(label, refusal) {
       h("label.field", h("span", label), input),
       refusal && h("p.notice.bad", { role: "alert" }, refusal),
       h("button.primary", "Sign in"),
-      h("p.muted", "The admin key is in ", h("code", "admin.key"), " in the data folder, or set by ", h("code", "SCAREC_ADMIN_KEY"), "."),
+      h(
+        "p.muted",
+        "The admin key is in ",
+        h("code", "admin.key"),
+        " in the data folder, or set by ",
+        h("code", "SCAREC_ADMIN_KEY"),
+        ".",
+      ),
     );
     fill(document.body, h("main.sign-in", form));
     input.focus();

@@ -7,7 +7,11 @@ import { SERVICE, logo, signOut } from "./session.js";
 export function shell(menu, [address, symbol, label], main) {
   const toggle = iconButton("menu", "Menu", () => (toggle.ariaExpanded = String(toggle.ariaExpanded === "false")));
   const fold = () => (toggle.ariaExpanded = "false");
-  const footer = h("footer", h("a", { href: new URL(address, SERVICE) }, icon(symbol), label), h("button", { onclick: signOut }, icon("leave"), "Sign out"));
+  const footer = h(
+    "footer",
+    h("a", { href: new URL(address, SERVICE) }, icon(symbol), label),
+    h("button", { onclick: signOut }, icon("leave"), "Sign out"),
+  );
   const navigation = h("nav", { onclick: ({ target }) => target.closest("a") && fold() }, menu, footer);
   fold();
   fill(document.body, h("div.shell", h("aside.sidebar", h("div.brand", logo(), "ScaRec", toggle), navigation), main));

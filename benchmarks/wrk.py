@@ -16,14 +16,14 @@ SERIAL = "<serial>"  # in a target or body, this becomes 8 digits that count the
 
 _SCRIPT = """
 local requests, sent, thread = {}, 0
-local mark, wanted, serial, numbered
+local mark, wanted, banned, serial, numbered
 short = 0
 
 function setup(t) thread = t end
 
 function init(args)
   local file = assert(io.open(args[1], "rb"))
-  serial, mark, wanted = tonumber(args[2]), args[3], tonumber(args[4])
+  serial, mark, wanted, banned = tonumber(args[2]), args[3], tonumber(args[4]), args[5]
   for length in file:lines() do
     requests[#requests + 1] = file:read(tonumber(length))
     numbered = numbered or requests[#requests]:find("<serial>", 1, true)
@@ -41,7 +41,7 @@ end
 function response(_, _, body)
   local found, at = 0, body:find(mark, 1, true)
   while at do found, at = found + 1, body:find(mark, at + #mark, true) end
-  if found < wanted then short = short + 1 end
+  if found < wanted or (banned and body:find(banned, 1, true)) then short = short + 1 end
 end
 
 function done(summary, latency)
@@ -61,6 +61,10 @@ class Request:
     body: bytes = b""  # JSON
     method: str | None = None  # POST with a body, else GET
 
+    @property
+    def verb(self) -> str:
+        return self.method or ("POST" if self.body else "GET")
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -68,6 +72,7 @@ class Expected:
 
     text: str
     times: int = 1
+    without: str | None = None  # what it must not hold
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class Load:
     p99: float
     slowest: float
     failed: int  # broken connections, timeouts, and statuses from 400
-    short: int  # answers that lacked what was expected
+    short: int  # answers that were not as expected
 
     @property
     def rate(self) -> float:
@@ -114,16 +119,16 @@ def hammer(
         # wrk leaves answers slower than its timeout out of the percentiles, so none may be.
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", f"--timeout={seconds + 1}s", f"--script={script}"]
         arguments = [str(texts), str(first_serial), expected.text, str(expected.times)]
+        arguments += [expected.without] if expected.without else []
         report = subprocess.run(["wrk", *options, url, "--", *arguments], stdout=subprocess.PIPE, check=True).stdout
     return msgspec.json.decode(report.splitlines()[-1], type=Load)
 
 
 def _text(url: str, request: Request, headers: Mapping[str, str]) -> bytes:
     parts = urlsplit(url)
-    method = request.method or ("POST" if request.body else "GET")
     fields = {"Host": parts.netloc, **headers}
-    if method != "GET":
+    if request.verb != "GET":
         fields |= {"Content-Type": "application/json", "Content-Length": str(len(request.body))}
-    lines = [f"{method} {parts.path.rstrip('/')}{request.target} HTTP/1.1"]
+    lines = [f"{request.verb} {parts.path.rstrip('/')}{request.target} HTTP/1.1"]
     lines += [f"{name}: {value}" for name, value in fields.items()]
     return "\r\n".join([*lines, "", ""]).encode() + request.body

@@ -1,0 +1,188 @@
+"""Measures one running service, ScaRec or Gorse, on a log's traffic, so that the two can be compared.
+
+    python benchmarks/rival.py speed|hits scarec|gorse URL KEY LOG...
+
+Start the service empty, and alone on the machine. Neither should work in the background while it is timed: run ScaRec
+with SCAREC_CLOCK=events, and give Gorse long fit periods, as this starts each of its cycles itself.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+from statistics import mean, median
+
+import click
+from msgspec import structs
+from rival_services import LENGTH, Gorse, ScaRec, Service, wait_for
+from rival_traffic import Traffic
+from wrk import SERIAL, Request, hammer
+
+from scarec.cli.reading import reading_options, shown_log
+from scarec.importers.reading import ReadingOptions
+from scarec.records import Article
+from scarec.times import SECOND, parse_duration, wall_clock
+
+SERVICES = {"scarec": ScaRec, "gorse": Gorse}
+BATCH = 2000  # records in a bulk call
+READERS = 20_000  # who ask for lists in turn
+BURST = 500  # readers who open a breaking story
+RUNS = 3  # of each timing, of which the median is shown
+
+
+def show(label: str, figure: object) -> None:
+    click.echo(f"{label:58} {figure}")
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+class Feed:
+    """Sends the traffic in order, each article just before its first read."""
+
+    def __init__(self, service: Service, traffic: Traffic) -> None:
+        self._service, self._reads, self._unsent, self._sent = service, traffic.reads, dict(traffic.articles), 0
+
+    def until(self, index: int) -> float:
+        """Returns the seconds that the service took to acknowledge the reads."""
+        reads, self._sent = self._reads[self._sent : index], max(index, self._sent)
+        new = [self._unsent.pop(read.article) for read in reads if read.article in self._unsent]
+        self._send([self._service.articles(new[i : i + BATCH]) for i in range(0, len(new), BATCH)])
+        return self._send([self._service.impressions(reads[i : i + BATCH]) for i in range(0, len(reads), BATCH)])
+
+    def _send(self, requests: Sequence[Request]) -> float:
+        return timed(lambda: [self._service.call(request) for request in requests])
+
+
+def bulk(service: Service, traffic: Traffic) -> None:
+    sending = Feed(service, traffic).until(count := len(traffic.reads))
+    waiting = timed(service.refresh)
+    show(f"{count:,} impressions in bulk, acknowledged", f"{count / sending:,.0f}/s")
+    show("  until they count in lists", f"{count / (sending + waiting):,.0f}/s ({waiting:.1f} s more)")
+
+
+def lists(service: Service, traffic: Traffic, seconds: int, connections: int) -> None:
+    visits = traffic.latest_visits(READERS)
+    for endpoint in service.endpoints:
+        requests = [endpoint.request(visit) for visit in visits]
+        loads = [
+            hammer(
+                service.url, share, service.headers, seconds=seconds, connections=connections, expected=endpoint.full
+            )
+            for share in (requests[run::RUNS] for run in range(RUNS))
+        ]
+        faulty = [load for load in loads if load.failed or load.short]
+        show(f"lists from {endpoint.name}", (faulty or [sorted(loads, key=lambda load: load.rate)[RUNS // 2]])[0])
+
+
+def breaking_story(service: Service, traffic: Traffic, id: str) -> tuple[float, float]:
+    """Seconds until a new article is among the newest, and from a burst of reads until it is in a reader's own list."""
+    bystander, *crowd = traffic.latest_visits(BURST + 1)
+
+    def shows(request: Request) -> None:
+        wait_for(f"{id} in {request.target}", lambda: id in service.ids(request), 0.02)
+
+    start = time.perf_counter()
+    service.call(service.articles([Article(id, title="Breaking", published_at=(now := wall_clock()))]))
+    # Under the events clock it takes a read to move the time on, as one always does on a live site.
+    service.call(service.impressions([structs.replace(crowd[-1][-1], at=now)]))
+    shows(service.newest)
+    listed = time.perf_counter() - start
+
+    burst = service.impressions([structs.replace(visit[-1], article=id, at=wall_clock()) for visit in crowd])
+    start = time.perf_counter()
+    service.call(burst)
+    service.start_refresh()
+    shows(service.endpoints[0].request(bystander))
+    recommended = time.perf_counter() - start
+    service.refresh()  # so that no cycle runs on into the next timing
+    return listed, recommended
+
+
+def freshness(service: Service, traffic: Traffic) -> None:
+    listed, recommended = zip(
+        *(breaking_story(service, traffic, f"breaking-{run}") for run in range(RUNS)), strict=True
+    )
+    show("a new article is among the newest after", f"{median(listed):.2f} s")
+    show(f"  and, from {BURST} reads of it, in a reader's list after", f"{median(recommended):.2f} s")
+
+
+def singles(service: Service, traffic: Traffic, seconds: int, connections: int) -> None:
+    reads = [structs.replace(read, user=SERIAL, at=wall_clock()) for read in traffic.reads[-READERS:]]
+    requests = [service.impressions([read]) for read in reads]
+    load = hammer(service.url, requests, service.headers, seconds=RUNS * seconds, connections=connections)
+    waiting = timed(service.refresh)
+    show("single impressions of new readers, acknowledged", load)
+    show("  until they count in lists", f"{load.requests / (load.seconds + waiting):,.0f}/s ({waiting:.1f} s more)")
+
+
+def hits(service: Service, traffic: Traffic, starts: Sequence[int], cases: int) -> None:
+    """A round is one refresh and then a run of consecutive cases, so a slow cycle counts against neither service."""
+    feed, endpoints = Feed(service, traffic), service.endpoints
+    ranks: dict[str, list[float]] = {endpoint.name: [] for endpoint in endpoints}
+    ages, done = [], 0
+    for number, start in enumerate(starts):
+        feed.until(start := max(start, done))
+        service.refresh()
+        if number == 0:
+            service.train()
+        for index, target in islice(traffic.cases(start), cases):
+            feed.until(done := index + 1)
+            ages.append(((traffic.reads[index].at or 0) - (traffic.reads[start].at or 0)) / SECOND)
+            for endpoint in endpoints:
+                ids = service.ids(endpoint.request(traffic.visit(index)))[:LENGTH]
+                ranks[endpoint.name].append(1 / (ids.index(target) + 1) if target in ids else 0)
+        so_far = ", ".join(f"{mean(map(bool, found)):.3f}" for found in ranks.values() if found)
+        click.echo(f"round {number + 1} of {len(starts)}: {so_far}", err=True)
+    show(f"{len(ages):,} next reads, after {len(starts)} refreshes", f"{mean(ages):.0f} s of the log old on average")
+    for name, found in ranks.items():
+        show(f"  {name}", f"HR@{LENGTH} {mean(map(bool, found)):.3f}, MRR@{LENGTH} {mean(found):.3f}")
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.argument("measure", type=click.Choice(["speed", "hits"]))
+@click.argument("name", type=click.Choice(list(SERVICES)))
+@click.argument("url")
+@click.argument("key")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--start", type=parse_duration, default="34h", help="How far into the log the history begins.")
+@click.option("--history", type=parse_duration, default="24h", help="The traffic that is sent first.")
+@click.option("--stretch", type=parse_duration, default="12h", help="hits: the traffic after it, with the cases.")
+@click.option("--rounds", type=click.IntRange(1), default=12, help="hits: refreshes, evenly spaced over the stretch.")
+@click.option("--cases", type=click.IntRange(1), default=200, help="hits: cases after each refresh.")
+@click.option("--seconds", type=click.IntRange(1), default=4, help="speed: the length of a run of wrk.")
+@click.option("--connections", type=click.IntRange(1), default=16, help="speed: of wrk.")
+@reading_options
+def main(
+    measure: str,
+    name: str,
+    url: str,
+    key: str,
+    paths: Sequence[Path],
+    start: int,
+    history: int,
+    stretch: int,
+    rounds: int,
+    cases: int,
+    seconds: int,
+    connections: int,
+    reading: ReadingOptions,
+) -> None:
+    service = SERVICES[name](url, key)
+    with shown_log(paths, reading) as log:
+        traffic = Traffic(log, start, history + stretch if measure == "hits" else history)
+    if measure == "hits":
+        hits(service, traffic, [traffic.index_at(history + stretch * i // rounds) for i in range(rounds)], cases)
+        return
+    bulk(service, traffic)
+    service.train()
+    lists(service, traffic, seconds, connections)
+    freshness(service, traffic)
+    singles(service, traffic, seconds, connections)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@ import multiprocessing
 import signal
 import time
 from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
@@ -14,26 +15,30 @@ from msgspec import structs
 from scarec.importers.feeds.entries import FeedError
 from scarec.importers.feeds.fetching import web_client
 from scarec.importers.feeds.polling import FeedSettings, Memory, harvest
+from scarec.recommend.warm_up import sample_snapshot
 from scarec.records import ArticleChange
 from scarec.settings import Settings, from_environment
 from scarec.storage.connection import UNAVAILABLE, connect
 from scarec.storage.feeds import Feed, Poll, Polls
 from scarec.storage.log import Log, LogFull
+from scarec.storage.replica import Replica
 from scarec.times import millis, wall_clock
 
 LOOK_EVERY = 1.0  # seconds
 BATCH = 200  # articles to a log entry
 
 
-def poll(log: Log, publisher: str, id: str, feed: Feed, settings: FeedSettings) -> None:
+def poll(log: Log, replica: Replica, id: str, feed: Feed, settings: FeedSettings) -> None:
     """What is remembered of a feed changes only once its articles are in the log, so a failure loses none."""
-    polls = Polls(log.client, publisher)
+    polls, changes = Polls(log.client, replica.publisher), []
     before = polls.get(id)
     try:
         found = harvest(feed, msgspec.json.decode(polls.memory(id) or b"{}", type=Memory), settings)
-        changes = [ArticleChange(update, "feed") for update in found.changed] if found else []
+        if found and found.changed:
+            replica.catch_up(None)
+            changes = [ArticleChange(update, "feed") for update in found.updates(replica.snapshot)]
         for start in range(0, len(changes), BATCH):
-            log.append(publisher, changes[start : start + BATCH])
+            log.append(replica.publisher, changes[start : start + BATCH])
     except (FeedError, LogFull) as error:
         _fail(polls, id, str(error))
         return
@@ -41,7 +46,7 @@ def poll(log: Log, publisher: str, id: str, feed: Feed, settings: FeedSettings) 
     if found is None:
         polls.record(id, structs.replace(before, status="ok", error=None, polled_at=now))
         return
-    listing, changed_at = found.listing, now if found.changed else before.changed_at
+    listing, changed_at = found.listing, now if changes else before.changed_at
     counts = len(found.memory.digests), listing.entries.count(None)
     outcome = Poll("ok", None, listing.format, listing.title, now, changed_at, *counts)
     polls.record(id, outcome, msgspec.json.encode(found.memory))
@@ -51,9 +56,17 @@ def _fail(polls: Polls, id: str, cause: str) -> None:
     polls.record(id, structs.replace(polls.get(id), status="failed", error=cause[:1000], polled_at=wall_clock()))
 
 
+@cache
+def _prepare() -> None:
+    """What each poll would otherwise load for itself, and a site with no feeds need never load."""
+    web_client()
+    sample_snapshot()
+
+
 class Poller:
-    def __init__(self, log: Log, settings: FeedSettings) -> None:
-        self._log, self._settings = log, settings
+    def __init__(self, settings: Settings) -> None:
+        self._log, self._shared = Log(connect(settings.redis_url), settings), settings
+        self._settings = from_environment(FeedSettings, "feeds")
         self._running: dict[tuple[str, str], BaseProcess] = {}
         self._started: dict[tuple[str, str], float] = {}
 
@@ -76,8 +89,9 @@ class Poller:
         def work() -> None:
             signal.setitimer(signal.ITIMER_REAL, self._settings.timeout.total_seconds())
             with suppress(KeyboardInterrupt, *UNAVAILABLE):
-                poll(self._log, publisher, id, feed, self._settings)
+                poll(self._log, Replica(self._log.client, publisher, self._shared), id, feed, self._settings)
 
+        _prepare()
         child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
         child.start()
         self._running[publisher, id], self._started[publisher, id] = child, time.monotonic()
@@ -96,9 +110,8 @@ class Poller:
 
 
 def run(settings: Settings) -> None:
-    poller = Poller(Log(connect(settings.redis_url), settings), from_environment(FeedSettings, "feeds"))
+    poller = Poller(settings)
     logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each address, and a feed's may hold a token
-    web_client()
     while True:
         with suppress(*UNAVAILABLE):
             poller.step()

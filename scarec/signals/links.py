@@ -56,7 +56,10 @@ class Links(View):
                 self._slots.setdefault(link, set()).add(slot)
             self.linked[slot] = bool(link)
 
+    def all(self, snapshot: Snapshot, link: str) -> list[Article]:
+        """The live articles with this `link_id`."""
+        return list(filter(None, map(snapshot.live.articles.__getitem__, self._slots.get(link, ()))))
+
     def find(self, snapshot: Snapshot, link: str) -> Article | None:
-        """The newest live article with this `link_id`."""
-        slots = self._slots.get(link)
-        return snapshot.live.articles[max(slots, key=snapshot.live.facts["born"].__getitem__)] if slots else None
+        """Of several, the portal's own before a feed's, and then the newest."""
+        return max(self.all(snapshot, link), key=lambda a: (a.id != link, a.first_seen, a.id), default=None)

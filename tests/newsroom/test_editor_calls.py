@@ -110,6 +110,22 @@ def test_a_feed_reaches_the_widget_and_a_takedown_outlasts_it(desk, portal):
     desk.call("DELETE", f"feeds/{feed['id']}")
 
 
+def test_a_page_that_comes_both_by_feed_and_from_the_portal_is_one_article(desk, portal):
+    def poll_until_listed(title):
+        portal.pages["/rss"] = rss(item("a", "From the feed"), item("z", "From the feed"), item(title))
+        desk.call("POST", "feeds", {"url": f"{portal.url}/rss"})
+        eventually(lambda: desk.call("GET", "catalogue", q=title)["items"])
+        desk.call("POST", "sync")
+        return [item["title"] for item in desk.call("GET", "recommendations", limit=50)["items"]]
+
+    titles = poll_until_listed("first")
+    assert (titles.count("Story a"), titles.count("From the feed")) == (1, 1)
+    desk.publish("z")
+    titles = poll_until_listed("second")
+    assert (titles.count("Story z"), titles.count("From the feed")) == (1, 0)
+    assert ids(desk.call("GET", "catalogue", q="https://news.example/z")).endswith("z")
+
+
 def test_the_console_finds_publishers_traffic_and_strategies(desk):
     desk.call("POST", "impressions", [{"article": "a", "user": user} for user in ("ann", "ann", "bob")])
     (own,) = (p for p in desk.call("GET", "publishers")["items"] if p["id"] == desk.publisher)

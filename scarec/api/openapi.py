@@ -82,6 +82,9 @@ def _exchange(operation: Operation, schemas: dict[Any, Json]) -> Json:
         "x-key-kinds": list(operation.keys),
         "responses": {str(operation.status): success, "4XX": failure, "503": failure},
     }
+    if operation.report:
+        success["content"]["text/csv"] = {}
+        exchange["responses"]["202"] = {"description": "It is being worked out: ask again"}
     if operation.body:
         exchange["requestBody"] = {
             "required": True,

@@ -62,14 +62,16 @@ class Operation:
     body: type | None
     record: type | None
     returns: Any
+    report: bool
 
 
 def operation(
-    keys: tuple[KeyKind, ...] = SERVERS, status: int = 200, media_type: str = falcon.MEDIA_JSON
+    keys: tuple[KeyKind, ...] = SERVERS, status: int = 200, media_type: str = falcon.MEDIA_JSON, report: bool = False
 ) -> Callable[[Callable[..., Any]], Callable[..., None]]:
     """The method takes a `Call`, the path's fields and, if it names them, `query`, `body` or `records`.
 
     With no `query` type it still takes `publisher`. It returns a value to send as JSON, bytes, or None.
+    A `report` may also be a spreadsheet, or a 202 while it is being worked out.
     """
 
     def decorate(method: Callable[..., Any]) -> Callable[..., None]:
@@ -98,7 +100,7 @@ def operation(
             if result is not None:
                 resp.content_type, resp.data = media_type, result if type(result) is bytes else _encode(result)
 
-        described = Operation(keys, status, media_type, query_type, hints.get("body"), record, hints["return"])
+        described = Operation(keys, status, media_type, query_type, hints.get("body"), record, hints["return"], report)
         respond.operation = described  # type: ignore[attr-defined]
         return respond
 

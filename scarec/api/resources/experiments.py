@@ -95,10 +95,10 @@ class ExperimentStop(Resource):
 class ExperimentResults(Resource):
     path = "/v1/experiments/{id}/results"
 
-    @operation(ADMIN_ONLY)
+    @operation(ADMIN_ONLY, report=True)
     def on_get(self, call: Call, id: str, query: ReportQuery) -> ResultsReport:
         """Compare an experiment's variants
 
-        Clicks per list, with 95% intervals that take the reader as the unit. 202 means: ask again.
+        Clicks per list, with 95% intervals that take the reader as the unit.
         """
         return send_report(self.services, call, query, Results(_shelf(self, call).get(id)), ResultsReport)

@@ -14,6 +14,7 @@ from scarec.times import SECOND
 COUNTERS = {
     "lists": ("Lists served", ["publisher", "strategy", "degraded"]),
     "errors": ("Complaints about answers, from portals and ORP", ["publisher", "source"]),
+    "widget": ("The widget's reads and refused calls, by what became of them", ["publisher", "outcome"]),
 }
 
 

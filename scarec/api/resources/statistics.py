@@ -56,11 +56,11 @@ class ChangesQuery(ReportQuery):
 class TrafficStatistics(Resource):
     path = "/v1/stats/traffic"
 
-    @operation(ADMIN_ONLY)
+    @operation(ADMIN_ONLY, report=True)
     def on_get(self, call: Call, query: SeriesQuery) -> reports.TrafficReport:
         """Reads over time
 
-        Reloads are not counted. 202 means: ask again.
+        Reloads are not counted.
         """
         return send_report(self.services, call, query, reports.Traffic(*query.spans), reports.TrafficReport)
 
@@ -68,12 +68,9 @@ class TrafficStatistics(Resource):
 class MostReadArticles(Resource):
     path = "/v1/stats/articles"
 
-    @operation(ADMIN_ONLY)
+    @operation(ADMIN_ONLY, report=True)
     def on_get(self, call: Call, query: MostReadQuery) -> reports.MostReadReport:
-        """The most-read articles
-
-        202 means: ask again.
-        """
+        """The most-read articles"""
         question = reports.MostRead(parse_duration(query.period), query.limit)
         return send_report(self.services, call, query, question, reports.MostReadReport)
 
@@ -81,11 +78,11 @@ class MostReadArticles(Resource):
 class ClickThroughStatistics(Resource):
     path = "/v1/stats/click-through"
 
-    @operation(ADMIN_ONLY)
+    @operation(ADMIN_ONLY, report=True)
     def on_get(self, call: Call, query: ClickThroughQuery) -> reports.ClickThroughReport:
         """Lists served, seen and clicked
 
-        A click counts at the time of its list. 202 means: ask again.
+        A click counts at the time of its list.
         """
         question = reports.ClickThrough(*query.spans, query.by, query.placement)
         return send_report(self.services, call, query, question, reports.ClickThroughReport)
@@ -94,10 +91,7 @@ class ClickThroughStatistics(Resource):
 class ChangeLog(Resource):
     path = "/v1/changes"
 
-    @operation(ADMIN_ONLY)
+    @operation(ADMIN_ONLY, report=True)
     def on_get(self, call: Call, query: ChangesQuery) -> reports.ChangesReport:
-        """Changes to rules, placements, experiments and feeds, newest first
-
-        202 means: ask again.
-        """
+        """Changes to rules, placements, experiments and feeds, newest first"""
         return send_report(self.services, call, query, reports.Changes(query.limit), reports.ChangesReport)

@@ -18,6 +18,7 @@ services = Services(Settings.load())
 _app = create_app(services)
 warm_up(services.facade)
 gc.freeze()  # the collector would otherwise copy the pages that the workers share, and pause to do it
+gc.set_threshold(20_000)  # requests make no cycles
 
 uwsgi.post_fork_hook = services.start
 uwsgi.atexit = services.do_chores

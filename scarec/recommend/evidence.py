@@ -19,7 +19,7 @@ from scarec.signals.counters import fading
 from scarec.signals.snapshot import Snapshot, View
 from scarec.signals.text.index import TextIndex
 
-VOTED, NEWEST = 100, 4  # candidates
+VOTED, NEWEST = 92, 4  # candidates
 _RECENT = Recent()
 
 
@@ -64,10 +64,7 @@ class Evidence:
         voted = candidates.candidates(
             counters, snapshot.live.facts, left, hot, chance, request.current, request.read, segments, ballots
         )
-        # Popularity comes again for when a filter leaves few of the voted articles.
-        limit = request.query.limit
-        newest = [Proposal(slots, NEWEST) for slots, _ in _RECENT.propose(request)]
-        return [Proposal(voted, max(VOTED, limit)), Proposal(hot, limit), *newest]
+        return [Proposal(voted, max(VOTED, request.query.limit + NEWEST)), Proposal(_RECENT.order(request), NEWEST)]
 
     def describe(self, request: Request, slots: Slots) -> tuple[Floats, Floats]:
         """Features as [feature, candidate], and the situation."""

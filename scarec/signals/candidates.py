@@ -11,6 +11,7 @@ from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY,
 from scarec.signals.rows import Rows
 
 HOT = 200  # articles that popularity votes for
+RESERVE = 4000  # less popular ones that come after the voted ones, for when a filter leaves few of those
 RECENT_READS = 8
 
 _STEPS = 128  # votes are sorted into this many steps of a quarter octave, from 4 down
@@ -94,7 +95,10 @@ def candidates(
         starts[steps[i] + 1] += 1
     for step in range(_STEPS):
         starts[step + 1] += starts[step]
-    order = np.empty(n, np.int32)
+    reserve = hot[HOT : HOT + RESERVE]
+    order = np.empty(n + len(reserve), np.int32)
+    for i in range(len(reserve)):
+        order[n + i] = reserve[i]
     for i in range(n):
         order[starts[steps[i]]] = voted[i]
         starts[steps[i]] += 1

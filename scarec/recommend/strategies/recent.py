@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scarec.recommend.request import ARTICLE_SEGMENTS, Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.signals.arrays import Scores, Slots
-from scarec.signals.live import NEVER
 from scarec.times import DAY, MINUTE, millis
 
 
@@ -26,8 +25,8 @@ class Recent(Strategy):
 
     def propose(self, request: Request) -> Iterator[Proposal]:
         if segment := self._segment(request):
-            yield Proposal(self._order(request, segment))
-        yield Proposal(self._order(request, None))
+            yield Proposal(self.order(request, segment))
+        yield Proposal(self.order(request))
 
     def score(self, request: Request, slots: Slots) -> Scores:
         scores = self._freshness_of(request, slots)
@@ -54,13 +53,13 @@ class Recent(Strategy):
     def _segment(self, request: Request) -> tuple[str, str] | None:
         return request.segment(request.query.by) if request.query.by in ARTICLE_SEGMENTS else None
 
-    def _order(self, request: Request, segment: tuple[str, str] | None) -> Slots:
+    def order(self, request: Request, segment: tuple[str, str] | None = None) -> Slots:
         def freshest_first() -> Slots:
             if segment:
-                order = self._order(request, None)
+                order = self.order(request)
                 return order[request.within(segment)[order]]
             facts = request.snapshot.live.facts
-            slots = np.flatnonzero((facts["key"] != 0) & (facts["opens"] != NEVER)).astype(np.int32)
+            slots = np.flatnonzero((facts["key"] != 0) & (facts["opens"] < request.now + MINUTE)).astype(np.int32)
             return slots[np.lexsort((-facts["born"][slots], -self._freshness_of(request, slots)))]
 
         return request.snapshot.cached_for_articles((self, segment, request.now // MINUTE), freshest_first)

@@ -56,8 +56,7 @@ def summarise(trial: Trial, plan: Plan) -> Report:
     days = np.array([format_time(day * DAY)[:10] for day in (at // DAY).tolist()])
     kinds = np.where(_returning(trial, reads), "returning", "new")
     hours = ((at - start) // (period * HOUR) + 0.5) * period
-    articles = max(len(recording.ids), *(int(lists.articles.max()) + 1 for lists in trial.lists.values()))
-    popularity = np.bincount(recording.article[recording.reads.at >= start], minlength=articles).astype(float)
+    popularity = np.bincount(recording.article[recording.reads.at >= start], minlength=len(trial.ids)).astype(float)
     rest = _rest_of_visits(trial)
 
     for contender, lists in trial.lists.items():

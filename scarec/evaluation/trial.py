@@ -33,7 +33,7 @@ class Plan:
 class Lists:
     """One contender's answers, a row for each moment."""
 
-    articles: NDArray[np.int32]  # numbered as in the recording, and on from there; -1 in an empty slot
+    articles: NDArray[np.int32]  # into the trial's ids; -1 in an empty slot
     ages: NDArray[np.float32]  # hours
     untrained: int = 0  # lists that `next` gave in its stead
 
@@ -42,6 +42,7 @@ class Lists:
 class Trial:
     recording: Recording
     moments: list[Moment]
+    ids: list[str]  # of the articles that were read or shown
     lists: dict[Contender, Lists]
     notes: list[str]  # on fits that failed
 
@@ -136,4 +137,4 @@ def run_trial(
         if row % 100 == 0:
             progress(row / len(moments), "replaying")
     notes = [schedule.trouble for schedule in schedules.values() if schedule.trouble]
-    return Trial(recording, moments, {runner.contender: runner.lists for runner in runners}, notes)
+    return Trial(recording, moments, list(numbers), {runner.contender: runner.lists for runner in runners}, notes)

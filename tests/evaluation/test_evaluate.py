@@ -19,7 +19,8 @@ from tests.site import NOON
 PAST = 1_600_000_000_000
 
 
-def test_no_list_depends_on_what_happens_after_it(tmp_path):
+def test_no_list_depends_on_what_happens_after_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCAREC_EXPLORATION_SHARE", "0")  # its draws depend on which other moments are scored
     updates, reads = newspaper_log(visits_a_minute=3)
     cut, random = next(i for i, read in enumerate(reads) if read.at > NOON - HOUR), Random(0)
     others = [structs.replace(read, article=random.choice(updates).id, context={"new": "x"}) for read in reads[cut:]]
@@ -29,7 +30,7 @@ def test_no_list_depends_on_what_happens_after_it(tmp_path):
     shown = []
     for name, log in (("real", reads), ("altered", reads[:cut] + others)):
         trial = run_trial(training_set(tmp_path / name, updates, log), contenders, plan)
-        ids = dict(enumerate(trial.recording.ids))
+        ids = dict(enumerate(trial.ids))
         assert [lists.untrained for lists in trial.lists.values()] == [0] * len(contenders)
         rows = enumerate(trial.moments)
         shown.append(

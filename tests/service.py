@@ -100,15 +100,16 @@ class Service:
 
     def train(self, model, publisher):
         """Waits for the job, and returns it whether it finished or failed."""
-        job = _checked(self.http.post(f"/v1/models/{model}/train", params={"publisher": publisher})).json()
+        job = self.ended(_checked(self.http.post(f"/v1/models/{model}/train", params={"publisher": publisher})).json())
+        self.sync()
+        return job
 
-        def ended():
-            now = self.get(f"/v1/jobs/{job['id']}", publisher=publisher)
+    def ended(self, job):
+        def if_ended():
+            now = self.get(f"/v1/jobs/{job['id']}", publisher=job["publisher"])
             return now["status"] in ("finished", "failed") and now
 
-        result = eventually(ended, 500)
-        self.sync()
-        return result
+        return eventually(if_ended, 500)
 
     def command(self, *arguments):
         """Runs `scarec ARGUMENTS` beside the service."""

@@ -20,10 +20,30 @@ MODULES = {
 }
 
 _ARCHIVER_NICENESS = 10
+_QUIET_SECONDS = 10
+
+
+class _Unrepeated(logging.Filter):
+    """Lets a message through once in a while, or an outage would write a line for each refused request."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[str, str]] = set()
+        self._since = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if abs(record.created - self._since) > _QUIET_SECONDS:
+            self._seen, self._since = set(), record.created
+        message = record.getMessage(), repr(record.exc_info and record.exc_info[1])
+        is_new = message not in self._seen
+        self._seen.add(message)
+        return is_new
 
 
 def log_as(name: str) -> None:
-    logging.basicConfig(format=f"%(asctime)s {name} %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.addFilter(_Unrepeated())
+    layout = f"%(asctime)s {name} %(levelname)s %(message)s"
+    logging.basicConfig(format=layout, datefmt="%Y-%m-%d %H:%M:%S", handlers=[handler])
 
 
 def run(name: str, settings: Settings) -> None:

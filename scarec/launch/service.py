@@ -1,8 +1,11 @@
 """A whole service on one machine."""
 
+import importlib.metadata
 import importlib.util
 import os
+import shlex
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
@@ -37,10 +40,11 @@ def _check_port(settings: Settings) -> None:
 
 def _spark_variables(settings: Settings) -> dict[str, str]:
     if not importlib.util.find_spec("pyspark"):
+        extra = [line.partition(";")[0] for line in importlib.metadata.requires("scarec") or () if "'spark'" in line]
         raise SettingsError(
-            "--full trains on Spark, which is not installed. From a clone, `scripts/scarec serve --full` "
-            'installs it. Otherwise install ScaRec again with its extra: `pip install "./scarec[spark]"`, '
-            "where ./scarec is the clone or the wheel."
+            "--full trains on Spark, and ScaRec's `spark` extra is not installed. Either of these adds it:\n"
+            f"  {shlex.join([sys.executable, '-m', 'pip', 'install', *extra])}\n"
+            f"  {shlex.join(['uv', 'pip', 'install', '--python', sys.executable, *extra])}"
         )
     return {"SCAREC_SPARK_MASTER": settings.spark_master or "local[*]", "JAVA_HOME": str(programs.java_home())}
 

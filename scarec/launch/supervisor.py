@@ -18,7 +18,7 @@ _PATIENCE = {"redis": 60, "search": 30}
 _USUAL_PATIENCE = 10
 
 
-class Stopping(Exception):
+class Stopping(KeyboardInterrupt):
     """A signal asked the service to stop."""
 
 
@@ -34,9 +34,9 @@ class Supervisor:
         self._environment, self._inherit = environment, inherit
         self._slots: dict[str, _Slot] = {}
         self._stopping = False
-        for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup keeps its meaning
-                signal.signal(signum, self._note_signal)
+        hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # as under nohup
+        signums = [signal.SIGTERM, signal.SIGINT, *hang_up]
+        self._handlers_before = {signum: signal.signal(signum, self._note_signal) for signum in signums}
 
     def start(self, *names: str) -> None:
         for name in names:
@@ -65,6 +65,8 @@ class Supervisor:
             asked = time.monotonic()
             for name, child in children.items():
                 child.end(asked + _PATIENCE.get(name, _USUAL_PATIENCE) - time.monotonic())
+        for signum, handler in self._handlers_before.items():
+            signal.signal(signum, handler)
 
     def _tend(self, name: str, slot: _Slot) -> None:
         now = time.monotonic()
@@ -74,7 +76,11 @@ class Supervisor:
             slot.child, slot.since, slot.pause = None, now + pause, min(2 * pause + 1, _LONGEST_PAUSE)
             log.warning("The %s process %s. It starts again in %d s.", name, _ending(code), pause)
         if not slot.child and now >= slot.since:
-            slot.child = self._child(name)
+            try:
+                slot.child = self._child(name)
+            except OSError as error:  # out of memory or processes, which is no reason to stop the others
+                log.warning("The %s process could not be started: %s", name, error)
+                slot.since = now + slot.pause
 
     def _child(self, name: str) -> Child:
         return Child(name, self._environment, self._inherit)

@@ -22,8 +22,13 @@ _BANNER = (
     r"|your (processes|memory|server|mercy)|uwsgi socket|Python (version|main)|python threads|mapped |WSGI app"
     r"|spawned |uWSGI running as|you can use --uid|--- Python VM|SIGINT/SIGTERM|worker \d+ buried|goodbye)"
 )
-# uWSGI puts the working folder first on the path, where any redis.py would hide the library.
-_LOAD = "import sys; sys.path.remove('.'); from scarec.api.wsgi import application"
+_LOAD = """\
+import sys
+sys.path.remove(".")  # uWSGI puts the working folder first, where any redis.py would hide the library
+from scarec.launch.processes import log_as
+log_as("api")
+from scarec.api.wsgi import application
+"""
 
 
 @dataclass(frozen=True)
@@ -41,15 +46,14 @@ def run_folder(settings: Settings) -> Path:
     return folder
 
 
-def _listen(folder: Path) -> int:
-    listener = socket.socket(socket.AF_UNIX)
-    with chdir(folder):  # a socket's path may be only about 100 bytes long
+def _listen(folder: Path) -> None:
+    """uWSGI serves a socket that it finds as its standard input."""
+    with socket.socket(socket.AF_UNIX) as listener, chdir(folder):  # a socket's path may be only about 100 bytes long
         Path(SOCKET).unlink(missing_ok=True)
         listener.bind(SOCKET)
         Path(SOCKET).chmod(0o666)  # the folder's mode keeps others out
-    listener.listen(4096)
-    listener.set_inheritable(True)
-    return listener.detach()
+        listener.listen(4096)
+        os.dup2(listener.fileno(), 0)
 
 
 def run(settings: Settings) -> NoReturn:
@@ -59,7 +63,6 @@ def run(settings: Settings) -> NoReturn:
         *("ignore-sigpipe", "ignore-write-errors", "disable-write-exception"),
     )
     options = {
-        "socket": f"fd://{_listen(run_folder(settings))}",
         "eval": _LOAD,
         "processes": settings.workers,
         "harakiri": from_environment(ApiSettings, "api").timeout_seconds,
@@ -69,6 +72,7 @@ def run(settings: Settings) -> NoReturn:
         "py-sys-executable": sys.executable,
         "log-drain": f"{_NAMES_A_REQUEST}|{_BANNER}",
     }
+    _listen(run_folder(settings))
     os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
     arguments = [f"--{name}" for name in switches] + [f"--{name}={value}" for name, value in options.items()]
     become(sys.executable, "-P", "-c", "import pyuwsgi; pyuwsgi.run()", *arguments)

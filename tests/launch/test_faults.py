@@ -35,7 +35,7 @@ def has_ended(process):
 
 def refuses_writes_and_still_recommends(traffic):
     refused = traffic.statuses[503]
-    eventually(lambda: traffic.statuses[503] > refused + 3)
+    eventually(lambda: traffic.statuses[503] > refused + 10)
     answer = traffic.service.get("/v1/recommendations", publisher=traffic.publisher, user="someone")
     assert len(answer["items"]) == 3
     return answer
@@ -90,6 +90,7 @@ def test_redis_at_its_memory_limit_refuses_writes_and_evicts_nothing(service, tr
             refuses_writes_and_still_recommends(traffic)
         finally:
             client.config_set("maxmemory", 0)
+    assert 0 < service.log.count("api ERROR Redis refused a command") <= 4  # not a line for each request
 
 
 def test_full_disk_under_redis_refuses_writes(service, traffic):

@@ -39,5 +39,5 @@ def test_models_are_trained_on_spark(full, publisher):
 
 def test_missing_spark_extra_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    with pytest.raises(SettingsError, match=r"pip install .*\[spark\]"):
+    with pytest.raises(SettingsError, match=r"pip install .*pyspark>=4"):
         serve(Settings(data_dir=tmp_path), full=True, when_ready=lambda: None)

@@ -100,5 +100,6 @@ def test_jobs_metrics_and_erasure_work_on_a_cluster(first, second, publisher):
     first.post("impressions", [{"user": u, "article": (u + n) % 20} for u in range(200) for n in range(5)], publisher)
     assert first.train("similarity", publisher)["status"] == "finished"
     assert f'scarec_impressions_total{{publisher="{publisher}"}} 1000' in second.get("/metrics").text
-    first.http.delete("/v1/users/7", params={"publisher": publisher}).raise_for_status()
+    assert first.ended(first.http.delete("/v1/users/7", params={"publisher": publisher}).json())["status"] == "finished"
+    assert first.http.get("/v1/users/7", params={"publisher": publisher}).status_code == 404
     assert "Traceback" not in first.log

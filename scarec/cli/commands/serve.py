@@ -51,4 +51,7 @@ def command(full: bool, quiet: bool, **options: object) -> None:
     log_as("serve")
     if not quiet:
         click.echo("Starting ScaRec. The first start compiles its kernels, which takes up to a minute.")
-    serve(settings, full, lambda: None if quiet else _greet(settings))
+    try:
+        serve(settings, full, lambda: None if quiet else _greet(settings))
+    except OSError as error:  # such as a full disk, or a home folder that cannot be written
+        raise click.ClickException(str(error)) from None

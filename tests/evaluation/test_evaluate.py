@@ -24,6 +24,7 @@ def test_no_list_depends_on_what_happens_after_it(tmp_path, monkeypatch):
     updates, reads = newspaper_log(visits_a_minute=3)
     cut, random = next(i for i, read in enumerate(reads) if read.at > NOON - HOUR), Random(0)
     others = [structs.replace(read, article=random.choice(updates).id, context={"new": "x"}) for read in reads[cut:]]
+    others[0].context = reads[cut].context  # the page that asks just before this read knows it
     contenders = [Contender.parse(name) for name in ("ranker", "hybrid", "also-read", "content", "popular?by=cluster")]
     plan = Plan(cases=10**6, warm_up=10 * HOUR, retrain=90 * 60_000)
 

@@ -49,7 +49,7 @@ def _encoding(name: str) -> str:
 def _zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
-    except (KeyError, OSError):
+    except (KeyError, OSError, ValueError):
         raise ValueError("give a zone such as Europe/Berlin") from None
 
 

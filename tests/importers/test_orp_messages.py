@@ -26,8 +26,13 @@ def test_vectors_become_named_context():
     simple = {"47": 504182, "7": 18849, "4": 457399, "15": 77, "22": 13651}
     clusters = {"1": {"7": 5, "8": 250}, "2": [19, 15, 79, 53], "3": [86, 40]}
     assert post(event(simple=simple, clusters=clusters)).impression.context == {
-        "device": "504182", "region": "18849", "browser": "457399", "weather": "77",
-        "gender": "8", "age": "2", "income": "0",
+        "device": "504182",
+        "region": "18849",
+        "browser": "457399",
+        "weather": "77",
+        "gender": "8",
+        "age": "2",
+        "income": "0",
     }
 
 

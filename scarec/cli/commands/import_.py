@@ -45,7 +45,7 @@ def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: TextIO |
         check_format(log.client)
     with shown_log(paths, reading, Report(rejected)) as files:
         if files.repeats:
-            click.echo(f"{files.repeats:,} impressions are in more than one file, and count once.")
+            click.echo(f"Found {_some(files.repeats)} in more than one file; each counts once.")
         if not files.publishers:
             raise click.ClickException("The files hold no rows to import.")
         for publisher in files.publishers:
@@ -53,20 +53,24 @@ def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: TextIO |
             period = f" from {format_time(span[0])} to {format_time(span[1])}" if span else ""
             if dry_run:
                 articles = len({change.update.id for change in files.articles(publisher)})
-                click.echo(f"{publisher}: would import {articles:,} articles and {size:,} impressions{period}.")
+                click.echo(f"{publisher}: would import {_some(articles, 'article')} and {_some(size)}{period}.")
                 continue
             loaded = _load(files, publisher, log, settings)
-            held = f"; {loaded.held:,} impressions were there already" if loaded.held else ""
+            held = f"; {loaded.held:,} had been counted already" if loaded.held else ""
             click.echo(
-                f"{publisher}: imported {loaded.articles:,} new or changed articles "
-                f"and {loaded.impressions:,} impressions{'' if held else period}{held}."
+                f"{publisher}: imported {_some(loaded.articles, 'new or changed article')} "
+                f"and {_some(loaded.impressions)}{'' if held else period}{held}."
             )
             if loaded.erased:
-                click.echo(f"{publisher}: left out {loaded.erased:,} impressions of readers who have been erased.")
+                click.echo(f"{publisher}: left out {_some(loaded.erased)} of readers who have been erased.")
             if span and span[1] < log.now(publisher) - _STALE_AFTER:
                 click.echo(_too_old(publisher, span[1], settings), err=True)
     if files.report.rejected:
         sys.exit(1)
+
+
+def _some(count: int, noun: str = "impression") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _load(files: FileLog, publisher: str, log: Log, settings: Settings) -> Loaded:

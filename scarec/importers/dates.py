@@ -12,8 +12,8 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from scarec.importers.cells import NUMBER, Cells, where
-from scarec.importers.reading import File, Unreadable, quoted
-from scarec.times import DAY, HOUR, MINUTE, SECOND, wall_clock
+from scarec.importers.reading import CLOCK_SKEW, File, Unreadable, quoted
+from scarec.times import HOUR, MINUTE, SECOND, wall_clock
 
 Times = NDArray[np.float64]  # NaN where there is none
 
@@ -47,7 +47,7 @@ class Dates:
         usable = (times >= _FIRST) & (times < _LAST)
         cells.reject(where(column.is_valid()) & ~usable, field, "is not a time (see --time-format)")
         if past:
-            cells.reject(times > wall_clock() + DAY, field, "is in the future")
+            cells.reject(times > wall_clock() + CLOCK_SKEW, field, "is in the future (see --timezone)")
         return pa.array(np.where(usable, times, 0).round().astype(np.int64), mask=~usable)
 
     def _from_text(self, cells: Cells, text: pa.Array) -> Times:

@@ -12,6 +12,7 @@ from redis.exceptions import RedisError
 
 from scarec.importers.log import HELD_COLUMNS
 from scarec.importers.log import Log as FileLog
+from scarec.importers.reading import CLOCK_SKEW
 from scarec.records import ArticleChange, Impression
 from scarec.storage.archive.base import Archive
 from scarec.storage.catalogue import Catalogue
@@ -80,7 +81,8 @@ class Loader:
             return 0
         self._wait(self._log.wait_until_archived, "the archive")
         self._on_state("Looking for reads that are there already")
-        held = self._archive.scan(self._publisher, "impressions", HELD_COLUMNS, since=span[0], until=span[1] + 1)
+        since, until = span[0] - CLOCK_SKEW, span[1] + 1
+        held = self._archive.scan(self._publisher, "impressions", HELD_COLUMNS, since=since, until=until)
         return files.drop_held(self._publisher, held)
 
     def _describe(self, changes: Iterator[ArticleChange]) -> None:

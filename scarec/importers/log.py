@@ -49,7 +49,7 @@ class Log:
     def __init__(self, staging: Staging, report: Report, repeats: int) -> None:
         self.report = report
         self.repeats = repeats  # impressions that were in more than one file, and are here once
-        self._staging = staging
+        self._now = wall_clock()
         self._database = staging.database
 
     @property
@@ -70,7 +70,7 @@ class Log:
 
     def articles(self, publisher: str) -> Iterator[ArticleChange]:
         """Every article that is described or read. `at` is None, and first, for one that is neither dated nor read."""
-        decode, now = msgspec.json.Decoder(ArticleUpdate).decode, wall_clock()
+        decode, now = msgspec.json.Decoder(ArticleUpdate).decode, self._now
         with self._database.cursor() as cursor:
             cursor.execute(_CHANGES, {"publisher": publisher})
             while rows := cursor.fetchmany(500):
@@ -134,7 +134,8 @@ class Log:
         return value
 
     def _sorted(self, publisher: str, names: Sequence[str], batch_size: int) -> Iterator[pa.RecordBatch]:
-        selected = ", ".join(_COMPUTED.get(name, f'"{name}"') + f' AS "{name}"' for name in names)
+        computed = _COMPUTED | {"at": f'least("at", {self._now})'}  # no clock may be moved past the wall's
+        selected = ", ".join(computed.get(name, f'"{name}"') + f' AS "{name}"' for name in names)
         with self._database.cursor() as cursor:
             rows = cursor.table("impressions").filter(ColumnExpression("publisher") == ConstantExpression(publisher))
             yield from rows.order('"at", file, line').project(selected).to_arrow_reader(batch_size)

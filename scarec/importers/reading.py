@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from scarec.records import DEFAULT_PUBLISHER
+from scarec.times import MINUTE
 
 Kind = Literal["articles", "impressions"]
 Format = Literal["csv", "json", "parquet", "movielens", "orp"]
@@ -16,6 +17,7 @@ Format = Literal["csv", "json", "parquet", "movielens", "orp"]
 CHUNK_ROWS = 50_000
 CHUNK_CHARACTERS = 8 * 2**20
 SHOWN_REJECTIONS = 20
+CLOCK_SKEW = 5 * MINUTE  # a read that is further ahead has the wrong zone
 
 
 class Unreadable(Exception):

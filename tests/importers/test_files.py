@@ -16,7 +16,7 @@ from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions, Unreadable
 from scarec.records import ArticleChange, Entity
 from scarec.storage.archive.tables import SCHEMAS
-from scarec.times import HOUR, MINUTE
+from scarec.times import HOUR, MINUTE, wall_clock
 from tests.importers.orp_messages import NOON, click, event, item, request
 
 CLEAN = "user,article,at,device\n007,a1,2016-02-01T12:00:00Z,phone\nJörg,0042,2016-02-13T12:00:00Z,\n"
@@ -144,6 +144,15 @@ def test_rejected_rows_are_named_by_line_and_cause_and_the_others_are_kept(read)
     assert [line for line, _ in log.rejected] == list(range(5, 12))
     assert all(expected in cause for expected, (_, cause) in zip(causes, log.rejected, strict=True))
     assert [(i.article, i.rating) for i in log.impressions] == [("a", None), ("b", 4.5)]
+
+
+def test_read_slightly_ahead_counts_as_now_and_keeps_its_id_and_one_far_ahead_is_rejected(read):
+    now = wall_clock()
+    content = f"article,at\na,{now + 4 * MINUTE}\nb,{now + HOUR}\n"
+    log, again = read(content), read(content, ndjson(event(timestamp=now + HOUR)))
+    assert now <= log.impressions[0].at <= wall_clock()
+    assert [impression.id for impression in again.impressions] == [log.impressions[0].id]
+    assert ["future" in cause for _, cause in again.rejected] == [True, True]
 
 
 def test_broken_json_line_loses_only_itself(read):

@@ -23,6 +23,7 @@ from scarec.importers.orp.messages import (
 from scarec.importers.reading import File, quoted
 from scarec.importers.staging import IMPRESSIONS, SEPARATOR, StagedArticle, Staging
 from scarec.records import Article, checked_time
+from scarec.times import wall_clock
 
 _CHUNK_LINES = 10_000
 _RECEIPT = len("2016-02-01 00:00:00,000")
@@ -79,6 +80,7 @@ def _split(line: str, zone: str) -> tuple[MessageType, Body, Body | None, int | 
 def stage_orp_log(file: File, text: TextIO, number: int, staging: Staging) -> Iterator[int]:
     """Stages items and reads, and yields the size of each chunk. Requests and errors of the past are of no use."""
     file.note("an ORP log")
+    started = wall_clock()
     described: dict[tuple[str, str], Article] = {}
     messages = ((entry.line, entry.type, entry.message) for entry in entries(file, text))
     while chunk := list(islice(messages, _CHUNK_LINES)):
@@ -87,8 +89,8 @@ def stage_orp_log(file: File, text: TextIO, number: int, staging: Staging) -> It
             publisher = message.publisher or file.options.publisher
             at = message.at or file.options.at
             if read := message.impression:
-                if at is None:
-                    file.reject(line, "The event has no `timestamp`")
+                if at is None or at >= started:  # a time ahead has been taken as now, and would differ next time
+                    file.reject(line, "The event has no `timestamp`" if at is None else "The event is in the future")
                     continue
                 segments = SEPARATOR.join(map("=".join, read.context.items()))
                 reads.append((publisher, line, at, read.article, read.user, segments, None, None, None))

@@ -58,7 +58,7 @@ class Settings:
     workers: Positive = field(default_factory=lambda: min(os.cpu_count() or 1, 8))
     clock: Literal["wall", "events"] = "wall"
 
-    redis_url: str = field(default="redis://127.0.0.1:6379", repr=False)  # also unix://, rediss://, redis+cluster://
+    redis_url: str = field(default="", repr=False)  # no default address: a Redis that runs there may be someone else's
     queue_url: str | None = field(default=None, repr=False)  # a Redis for rq alone
     search_url: str | None = field(default=None, repr=False)  # comma-separated nodes; unset: the embedded archive
     spark_master: str | None = None  # unset: train in-process

@@ -16,6 +16,8 @@ UNAVAILABLE = (redis.RedisError, redis.exceptions.RedisClusterException)
 
 def connect(url: str, timeout: float = 30) -> Redis:
     """A client that fails at once while Redis is away and reconnects by itself afterwards."""
+    if not url:
+        raise SettingsError("Is `scarec serve` running, with the same --data-dir? If not, set SCAREC_REDIS_URL.")
     options: dict[str, Any] = {
         "socket_timeout": timeout,
         "socket_connect_timeout": min(timeout, 1),

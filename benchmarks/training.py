@@ -104,7 +104,8 @@ def measure(name, files, folder):
         service.start()
         if is_new:
             load(service, files)
-        print(name, flush=True)
+        at_rest = sum(child.memory_full_info().pss for child in psutil.Process(service.process.pid).children(True))
+        print(f"{name}: the service holds {at_rest / 2**20:.0f} MB beside the job", flush=True)
         totals = [0.0, 0.0]
         for model in MODELS:
             job, wall, cpu, peak = train(service, model, spark_workers)

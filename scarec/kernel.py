@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import UserProvidedCacheLocator
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_COMPILED_IN = ("kernel", "times", "history", "tally")  # modules with no kernels, whose contents kernels use
+
+# Widens an integer, so that the kernel that it is passed to is compiled for one type of integer alone.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 @cache
@@ -25,7 +28,7 @@ def _digest(module: Path) -> str:
     for package, names in re.findall(r"^from scarec\.([\w.]+) import (.*)", source, re.MULTILINE):
         path = _PACKAGE.joinpath(*package.split("."))
         for imported in (path.with_suffix(".py"), *(path / f"{name}.py" for name in re.findall(r"\w+", names))):
-            if imported.is_file() and (imported.stem in _COMPILED_IN or b"\n@kernel" in imported.read_bytes()):
+            if imported.is_file():
                 digest.update(_digest(imported).encode())
     return digest.hexdigest()[:24]
 

@@ -80,11 +80,12 @@ def _returning(trial: Trial, reads: NDArray[np.int64]) -> NDArray[np.bool_]:
     begins = np.zeros(len(recording.histories), np.int64)
     begins[recording.place[recording.arrivals]] = 1
     visits = begins.cumsum()
-    return np.greater(visits[recording.place[reads]], visits[recording.start[reads]])
+    return np.asarray(visits[recording.place[reads]] > visits[recording.start[reads]])
 
 
 def _rest_of_visits(trial: Trial) -> Numbers:
-    recording, columns = trial.recording, []
+    recording = trial.recording
+    columns: list[Numbers] = []
     reads = np.array([recording.target(moment) for moment in trial.moments])
     while (reads >= 0).any() and len(columns) < _LONGEST_VISIT:
         columns.append(np.where(reads >= 0, recording.article[reads], -2))

@@ -68,6 +68,6 @@ def chances(net: Network, features: Floats, situation: Floats) -> NDArray[np.flo
     if features.shape[1] == 0:
         return np.zeros(0)
     scores = layers(net, features, situation.reshape(1, -1), np.array([features.shape[1]]))[2]
-    weights = np.exp(scores - scores.max()).astype(np.float64)
+    weights: NDArray[np.float64] = np.exp(scores - scores.max()).astype(np.float64)
     weights /= weights.sum()
     return weights

@@ -12,6 +12,7 @@ from scarec.signals.arrays import Scores, Slots
 from scarec.signals.snapshot import Snapshot
 
 DEPTH = 50  # an article that is middling in every list can be the best overall
+_COMBINE: dict[Aggregate, np.ufunc] = {"product": np.multiply, "sum": np.add, "max": np.maximum}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +33,12 @@ class Blend(Strategy):
 
     def score(self, request: Request, slots: Slots) -> Scores:
         parts = self._ready_parts(request)
-        scaled = np.maximum([part.score(request, slots) for part, _ in parts], 0)
+        scaled: Scores = np.maximum([part.score(request, slots) for part, _ in parts], 0)
         scaled /= np.maximum(scaled.max(axis=1, keepdims=True, initial=0), np.finfo(float).tiny)
-        weights = np.array([[weight] for _, weight in parts])
+        weights: Scores = np.array([[weight] for _, weight in parts])
         request.notes[f"blend {id(self)}"] = dict(zip(slots.tolist(), (weights * scaled).argmax(axis=0), strict=True))
-        scores: Scores
-        if self.aggregate == "product":
-            scores = ((1 + scaled) ** weights).prod(axis=0)
-        elif self.aggregate == "sum":
-            scores = (weights * scaled).sum(axis=0)
-        else:
-            scores = (weights * scaled).max(axis=0)
-        return scores
+        terms = (1 + scaled) ** weights if self.aggregate == "product" else weights * scaled
+        return np.asarray(_COMBINE[self.aggregate].reduce(terms))
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
         """Each article gets the reason of the part that did most for it."""

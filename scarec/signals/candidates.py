@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.kernel import kernel
+from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
 from scarec.signals.rows import Rows
@@ -70,7 +70,7 @@ def candidates(
     for i in range(n):
         voted[i], votes[hot[i]] = hot[i], 0.4 * chance[hot[i]]
     if current:
-        category = np.int64(facts[current]["category"])
+        category = wide(facts[current]["category"])
         n = _vote(counters.next, current, 0, left[NEXT[0]], 0.5, votes, voted, n)
         n = _vote(counters.next, current, 2, left[NEXT[2]], 0.3, votes, voted, n)
         n = _vote(counters.nearby, current, 1, left[NEARBY[1]], 0.1, votes, voted, n)
@@ -78,7 +78,7 @@ def candidates(
     recent = read[-RECENT_READS:]
     for slot in recent:
         if slot and slot != current:
-            n = _vote(counters.nearby, np.int64(slot), 1, left[NEARBY[1]], 0.3 / len(recent), votes, voted, n)
+            n = _vote(counters.nearby, wide(slot), 1, left[NEARBY[1]], 0.3 / len(recent), votes, voted, n)
     for segment in segments:
         # A segment with most of the readers says what popularity has said already.
         size = counters.segment.totals[segment, 3] / (counters.reads[0, ANY, H12] + 1e-9)

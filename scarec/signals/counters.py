@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.kernel import kernel
+from scarec.kernel import kernel, wide
 from scarec.signals import rows
 from scarec.signals.arrays import Mask, Scores, Slots, grown
 from scarec.signals.history import Keys
@@ -161,7 +161,7 @@ def count_reads(
             for column in range(len(CATEGORY)):
                 amounts[column] = weights[CATEGORY[column]]
             add(after_category, left, target, amounts)
-            for row in (np.int64(left), len(categories) - 1):
+            for row in (wide(left), len(categories) - 1):
                 categories[row, entered] += weights[H12]
                 categories[row, len(categories) - 1] += weights[H12]
             for column in range(len(HALF_LIVES)):
@@ -178,5 +178,5 @@ def count_reads(
         for place in range(segments.shape[1]):
             if segments[i, place] == 0:
                 break
-            add(segment, np.int64(segments[i, place]), slot, amounts)
+            add(segment, wide(segments[i, place]), slot, amounts)
     return len(at)

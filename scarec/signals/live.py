@@ -133,7 +133,7 @@ class LiveArticles(Struct, dict=True):
         keep = touched > now - np.where(known, LATELY, DAY)
         keep[order[: min(ALWAYS_LIVE, int(showable.sum()))]] = True
         keep[order[keep[order]][limit:]] = False
-        return slots[~keep].astype(np.int32)
+        return np.extract(~keep, slots).astype(np.int32)
 
     def retire(self, slots: Slots) -> None:
         for slot in slots.tolist():

@@ -100,7 +100,7 @@ class Snapshot:
         def decode() -> dict[str, T]:
             return {id: msgspec.json.decode(body, type=as_type) for id, body in self.documents.get(kind, {}).items()}
 
-        return self.cached_for_documents((kind, as_type), decode)
+        return self.cached_for_documents((kind, id(as_type)), decode)
 
     def view(self, kind: type[V]) -> V:
         view, revision = self._views.get(kind) or (kind(self), -1)

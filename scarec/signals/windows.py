@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
-from scarec.kernel import kernel
+from scarec.kernel import kernel, wide
 from scarec.records import HourlyCounts
 from scarec.signals import tally
 from scarec.signals.arrays import Mask, Scores, Slots
@@ -91,11 +91,11 @@ def _cells(slots: Slots, at: Ints, counted: Mask, segments: NDArray[np.int16], o
     for i in range(len(slots)):
         if not counted[i] or slots[i] == 0 or at[i] < max(oldest, 0):
             continue
-        cells[n] = _cell(WHOLE_SITE, at[i], np.int64(slots[i]))
+        cells[n] = _cell(WHOLE_SITE, at[i], wide(slots[i]))
         n += 1
         for segment in segments[i]:
             if segment:
-                cells[n] = _cell(np.int64(segment), at[i] - at[i] % SEGMENT_STEP, np.int64(slots[i]))
+                cells[n] = _cell(wide(segment), at[i] - at[i] % SEGMENT_STEP, wide(slots[i]))
                 last_read[segment] = max(last_read[segment], at[i])
                 n += 1
     return cells[:n]

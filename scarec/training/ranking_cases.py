@@ -11,7 +11,7 @@ from scarec.models.fitted import FittedModel
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.gate import Gate
 from scarec.recommend.request import Reader, Request
-from scarec.signals.features import CONTEXT_NAMES
+from scarec.signals.features.context import CONTEXT_NAMES
 from scarec.signals.segments import MAX_VALUES, name_of
 from scarec.times import SECOND
 from scarec.training.listnet import Case

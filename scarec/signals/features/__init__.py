@@ -1,0 +1,65 @@
+"""What the ranker knows about a request and about each of its candidates.
+
+Every feature is a count, a share in thousandths or a lift, and ends up as log2(1 + x). Each module fills the rows that
+its NAMES list and the entries of the situation that its SITUATION lists, in that order. A fitted ranker depends on it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel
+from scarec.signals.arrays import Scores, Slots
+from scarec.signals.counters import ANY, M20, Counters
+from scarec.signals.features import context, popularity, reader, sequence
+from scarec.signals.features.shares import Features
+from scarec.signals.history import History
+
+NAMES = (*popularity.NAMES, *sequence.NAMES, *reader.NAMES, *context.NAMES)
+SITUATION = (*sequence.SITUATION, *reader.SITUATION, *context.SITUATION, "traffic")
+
+_SEQUENCE, _READER, _CONTEXT = (NAMES.index(group.NAMES[0]) for group in (sequence, reader, context))
+_WHO, _WHERE = (SITUATION.index(group.SITUATION[0]) for group in (reader, context))
+_FEATURES, _SITUATION = len(NAMES), len(SITUATION)
+
+
+@kernel
+def describe(
+    counters: Counters,
+    facts: NDArray[Any],
+    left: Scores,
+    now: int,
+    slots: Slots,
+    current: int,
+    history: History,
+    read: Slots,
+    segments: NDArray[np.int64],
+    extra_rows: int,
+) -> tuple[Features, NDArray[np.float32]]:
+    """The candidates' features, with rows to spare, and the situation. `left` is what is left of a count by now."""
+    out, situation = np.zeros((_FEATURES + extra_rows, len(slots)), np.float32), np.zeros(_SITUATION, np.float32)
+    popularity.describe(counters.reads, facts, left, now, slots, out)
+    if current:
+        sequence.describe(counters, facts, left, now, slots, current, out[_SEQUENCE:], situation)
+    if len(read):
+        # The article being read may or may not have been reported yet, and that must make no difference.
+        earlier = len(read) - (read[-1] == current)
+        reader.describe(
+            counters, facts, left, now, slots, history[:earlier], read[:earlier], out[_READER:], situation[_WHO:]
+        )
+    situation[-1] = counters.reads[0, ANY, M20] * left[M20] / 100
+    context.describe(counters, left, slots, segments, out[_CONTEXT:], situation[_WHERE:])
+    _squash(out.reshape(-1))
+    _squash(situation)
+    return out, situation
+
+
+@kernel
+def _squash(values: NDArray[np.float32]) -> None:
+    """log2(1 + x), linear between powers of two: a float's bits, read as an integer."""
+    bits = values.view(np.int32)
+    for i in range(len(values)):
+        values[i] += np.float32(1)
+    for i in range(len(values)):
+        values[i] = np.float32(bits[i] - (127 << 23)) * np.float32(2.0**-23)

@@ -1,0 +1,55 @@
+"""Features of a candidate and the reader's segments."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel
+from scarec.signals import counters as c
+from scarec.signals.arrays import Scores, Slots
+from scarec.signals.counters import ANY, H12, ONWARD, Counters
+from scarec.signals.features.shares import Features, look_up
+
+CONTEXT_NAMES = 6  # that get features of their own
+
+NAMES = (
+    "context 1h",
+    "context 5m",
+    *(f"context {n} {span}" for n in range(CONTEXT_NAMES) for span in ("12h", "onward")),
+)
+SITUATION = tuple(f"context {n} {what}" for n in range(CONTEXT_NAMES) for what in ("size", "onward rate"))
+
+
+@kernel
+def describe(
+    counters: Counters,
+    left: Scores,
+    slots: Slots,
+    segments: NDArray[np.int64],
+    out: Features,
+    situation: NDArray[np.float32],
+) -> None:
+    """Lifts: a candidate's reads in the reader's segment, over those that the segment's size would explain."""
+    reads, rows = counters.reads, counters.segment
+    kinds = (ANY, ANY, ONWARD, ANY)
+    counts, usual = np.empty((4, len(slots)), np.float32), np.empty((4, len(slots)), np.float32)
+    for column in range(4):
+        half_life = c.SEGMENT[column]
+        scale = 1 / (reads[0, kinds[column], half_life] + 1e-9)
+        for i, slot in enumerate(slots):
+            usual[column, i] = reads[slot, kinds[column], half_life] * scale
+    out[:2] = 4
+    for name, segment in enumerate(segments):
+        if rows.totals[segment, 3] == 0:
+            out[2 + 2 * name : 4 + 2 * name] = 4
+            continue
+        look_up(rows, segment, slots, counts)
+        for column in range(4):
+            total, one = np.float32(rows.totals[segment, column]), np.float32(min(1 / left[c.SEGMENT[column]], 1e30))
+            for i in range(len(slots)):
+                counts[column, i] = (counts[column, i] + one) / (total * usual[column, i] + one)
+        for i in range(len(slots)):
+            out[0, i] *= np.sqrt(counts[0, i])
+            out[1, i] *= np.sqrt(counts[1, i])
+            out[2 + 2 * name, i], out[3 + 2 * name, i] = 4 * counts[3, i], 4 * counts[2, i]
+        situation[2 * name] = 30 * rows.totals[segment, 3] / (reads[0, ANY, H12] + 1e-9)
+        situation[2 * name + 1] = 10 * rows.totals[segment, 2] / (rows.totals[segment, 0] + 1e-9)

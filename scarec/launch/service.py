@@ -66,7 +66,7 @@ def _answers(http: httpx.Client, url: str) -> bool:
 def serve(settings: Settings, full: bool, when_ready: Callable[[], None]) -> None:
     """Runs until a signal. It starts a Redis, and if `full` a search server, unless the settings name one."""
     environment = dict(os.environ) | (_spark_variables(settings) if full else {})
-    own_redis, own_search = not environment.get("SCAREC_REDIS_URL"), full and not settings.search_url
+    own_redis, own_search = not settings.redis_url, full and not settings.search_url
     with ExitStack() as stack, suppress(Stopping):
         children_lock = stack.enter_context(claim(settings.data_dir))
         _check_port(settings)

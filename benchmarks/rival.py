@@ -1,6 +1,6 @@
 """Measures one running service, ScaRec or Gorse, on a log's traffic, so that the two can be compared.
 
-    python benchmarks/rival.py speed|hits scarec|gorse URL KEY LOG...
+    python -m benchmarks.rival speed|hits scarec|gorse URL KEY LOG...
 
 Start the service empty, and alone on the machine. Neither should work in the background while it is timed: run ScaRec
 with SCAREC_CLOCK=events, and give Gorse long fit periods, as this starts each of its cycles itself.
@@ -14,10 +14,10 @@ from statistics import mean, median
 
 import click
 from msgspec import structs
-from rival_services import LENGTH, Gorse, ScaRec, Service, wait_for
-from rival_traffic import Traffic
-from wrk import SERIAL, Request, hammer
 
+from benchmarks.rival_services import LENGTH, Gorse, ScaRec, Service, wait_for
+from benchmarks.rival_traffic import Traffic
+from benchmarks.wrk import SERIAL, Request, hammer
 from scarec.cli.reading import reading_options, shown_log
 from scarec.importers.reading import ReadingOptions
 from scarec.records import Article
@@ -65,9 +65,9 @@ def bulk(service: Service, traffic: Traffic) -> None:
 
 
 def lists(service: Service, traffic: Traffic, seconds: int, connections: int) -> None:
-    visits = traffic.latest_visits(READERS)
+    pages = traffic.latest_reads(READERS)
     for endpoint in service.endpoints:
-        requests = [endpoint.request(visit) for visit in visits]
+        requests = [endpoint.request(page) for page in pages]
         loads = [
             hammer(
                 service.url, share, service.headers, seconds=seconds, connections=connections, expected=endpoint.full
@@ -80,7 +80,7 @@ def lists(service: Service, traffic: Traffic, seconds: int, connections: int) ->
 
 def breaking_story(service: Service, traffic: Traffic, id: str) -> tuple[float, float]:
     """Seconds until a new article is among the newest, and from a burst of reads until it is in a reader's own list."""
-    bystander, *crowd = traffic.latest_visits(BURST + 1)
+    bystander, *crowd = traffic.latest_reads(BURST + 1)
 
     def shows(request: Request) -> None:
         wait_for(f"{id} in {request.target}", lambda: id in service.ids(request), 0.02)
@@ -88,11 +88,11 @@ def breaking_story(service: Service, traffic: Traffic, id: str) -> tuple[float, 
     start = time.perf_counter()
     service.call(service.articles([Article(id, title="Breaking", published_at=(now := wall_clock()))]))
     # Under the events clock it takes a read to move the time on, as one always does on a live site.
-    service.call(service.impressions([structs.replace(crowd[-1][-1], at=now)]))
+    service.call(service.impressions([structs.replace(crowd[-1], at=now)]))
     shows(service.newest)
     listed = time.perf_counter() - start
 
-    burst = service.impressions([structs.replace(visit[-1], article=id, at=wall_clock()) for visit in crowd])
+    burst = service.impressions([structs.replace(read, article=id, at=wall_clock()) for read in crowd])
     start = time.perf_counter()
     service.call(burst)
     service.start_refresh()
@@ -123,6 +123,7 @@ def hits(service: Service, traffic: Traffic, starts: Sequence[int], cases: int) 
     """A round is one refresh and then a run of consecutive cases, so a slow cycle counts against neither service."""
     feed, endpoints = Feed(service, traffic), service.endpoints
     ranks: dict[str, list[float]] = {endpoint.name: [] for endpoint in endpoints}
+    short = dict.fromkeys(ranks, 0)
     ages, done = [], 0
     for number, start in enumerate(starts):
         feed.until(start := max(start, done))
@@ -133,13 +134,15 @@ def hits(service: Service, traffic: Traffic, starts: Sequence[int], cases: int) 
             feed.until(done := index + 1)
             ages.append(((traffic.reads[index].at or 0) - (traffic.reads[start].at or 0)) / SECOND)
             for endpoint in endpoints:
-                ids = service.ids(endpoint.request(traffic.visit(index)))[:LENGTH]
+                ids = service.ids(endpoint.request(traffic.reads[index]))[:LENGTH]
                 ranks[endpoint.name].append(1 / (ids.index(target) + 1) if target in ids else 0)
+                short[endpoint.name] += len(ids) < LENGTH
         so_far = ", ".join(f"{mean(map(bool, found)):.3f}" for found in ranks.values() if found)
         click.echo(f"round {number + 1} of {len(starts)}: {so_far}", err=True)
     show(f"{len(ages):,} next reads, after {len(starts)} refreshes", f"{mean(ages):.0f} s of the log old on average")
     for name, found in ranks.items():
-        show(f"  {name}", f"HR@{LENGTH} {mean(map(bool, found)):.3f}, MRR@{LENGTH} {mean(found):.3f}")
+        figures = f"HR@{LENGTH} {mean(map(bool, found)):.3f}, MRR@{LENGTH} {mean(found):.3f}"
+        show(f"  {name}", f"{figures}, {short[name]} short lists")
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})

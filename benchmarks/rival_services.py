@@ -11,23 +11,21 @@ from urllib.parse import quote, urlencode
 import click
 import httpx
 import msgspec
-from wrk import Expected, Request
 
+from benchmarks.wrk import Expected, Request
 from scarec.records import Article, Impression
 from scarec.times import format_time, parse_time, wall_clock
 
 LENGTH = 10  # of a list
 PATIENCE = 900  # seconds
 
-Visit = Sequence[Impression]  # a reader's reads so far; the last is the page that asks for a list
-
 
 @dataclass(frozen=True)
 class Endpoint:
-    """One way to get a list for a reader."""
+    """One way to get a list for the page that a reader has open."""
 
     name: str
-    request: Callable[[Visit], Request]
+    request: Callable[[Impression], Request]
     full: Expected
 
 
@@ -116,8 +114,7 @@ class ScaRec(Service):
         if self.call(Request("/v1/recommendations"))["strategy"] != "ranker":
             raise click.ClickException(f"the ranker does not serve after {self.call(job)}")
 
-    def _default(self, visit: Visit) -> Request:
-        page = visit[-1]
+    def _default(self, page: Impression) -> Request:
         context = {f"context.{name}": value for name, value in page.context.items()}
         return Request("/v1/recommendations?" + urlencode({"user": page.user, "article": page.article} | context))
 
@@ -138,8 +135,10 @@ class Gorse(Service):
         for board in self._recommenders["non-personalized"] or []:
             path = f"/api/non-personalized/{board['name']}"
             endpoints.append(Endpoint(path, partial(self._unread, path), scored))
-        if self._recommenders["item-to-item"]:
-            endpoints.append(Endpoint("/api/session/recommend", self._session, scored))
+        # /api/session/recommend adds up these same lists, but finds only items that have an empty category.
+        for neighbours in self._recommenders["item-to-item"] or []:
+            path = f"/api/item-to-item/{neighbours['name']}"
+            endpoints.append(Endpoint(path, partial(self._neighbours, path), scored))
         return endpoints
 
     def ids(self, request: Request) -> list[str]:
@@ -188,11 +187,11 @@ class Gorse(Service):
     def _recommenders(self) -> Any:
         return self.call(Request("/api/dashboard/config"))["recommend"]
 
-    def _recommend(self, visit: Visit) -> Request:
-        return Request(f"/api/recommend/{quote(visit[-1].user or '', safe='')}?n={LENGTH}")
+    def _recommend(self, page: Impression) -> Request:
+        return Request(f"/api/recommend/{quote(page.user or '', safe='')}?n={LENGTH}")
 
-    def _unread(self, path: str, visit: Visit) -> Request:
-        return Request(f"{path}?" + urlencode({"user-id": visit[-1].user, "n": LENGTH}))
+    def _unread(self, path: str, page: Impression) -> Request:
+        return Request(f"{path}?" + urlencode({"user-id": page.user, "n": LENGTH}))
 
-    def _session(self, visit: Visit) -> Request:
-        return Request(f"/api/session/recommend?n={LENGTH}", self.impressions(visit).body)
+    def _neighbours(self, path: str, page: Impression) -> Request:
+        return self._unread(f"{path}/{quote(page.article, safe='')}", page)

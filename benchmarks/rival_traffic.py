@@ -47,14 +47,10 @@ class Traffic:
     def index_at(self, elapsed: int) -> int:
         return bisect_left(self.reads, self.start + elapsed, key=_time)
 
-    def visit(self, index: int) -> list[Impression]:
-        """That read, after the reader's earlier ones."""
-        return [self.reads[i] for i in self._by_reader[self.reads[index].user] if i <= index]
-
-    def latest_visits(self, count: int) -> list[list[Impression]]:
+    def latest_reads(self, count: int) -> list[Impression]:
         """One for each of the readers who were here last, the latest first."""
         last_reads = sorted((indices[-1] for indices in self._by_reader.values()), reverse=True)
-        return [self.visit(index) for index in last_reads[:count]]
+        return [self.reads[index] for index in last_reads[:count]]
 
     def cases(self, first: int) -> Iterator[tuple[int, str]]:
         """Each read from `first` on after which the reader soon opened another article, with that article."""

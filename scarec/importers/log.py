@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 
-import msgspec
 import pyarrow as pa
 from duckdb import ColumnExpression, ConstantExpression
 
@@ -35,7 +34,7 @@ _CHANGES = """
         SELECT *, row_number() OVER (PARTITION BY id ORDER BY "at" NULLS FIRST, file, line) AS version
         FROM articles WHERE publisher = $publisher
     )
-    SELECT id, "update", coalesce(versions.source, first_reads.source),
+    SELECT id, start, size, coalesce(versions.source, first_reads.source),
         CASE WHEN coalesce(version, 1) = 1 OR "at" IS NULL
             THEN least("at", published_at, first_read) ELSE "at" END AS since
     FROM versions FULL JOIN first_reads USING (id)
@@ -50,7 +49,7 @@ class Log:
         self.report = report
         self.repeats = repeats  # impressions that were in more than one file, and are here once
         self._now = wall_clock()
-        self._database = staging.database
+        self._staging, self._database = staging, staging.database
 
     @property
     def publishers(self) -> list[str]:
@@ -70,12 +69,12 @@ class Log:
 
     def articles(self, publisher: str) -> Iterator[ArticleChange]:
         """Every article that is described or read. `at` is None, and first, for one that is neither dated nor read."""
-        decode, now = msgspec.json.Decoder(ArticleUpdate).decode, self._now
         with self._database.cursor() as cursor:
             cursor.execute(_CHANGES, {"publisher": publisher})
             while rows := cursor.fetchmany(500):
-                for id, update, source, at in rows:
-                    yield ArticleChange(decode(update) if update else ArticleUpdate(id), source, at=at and min(at, now))
+                for id, start, size, source, at in rows:
+                    update = self._staging.update_at(start, size) if size else ArticleUpdate(id)
+                    yield ArticleChange(update, source, at=at and min(at, self._now))
 
     def impressions(
         self, publisher: str, columns: Sequence[str] | None = None, batch_size: int = CHUNK_ROWS

@@ -26,7 +26,7 @@ def read_log(
 ) -> Iterator[Log]:
     """Reads every file to its end before it yields. Wrong rows go to the report; a wrong file raises `Unreadable`."""
     options, report = options or ReadingOptions(), report or Report()
-    with TemporaryDirectory(prefix="scarec-") as folder, closing((staging := Staging(Path(folder))).database):
+    with TemporaryDirectory(prefix="scarec-") as folder, closing(Staging(Path(folder))) as staging:
         seen_columns: set[str] = set()
         for number, path in enumerate(files_in(paths)):
             file = File(path, options, report)

@@ -1,5 +1,6 @@
 """Holds the rows of all files in a scratch DuckDB, which sorts and de-duplicates more than fits in memory."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -27,7 +28,7 @@ IMPRESSIONS = pa.schema(
     }
 )
 _ARTICLES = pa.schema(
-    {"publisher": _TEXT, "line": _INT, "id": _TEXT, "at": _INT, "published_at": _INT, "update": _TEXT}
+    {"publisher": _TEXT, "line": _INT, "id": _TEXT, "at": _INT, "published_at": _INT, "start": _INT, "size": _INT}
 )
 
 # A read's id comes from what it says, so it is the same in any file, on any day. Stored ids depend on this formula.
@@ -69,6 +70,7 @@ class Staging:
             "threads": 2,
             "autoinstall_known_extensions": False,
         }
+        self._updates = (folder / "updates").open("w+b")  # DuckDB cannot sort long texts within its memory limit
         self.database = duckdb.connect(config=config)
         self.database.execute("SET enable_progress_bar = false")
         self._insert("CREATE TABLE impressions AS", IMPRESSIONS.empty_table(), 0, "import")
@@ -78,8 +80,17 @@ class Staging:
         self._insert("INSERT INTO impressions", rows, file, source)
 
     def add_articles(self, articles: Iterable[StagedArticle], file: int, source: Source) -> None:
-        if columns := list(zip(*articles, strict=True)):
+        rows = [(*article[:-1], self._updates.tell(), self._updates.write(article.update)) for article in articles]
+        self._updates.flush()
+        if columns := list(zip(*rows, strict=True)):
             self._insert("INSERT INTO articles", pa.table(columns, schema=_ARTICLES), file, source)
+
+    def update_at(self, start: int, size: int) -> ArticleUpdate:
+        return msgspec.json.decode(os.pread(self._updates.fileno(), size, start), type=ArticleUpdate)
+
+    def close(self) -> None:
+        self.database.close()
+        self._updates.close()
 
     def drop_repeats(self) -> int:
         """Returns how many impressions were in more than one file."""

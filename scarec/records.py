@@ -164,6 +164,7 @@ class Impression(Struct, array_like=True, gc=False):
     slot: int | None = None  # the clicked place in the list, from 1
     rating: float | None = None
     source: Source = "api"
+    previous: str | None = None  # for a reader with no id: the article that they came from
 
 
 class Engagement(Struct, array_like=True, gc=False):

@@ -50,12 +50,15 @@ class NewImpression(_Happening):
     recommendation: ListId | None = None
     slot: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="The clicked place in that list.")] | None = None
     rating: Annotated[float, Meta(ge=-1000, le=1000)] | None = None
+    previous: Annotated[OptionalId | None, Meta(description="With no `user`: the article read just before.")] = None
 
     def event(self, source: Source = "api") -> Impression:
         context = {name: str(value) for name, value in (self.context or {}).items() if value not in (None, "")}
         click = self.recommendation or None, self.slot
+        user = _text(self.user)
+        previous = None if user else _text(self.previous)
         return Impression(
-            str(self.article), _text(self.user), self.time, context, _text(self.id), *click, self.rating, source
+            str(self.article), user, self.time, context, _text(self.id), *click, self.rating, source, previous
         )
 
 

@@ -46,6 +46,8 @@ class _Event(Struct, forbid_unknown_fields=True, tag_field="type"):
 class ReadEvent(_Event, tag="read"):
     """The page was opened."""
 
+    referrer: Annotated[Url | None, Meta(description="The address of the page before, if it is the portal's.")] = None
+
 
 class ClickEvent(_Event, tag="click"):
     article: Text

@@ -32,6 +32,18 @@ def test_a_page_gets_lists_with_no_identifier_and_no_article_twice(desk, browser
     assert (ids(side), sorted(ids(rest)), side["items"][0]["image"]) == ("bc", list("defgh"), None)
 
 
+def test_readers_with_no_identifier_teach_what_is_read_next(desk, browser):
+    for n in range(5):
+        reader = browser(address=f"198.51.100.{n}")
+        reader.tell(page="g", referrer=f"{ORIGIN}/a")
+        reader.tell(page="b", referrer=f"{ORIGIN}/b")
+        reader.tell("click", page="c", article="f", recommendation=reader.lists()[0]["id"])
+    desk.call("POST", "impressions", [{"article": "b", "user": "ann"}, {"article": "e", "previous": "d"}] * 3)
+    desk.call("POST", "impressions", [{"article": "b"}] * 9)
+    desk.call("POST", "sync")
+    assert [ids(*browser().lists({"limit": 1}, article=page)) for page in "acdh"] == ["g", "f", "e", "b"]
+
+
 def test_a_read_leaves_the_visitors_lists_and_nobody_elses(browser):
     ann, bob = (browser(visitor=secrets.token_hex(16)) for _ in range(2))
     ann.tell(page="a")

@@ -171,37 +171,39 @@ class WidgetEvents(_WidgetResource):
             self.services.log.append(visit.publisher, [Merge(body.visitor_id, body.user)])
 
     def _events(self, visit: Visit, body: PageEvents) -> Iterator[Impression | Engagement]:
-        about_page = any(isinstance(event, ReadEvent | EngagementEvent) for event in body.events)
-        page = self._article(visit, body) if about_page else None
+        page = cache(lambda: self._article(visit, body))
         for event in body.events:
-            if isinstance(event, ClickEvent | SeenEvent):
-                if self.services.list_ids.read(visit.publisher, event.recommendation):
-                    yield from self._in_list(visit, event)
-            elif isinstance(event, ReadEvent):
-                if page is None:
+            match event:
+                case SeenEvent() if self._was_served(visit, event.recommendation):
+                    yield from self._sighting(visit, event)
+                case ClickEvent() if self._was_served(visit, event.recommendation):
+                    yield from self._click(visit, event, body)
+                case ReadEvent() if page() is None:
                     self.count(visit.publisher, "unknown_page")
-                elif self._is_new_read(visit, page):
-                    yield Impression(page, visit.user, context=visit.context, source="widget")
-            elif isinstance(event, EngagementEvent) and page:
-                times = self._times("stay", self._who(visit), page)
-                if times <= MAX_REPORTS and event != EngagementEvent():
-                    yield Engagement(page, visit.user, seconds=event.seconds, scroll=event.scroll)
+                case ReadEvent() if read := self._new_read(visit, page() or "", Page(url=event.referrer)):
+                    yield read
+                case EngagementEvent() if event != EngagementEvent() and (article := page()):
+                    if self._times("stay", self._who(visit), article) <= MAX_REPORTS:
+                        yield Engagement(article, visit.user, seconds=event.seconds, scroll=event.scroll)
 
-    def _in_list(self, visit: Visit, event: ClickEvent | SeenEvent) -> Iterator[Impression | Engagement]:
-        served = event.recommendation
-        if isinstance(event, SeenEvent):
-            if self._times("seen", served) <= MAX_REPORTS:  # a row that scrolls comes into view card by card
-                with self._snapshot(visit) as snapshot:
-                    known = list(filter(snapshot.live.get, event.articles))
-                if seen := tuple(id for id in known if self._times("card", served, id) == 1):
-                    yield Engagement(user=visit.user, recommendation=served, seen=seen)
-        elif self._times("click", served, event.article) == 1 and self._article(visit, Page(article=event.article)):
-            if self._is_new_read(visit, event.article):
-                yield Impression(
-                    event.article, visit.user, None, visit.context, None, served, event.slot, None, "widget"
-                )
-            else:
-                yield Engagement(event.article, visit.user, recommendation=served)  # a click, but no second read
+    def _was_served(self, visit: Visit, id: str) -> bool:
+        return self.services.list_ids.read(visit.publisher, id) is not None
+
+    def _sighting(self, visit: Visit, event: SeenEvent) -> Iterator[Engagement]:
+        """A row that scrolls comes into view card by card."""
+        if self._times("seen", event.recommendation) <= MAX_REPORTS:
+            with self._snapshot(visit) as snapshot:
+                known = list(filter(snapshot.live.get, event.articles))
+            if seen := tuple(id for id in known if self._times("card", event.recommendation, id) == 1):
+                yield Engagement(user=visit.user, recommendation=event.recommendation, seen=seen)
+
+    def _click(self, visit: Visit, event: ClickEvent, page: Page) -> Iterator[Impression | Engagement]:
+        is_first = self._times("click", event.recommendation, event.article) == 1
+        if is_first and self._article(visit, Page(article=event.article)):
+            if read := self._new_read(visit, event.article, page):
+                yield structs.replace(read, recommendation=event.recommendation, slot=event.slot)
+            else:  # a click, but no second read
+                yield Engagement(event.article, visit.user, recommendation=event.recommendation)
 
     def _article(self, visit: Visit, page: Page) -> str | None:
         """A public key can speak only of articles that the catalogue holds."""
@@ -218,14 +220,19 @@ class WidgetEvents(_WidgetResource):
         with replica.lock:
             yield replica.snapshot
 
-    def _is_new_read(self, visit: Visit, article: str) -> bool:
+    def _new_read(self, visit: Visit, article: str, came_from: Page) -> Impression | None:
         """Anyone can make up visitors and user agents, so an address has only so many reads of an article."""
         is_new = self._times("read", self._who(visit), article) == 1
         if is_new and not visit.signed:
             from_there = self._times("address", visit.publisher, visit.address.network, article)
             is_new = from_there <= self.settings.reads_per_address
         self.count(visit.publisher, "read" if is_new else "unforwarded" if visit.address.is_proxy else "repeat")
-        return is_new
+        if not is_new:
+            return None
+        with self._snapshot(visit) as snapshot:
+            previous = None if visit.user else _live_article(came_from, snapshot)
+        previous = None if previous == article else previous
+        return Impression(article, visit.user, context=visit.context, source="widget", previous=previous)
 
     def _who(self, visit: Visit) -> str:
         return repr((visit.publisher, visit.user or (visit.address.network, visit.user_agent)))

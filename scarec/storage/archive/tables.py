@@ -31,6 +31,7 @@ SCHEMAS: dict[Table, pa.Schema] = {
         slot=pa.int32(),
         rating=pa.float32(),
         source=_TEXT,
+        previous=_TEXT,
         counted=pa.bool_(),  # false for a reload
     ),
     "engagements": _schema(

@@ -21,7 +21,13 @@ def newspaper_log(visits_a_minute=12, until=NOON):
 def training_set(folder, updates, reads):
     tables = {
         "impressions": [
-            {"article": r.article, "user": r.user, "at": r.at, "context": [*map("=".join, r.context.items())]}
+            {
+                "article": r.article,
+                "user": r.user,
+                "at": r.at,
+                "previous": r.previous,
+                "context": [*map("=".join, r.context.items())],
+            }
             for r in reads
         ],
         "articles": [

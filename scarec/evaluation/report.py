@@ -11,7 +11,7 @@ from scarec.evaluation.ratings import RatingComparison
 from scarec.evaluation.trial import Plan, Trial
 from scarec.times import DAY, HOUR, format_time
 
-TASKS = {"read next": True, "for you": False}  # whether the list is asked for after a read
+TASKS = {"read next": True, "for you": False}  # whether the list is asked for on an article's page
 PERIODS = 8  # that the scored time is cut into, to show decay
 _LONGEST_VISIT = 50
 
@@ -50,7 +50,10 @@ def summarise(trial: Trial, plan: Plan) -> Report:
         report.notes.append("No read in the scored period can be predicted.")
         return report
 
-    after, at = np.array([moment.after for moment in trial.moments]), recording.reads.at[reads]
+    on_article, at = (
+        np.array([recording.current(moment) is not None for moment in trial.moments]),
+        recording.reads.at[reads],
+    )
     readers = np.where(recording.user[reads] < 0, -1 - reads, recording.user[reads])
     period = max(np.ceil((at[-1] + 1 - start) / PERIODS / HOUR), 1)
     days = np.array([format_time(day * DAY)[:10] for day in (at // DAY).tolist()])
@@ -62,8 +65,8 @@ def summarise(trial: Trial, plan: Plan) -> Report:
     for contender, lists in trial.lists.items():
         if lists.untrained and contender.retrained:
             report.notes.append(f"{contender.label} had no model for {lists.untrained:,} lists, which `next` gave.")
-        for task, is_after in TASKS.items():
-            if (chosen := after == is_after).any():
+        for task, wanted in TASKS.items():
+            if (chosen := on_article == wanted).any():
                 outcomes = Outcomes(lists.articles, lists.ages, rest, readers, popularity).where(chosen)
                 groups = (_grouped(outcomes, labels[chosen]) for labels in (days, kinds, hours))
                 report.results.append(Result(contender.label, task, contender.retrained, outcomes.figures(), *groups))

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from scarec.evaluation.contenders import Contender
 from scarec.models.fitted import FittedModel
+from scarec.signals.reads import Indices
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.text.analysis import Analyser
 from scarec.times import HOUR, format_time, millis
-from scarec.training.replay import Moment, Recording, Replay
+from scarec.training.recording import Moment, Recording
+from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, TooLittleData, Trainer
 from scarec.training.training_set import TrainingSet
 
@@ -49,12 +51,12 @@ class Trial:
 
 def scored_moments(recording: Recording, plan: Plan) -> list[Moment]:
     """Evenly spaced, of both tasks."""
-    moments = []
-    for after, reads in ((True, np.flatnonzero(recording.following >= 0)), (False, recording.arrivals)):
-        reads = reads[recording.reads.at[reads] >= plan.start(recording)]
-        chosen = np.linspace(0, len(reads) - 1, min(plan.cases, len(reads))).astype(int)
-        moments += [Moment(read, after) for read in reads[chosen].tolist()]
-    return sorted(moments)
+
+    def spaced(count: int) -> Indices:
+        return np.linspace(0, count - 1, min(plan.cases, count)).astype(np.int64)
+
+    first = int(recording.reads.at.searchsorted(plan.start(recording)))
+    return recording.moments(first, lambda read_next, for_you: (spaced(read_next), spaced(for_you)))
 
 
 @dataclass

@@ -16,6 +16,7 @@ LOOKBACK = 32  # a read of an article that is among this many earlier reads is a
 NEARBY = 10  # reads this close together in a history are linked ...
 NEARBY_TIME = 72 * HOUR  # ... if they are also this close in time
 VISIT = 30 * MINUTE  # a longer pause ends a visit
+REFERRED_AFTER = MINUTE  # taken as the time between two reads where only the second is reported, with `previous`
 
 # `gap` is negative if the other read has the later time, which happens when events arrive out of order.
 LINK = np.dtype([("article", "<i8"), ("gap", "<i4"), ("adjacent", "?")])

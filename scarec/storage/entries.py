@@ -9,8 +9,7 @@ import msgspec
 
 from scarec.records import ArticleChange, Complaint, Document, Engagement, HourlyCounts, Impression, ServedList
 from scarec.signals.history import READ, pack_read
-from scarec.signals.reads import Reads
-from scarec.times import MINUTE
+from scarec.signals.reads import REFERRED_AFTER, Reads
 
 
 class Merge(msgspec.Struct, array_like=True):
@@ -101,5 +100,5 @@ def _with_previous(impressions: list[Impression], lengths: bytes, histories: byt
     for impression, length in zip(impressions, lengths, strict=True):
         parts.append(source.read(length * READ.itemsize))
         if impression.previous and not impression.user:
-            parts[-1] = pack_read(Impression(impression.previous, at=(impression.at or 0) - MINUTE))
+            parts[-1] = pack_read(Impression(impression.previous, at=(impression.at or 0) - REFERRED_AFTER))
     return bytes(len(part) // READ.itemsize for part in parts), b"".join(parts)

@@ -12,10 +12,12 @@ from scarec.recommend.evidence import Evidence
 from scarec.recommend.gate import Gate
 from scarec.recommend.request import Reader, Request
 from scarec.signals.features.context import CONTEXT_NAMES
+from scarec.signals.reads import Indices
 from scarec.signals.segments import MAX_VALUES, name_of
 from scarec.times import SECOND
 from scarec.training.listnet import Case
-from scarec.training.replay import Moment, Recording, Replay
+from scarec.training.recording import Moment, Recording
+from scarec.training.replay import Replay
 
 ARRIVALS = 0.2  # the share of lists that are for a visit's first read, where a site has enough of both kinds
 WITHOUT_USER = WITHOUT_CONTEXT = 0.08  # shares of lists, so that the ranker learns to do without
@@ -41,11 +43,12 @@ def context_names(recording: Recording) -> tuple[str, ...]:
 
 def choose_moments(recording: Recording, first: int, most: int, random: np.random.Generator) -> list[Moment]:
     """Up to `most` moments from read `first` on, in time order."""
-    onward, arrivals = np.flatnonzero(recording.following >= 0), recording.arrivals
-    onward, arrivals = (random.permutation(reads[reads >= first]) for reads in (onward, arrivals))
-    arrivals = arrivals[: max(int(most * ARRIVALS), most - len(onward))]
-    onward = onward[: most - len(arrivals)]
-    return sorted([Moment(i, False) for i in arrivals.tolist()] + [Moment(i, True) for i in onward.tolist()])
+
+    def choose(read_next: int, for_you: int) -> tuple[Indices, Indices]:
+        arrivals = random.permutation(for_you)[: max(int(most * ARRIVALS), most - read_next)]
+        return random.permutation(read_next)[: most - len(arrivals)], arrivals
+
+    return recording.moments(first, choose)
 
 
 def requests(

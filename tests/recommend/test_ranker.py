@@ -10,8 +10,12 @@ from scarec.models.network import Network, layers
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
+from scarec.records import Impression
+from scarec.signals.features import NAMES
+from scarec.signals.reads import VISIT
 from scarec.training import listnet
-from scarec.training.replay import Moment, Recording, Replay
+from scarec.training.recording import Moment, Recording
+from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, TooLittleData
 from scarec.training.trainers.ranker import Ranker
 from tests.newspaper import newspaper_log, training_set
@@ -47,6 +51,19 @@ def test_it_serves_with_whatever_is_known_of_the_reader(data, model, known):
     assert answer.strategy == "ranker"
     assert len(answer.articles) == 10 and all(answer.reasons)
     assert 0 < answer.scores[-1] < answer.scores[0] < sum(answer.scores) <= 1
+
+
+def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_article(tmp_path):
+    updates, reads = newspaper_log()
+    latest, anonymous = {}, []
+    for read in reads:
+        before = latest.get(read.user)
+        previous = before.article if before and read.at - before.at < VISIT else None
+        anonymous.append(Impression(read.article, None, read.at, {"odd": '\x1f,"='}, previous=previous))
+        latest[read.user] = read
+    network = Network.of(Ranker(lists=6000).fit(training_set(tmp_path, updates, anonymous)))
+    assert np.abs(network.first[:, NAMES.index("next 3h")]).max() > 0
+    assert np.abs(network.first[:, NAMES.index("taste")]).max() == 0
 
 
 def test_a_worse_fit_does_not_replace_the_serving_one(data, model):

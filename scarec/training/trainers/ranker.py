@@ -20,7 +20,8 @@ from scarec.storage.archive.tables import Table
 from scarec.training import listnet
 from scarec.training.listnet import Case
 from scarec.training.ranking_cases import case_of, choose_moments, context_names, requests
-from scarec.training.replay import Recording, Replay
+from scarec.training.recording import Recording
+from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, TooLittleData, Trainer
 from scarec.training.training_set import TrainingSet
 

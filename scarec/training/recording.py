@@ -1,0 +1,147 @@
+"""A training set's log as arrays: what was read when, and what was known of the reader by then."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from scarec.recommend.query import Query
+from scarec.recommend.request import Reader
+from scarec.records import ArticleChange
+from scarec.signals.history import READ, REMEMBERED_READS, History, article_keys
+from scarec.signals.reads import REFERRED_AFTER, VISIT, Indices, Reads
+from scarec.times import parse_time
+from scarec.training.training_set import TrainingSet
+
+
+class Moment(NamedTuple):
+    """When a page asks for a list: on the article of a read, or just before that read."""
+
+    read: int
+    after: bool
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Impressions in time order, with each reader's history as it stood at each of them."""
+
+    reads: Reads
+    ids: list[str]  # of articles
+    article: NDArray[np.int32]  # for each read, into `ids`
+    previous: NDArray[np.int32]  # the article that a reader with no id came from, or -1
+    user: NDArray[np.int32]  # numbered from 0; -1 for nobody
+    histories: History  # one reader's reads after another's
+    start: Indices  # read i is histories[place[i]], and its reader's first read is histories[start[i]]
+    place: Indices
+    changes: list[tuple[int, ArticleChange]]  # each with the time from which it holds
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Self:
+        with data.sql() as db:
+            table = db.sql("""
+                SELECT article, "user", "at", coalesce(to_json(context)::TEXT, '[]') AS context,
+                    coalesce(rating, 'nan')::FLOAT AS rating, recommendation IS NOT NULL AS clicked,
+                    CASE WHEN "user" IS NULL THEN previous END AS previous
+                FROM impressions ORDER BY "at", "position", "index"
+            """).to_arrow_table()
+        ids, numbers = _numbered(pa.chunked_array(table["article"].chunks + table["previous"].chunks))
+        (article, previous), (_, user) = np.split(numbers, 2), _numbered(table["user"])
+        (contexts, context), at = _numbered(table["context"]), table["at"].to_numpy().copy()
+        all_keys = article_keys(ids.to_pylist())
+        keys = all_keys[article]
+
+        order = user.argsort(kind="stable")
+        histories = np.empty(len(order), READ)
+        for name, column in zip(READ.names or (), (keys, at, table["rating"], table["clicked"]), strict=True):
+            histories[name] = np.asarray(column)[order]
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        start = np.where(user < 0, place, user[order].searchsorted(user))
+
+        referred = np.flatnonzero(previous >= 0)
+        stand_ins = np.zeros(len(referred), READ)
+        stand_ins["article"], stand_ins["at"] = all_keys[previous[referred]], at[referred] - REFERRED_AFTER
+        first, stop = start.copy(), place.copy()
+        first[referred] = len(histories) + np.arange(len(referred))
+        stop[referred] = first[referred] + 1
+        histories = np.concatenate((histories, stand_ins))
+        histories.flags.writeable = False
+
+        segments = [tuple(msgspec.json.decode(text)) for text in contexts.to_pylist()]
+        reads = Reads.linked(keys, at, context, segments, histories, first, stop)
+        return cls(reads, ids.to_pylist(), article, previous, user, histories, start, place, _changes(data))
+
+    @cached_property
+    def following(self) -> Indices:
+        """For each read, its reader's next one within the visit, unless that is a reload; or -1."""
+        order, at = self.place.argsort(), self.reads.at
+        before, after = order[:-1], order[1:]
+        onward = (self.start[after] < self.place[after]) & (at[after] - at[before] < VISIT) & self.reads.counted[after]
+        following = np.full(len(at), -1)
+        following[before[onward]] = after[onward]
+        return following
+
+    @cached_property
+    def arrivals(self) -> Indices:
+        """The reads that begin a visit."""
+        paused = self.reads.at - self.histories["at"][self.place - 1] >= VISIT
+        return np.flatnonzero(((self.start == self.place) | paused) & self.reads.counted & (self.previous < 0))
+
+    def moments(self, first: int, choose: Callable[[int, int], tuple[Indices, Indices]]) -> list[Moment]:
+        """Moments from read `first` on, in time order.
+
+        `choose` is told how many there are of "read next" and of "for you", and gives the places of those it wants.
+        """
+        onward, referred = (
+            np.flatnonzero(self.following >= 0),
+            np.flatnonzero((self.previous >= 0) & self.reads.counted),
+        )
+        tasks = np.sort(np.concatenate((2 * onward + 1, 2 * referred))), 2 * self.arrivals
+        read_next, for_you = (codes[codes >= 2 * first] for codes in tasks)
+        of_read_next, of_for_you = choose(len(read_next), len(for_you))
+        chosen = np.sort(np.concatenate((read_next[of_read_next], for_you[of_for_you])))
+        return [Moment(code // 2, bool(code % 2)) for code in chosen.tolist()]
+
+    def current(self, moment: Moment) -> str | None:
+        """The article whose page asks, if any."""
+        number = (self.article if moment.after else self.previous)[moment.read]
+        return self.ids[number] if number >= 0 else None
+
+    def reader(self, moment: Moment) -> Reader:
+        i, after = moment
+        stop = self.place[i] + (after and self.user[i] >= 0)
+        return Reader(self.histories[max(self.start[i], stop - REMEMBERED_READS) : stop])
+
+    def query(self, moment: Moment) -> Query:
+        i = moment.read
+        context = dict(segment.split("=", 1) for segment in self.reads.contexts[self.reads.context[i]])
+        user = str(self.user[i]) if self.user[i] >= 0 else None
+        return Query(user, self.current(moment), context=context)
+
+    def target(self, moment: Moment) -> int:
+        """The read that came next."""
+        return int(self.following[moment.read]) if moment.after else moment.read
+
+
+def _numbered(column: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
+    """The distinct values, and each row's place among them or -1."""
+    coded = column.dictionary_encode().combine_chunks()
+    return coded.dictionary, pc.fill_null(coded.indices, -1).to_numpy().copy()
+
+
+def _changes(data: TrainingSet) -> list[tuple[int, ArticleChange]]:
+    changes: list[tuple[int, ArticleChange]] = []
+    latest: dict[str, int] = {}
+    for change in data.article_changes(read=True):
+        # A catalogue that was imported after its traffic says itself when each version held.
+        logged, stated = change.at or 0, change.update.updated_at or change.update.published_at
+        holds = min(logged, parse_time(stated)) if stated else logged
+        latest[change.update.id] = holds = max(holds, latest.get(change.update.id, holds))
+        changes.append((holds, change))
+    return sorted(changes, key=lambda pair: pair[0])

@@ -1,6 +1,5 @@
 """The Lantern Bay Courier, a newspaper that does not exist. A seed and a number settle each of its stories."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import cycle
@@ -39,7 +38,6 @@ PLACES = _MATERIAL.places
 @dataclass(frozen=True)
 class Story:
     id: str
-    slug: str  # in its address
     section: str
     topic: str
     title: str
@@ -55,8 +53,8 @@ class Story:
             self.id,
             title=self.title,
             text="\n\n".join(self.paragraphs),
-            url=f"{site}/stories/{self.slug}",
-            image=f"{site}/pictures/{self.slug}",
+            url=f"{site}/stories/{self.id}",
+            image=f"{site}/pictures/{self.id}",
             category=self.section,
             tags=(self.topic,),
             language="en",
@@ -65,8 +63,7 @@ class Story:
 
 
 class Newspaper:
-    def __init__(self, seed: int = 0, id_of: Callable[[str], str] = str) -> None:
-        self.id_of = id_of  # a story's id, given its slug
+    def __init__(self, seed: int = 0) -> None:
         self.stories: dict[str, Story] = {}  # oldest first
         self._random = Random(seed)
         headlines = [(topic, headline) for topic in TOPICS for headline in topic.headlines]
@@ -75,10 +72,8 @@ class Newspaper:
     def publish(self, at: int, appeal: float | None = None) -> Story:
         topic, headline = next(self._headlines)
         sentences = [self._fill(sentence, topic) for sentence in self._random.sample(_MATERIAL.sentences, 9)]
-        slug = f"{topic.name}-{len(self.stories) + 1}"
         story = Story(
-            id=self.id_of(slug),
-            slug=slug,
+            id=f"{topic.name}-{len(self.stories) + 1}",
             section=topic.section,
             topic=topic.name,
             title=self._fill(headline, topic),

@@ -9,7 +9,7 @@ _HUES = dict(zip(SECTIONS, (205, 150, 25, 250, 335, 75), strict=True))
 
 
 def picture(story: Story) -> str:
-    pick = Random(story.slug)
+    pick = Random(story.id)
     hue = _HUES[story.section] + pick.randint(-18, 18)
     sky = pick.choice((88, 80, 72, 30))
     shapes = [

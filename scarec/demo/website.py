@@ -16,7 +16,6 @@ from jinja2 import Environment, FileSystemLoader
 from scarec.demo.newspaper import NAME, SECTIONS, Newspaper, Story
 from scarec.demo.pictures import picture
 from scarec.settings import SettingsError
-from scarec.signals.links import link_id
 from scarec.times import SECOND
 
 FOLDER = Path(__file__).parent / "site"
@@ -29,28 +28,27 @@ _templates.filters["rfc822"] = lambda at: format_datetime(datetime.fromtimestamp
 class Website:
     def __init__(self, url: str, service: str, seed: int) -> None:
         self.url, self.service, self.public_key = url, service, ""
-        # Stories reach the service both by API and by feed, and a feed's ids come from its links.
-        self.paper = Newspaper(seed, lambda slug: link_id(f"{url}/stories/{slug}") or slug)
+        self.paper = Newspaper(seed)
 
     def on_get(self, req: falcon.Request, resp: falcon.Response, section: str | None = None) -> None:
         if section not in (None, *SECTIONS):
             raise falcon.HTTPNotFound
         self._render(resp, "front.html", section=section, stories=self.paper.latest(7, section))
 
-    def on_get_story(self, req: falcon.Request, resp: falcon.Response, slug: str) -> None:
-        story = self._story(slug)
+    def on_get_story(self, req: falcon.Request, resp: falcon.Response, id: str) -> None:
+        story = self._story(id)
         self._render(resp, "story.html", section=story.section, story=story)
 
-    def on_get_picture(self, req: falcon.Request, resp: falcon.Response, slug: str) -> None:
-        resp.content_type, resp.text = "image/svg+xml", picture(self._story(slug))
+    def on_get_picture(self, req: falcon.Request, resp: falcon.Response, id: str) -> None:
+        resp.content_type, resp.text = "image/svg+xml", picture(self._story(id))
         resp.cache_control = ["max-age=3600"]
 
     def on_get_feed(self, req: falcon.Request, resp: falcon.Response) -> None:
         self._render(resp, "feed.xml", stories=self.paper.latest(30))
         resp.content_type = "application/rss+xml; charset=utf-8"
 
-    def _story(self, slug: str) -> Story:
-        if not (story := self.paper.stories.get(self.paper.id_of(slug))):
+    def _story(self, id: str) -> Story:
+        if not (story := self.paper.stories.get(id)):
             raise falcon.HTTPNotFound
         return story
 
@@ -62,8 +60,8 @@ class Website:
         app = falcon.App()
         app.add_route("/", self)
         app.add_route("/sections/{section}", self)
-        app.add_route("/stories/{slug}", self, suffix="story")
-        app.add_route("/pictures/{slug}", self, suffix="picture")
+        app.add_route("/stories/{id}", self, suffix="story")
+        app.add_route("/pictures/{id}", self, suffix="picture")
         app.add_route("/feed.xml", self, suffix="feed")
         app.add_static_route("/assets", FOLDER / "assets")
         return app

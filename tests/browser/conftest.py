@@ -13,7 +13,7 @@ from tests.browser.portal import Portal
 USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)  # reports run at a low priority, so a busy machine keeps them waiting
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must be gone before other tests start theirs

@@ -43,6 +43,10 @@ def test_the_demo_is_a_made_up_newspaper_with_moving_lists_and_keeps_to_itself(p
             def listed():
                 return [item["id"] for item in http.get("/recommendations").json()["items"]]
 
+            eventually(lambda: http.get("/feeds").json()["items"][0]["status"] == "ok")
+            http.post("/sync")
+            urls = [item["url"] for item in http.get("/catalogue").json()["items"]]
+            assert len(set(urls)) == len(urls) == 20
             before = listed()
             eventually(lambda: listed() != before)
 

@@ -120,6 +120,14 @@ def test_a_list_counts_as_seen_only_once_it_has_been_in_view(page, portal):
     assert below["recommendation"] != above["recommendation"]
 
 
+def test_a_read_names_the_page_before_only_if_it_is_the_portals_own(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.goto(f"{portal.url}/story/1", referer=f"{portal.service.url}/elsewhere")
+    page.get_by_role("link", name="Story 2").click()
+    assert [event.get("referrer") for event in wire.wait_for("read", 2)] == [None, f"{portal.url}/story/1"]
+
+
 def test_reading_time_stops_while_the_reader_is_away_and_goes_with_scroll_depth(page, portal):
     portal.publish()
     wire = Wire(page)

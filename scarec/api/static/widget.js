@@ -112,9 +112,11 @@ a:hover b{text-decoration:underline}
     const canonical = document.querySelector("link[rel=canonical]")?.href;
     const url = options.url || canonical || location.href.split("#")[0];
     const address = options.article ? { article: options.article } : { url };
+    // Which of the portal's pages came before says what is read after what, and names nobody.
+    const referrer = page ? page.address.url : document.referrer.startsWith(`${location.origin}/`) && document.referrer;
     page = { address, time: 0, reported: 0, scroll: 0, active: document.hidden ? null : performance.now() };
     identify();
-    report({ type: "read" });
+    report({ type: "read", referrer: referrer || undefined });
     for (const list of lists) list.reset();
     load();
   }

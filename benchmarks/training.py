@@ -47,9 +47,12 @@ def standalone_cluster(workers, folder):
         start("master.Master", "--port", port, "--webui-port", page)
         options = "--cores", cores, "--memory", "3g", "--webui-port", 0, "--work-dir"
         started = [start("worker.Worker", *options, folder / f"spark-{n}", master) for n in range(workers)]
-        eventually(
-            lambda: httpx.get(f"http://127.0.0.1:{page}/json/", timeout=60).json()["aliveworkers"] == workers, 300
-        )
+
+        def all_have_joined():
+            with suppress(ValueError):  # while it starts, the master answers in plain text
+                return httpx.get(f"http://127.0.0.1:{page}/json/", timeout=60).json()["aliveworkers"] == workers
+
+        eventually(all_have_joined, 300)
         yield master, started
 
 

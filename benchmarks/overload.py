@@ -115,11 +115,19 @@ class Connection(asyncio.Protocol):
 
 
 async def measure(service: Service, requests: list[bytes], arguments: argparse.Namespace) -> bool:
+    workers = service.child("api").children()
+
+    def cpu() -> float:
+        return sum(sum(worker.cpu_times()[:2]) for worker in workers)
+
     def report(name: str, answers: np.ndarray, seconds: float) -> tuple[float, float, float]:
+        nonlocal cpu_before
+        cost, cpu_before = (cpu() - cpu_before) / len(answers) * 1e6, cpu()
         p50, p99, worst = np.percentile(answers[:, 0] * 1000, [50, 99, 100])
         degraded, wrong = answers[:, 1].mean(), answers[:, 2].sum()
         latency = f"p50 {p50:6.1f} ms  p99 {p99:6.1f} ms  max {worst:6.1f} ms"
-        print(f"{name:12} {len(answers) / seconds:6.0f}/s  {latency}  degraded {degraded:6.1%}  wrong {wrong:.0f}")
+        quality = f"degraded {degraded:6.1%}  wrong {wrong:.0f}"
+        print(f"{name:12} {len(answers) / seconds:6.0f}/s  {latency}  {quality}  worker CPU {cost:.0f} µs each")
         return p99, degraded, wrong
 
     load, seconds = Load(service.port, cycle(requests)), arguments.seconds
@@ -128,6 +136,7 @@ async def measure(service: Service, requests: list[bytes], arguments: argparse.N
         await load.closed(10, 0)
         load.idle = load.idle[-10:] + load.idle[:-10]
     await load.closed(4 * arguments.workers, 2)
+    cpu_before = cpu()
     full = await load.closed(4 * arguments.workers, seconds)
     _, degraded, wrong = report("full ranker", full, seconds)
     rate = len(full) / seconds

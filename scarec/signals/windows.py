@@ -43,6 +43,8 @@ class Windows(Struct):
         number = table.numbers.get(segment) if segment else WHOLE_SITE
         if number is not None:
             since = now - window
+            if window > SHORT:  # on the nearest hour, so that live and archived counts give the same
+                since = (since + HOUR // 2) // HOUR * HOUR
             seam = self.fitted_until.get(name_of(segment), self.archived_until if window > SHORT else 0)
             if since < seam:
                 self.archived.add_to(totals, number, since - since % HOUR, seam)

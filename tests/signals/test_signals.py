@@ -112,6 +112,17 @@ def test_context_values_are_bounded_and_known_ones_keep_counting():
     assert site.scores(strategy="popular", by="page", context={"page": "first"}) == {"a": 2}
 
 
+def test_a_long_window_begins_at_the_same_time_before_and_after_the_archive_reports():
+    site = Site(now=NOON + 50 * MINUTE)
+    site.publish("a")
+    site.read("a", times=2, ago=DAY + 20 * MINUTE)
+    site.read("a", ago=DAY - 20 * MINUTE)
+    before = site.scores(strategy="popular", window="24h")
+    counts = HourlyCounts(NOON - 7 * DAY, NOON, [NOON - DAY, NOON - DAY + HOUR], ["", ""], ["a", "a"], [2, 1])
+    site.snapshot.fold(Hours(counts), site.catalogue.get)
+    assert before == site.scores(strategy="popular", window="24h") == {"a": 1}
+
+
 def test_the_archives_hours_replace_live_counts_without_doubling_them():
     site = Site()
     site.publish("a", "b")

@@ -20,6 +20,7 @@ class OpenSearchSettings:
     heap: Annotated[str, Meta(pattern=r"^\d+[mg]$")] = "1g"
 
 
+# No path in the data folder can go here: the start script splits these at spaces.
 _JVM_OPTIONS = """\
 -Xms{heap}
 -Xmx{heap}
@@ -27,7 +28,6 @@ _JVM_OPTIONS = """\
 -XX:+ExitOnOutOfMemoryError
 --add-modules=jdk.incubator.vector
 -javaagent:agent/opensearch-agent.jar
--Djava.io.tmpdir=${{OPENSEARCH_TMPDIR}}
 """
 
 _LOGGING = """\
@@ -56,7 +56,7 @@ def run(settings: Settings) -> NoReturn:
     home = prefix / "libexec" / "opensearch"
     (home / "plugins").mkdir(exist_ok=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name in ("config", "data", "logs", "tmp"):
+    for name in ("config", "data", "logs"):
         (folder / name).mkdir(exist_ok=True)
         if os.geteuid() == 0:
             shutil.chown(folder / name, "nobody")
@@ -65,7 +65,7 @@ def run(settings: Settings) -> NoReturn:
         "network.host": "127.0.0.1",
         "http.port": address.port,
         "transport.port": 0,
-        "path.data": str(folder / "data"),
+        "path.data": [str(folder / "data")],
         "path.logs": str(folder / "logs"),
         # The defaults are shares of the disk, and stop writes on a large one with many gigabytes free.
         "cluster.routing.allocation.disk.watermark.low": "1gb",
@@ -79,6 +79,6 @@ def run(settings: Settings) -> NoReturn:
     os.environ.update(
         OPENSEARCH_JAVA_HOME=str(prefix / "lib" / "jvm"),
         OPENSEARCH_PATH_CONF=str(folder / "config"),
-        OPENSEARCH_TMPDIR=str(folder / "tmp"),
+        OPENSEARCH_TMPDIR="/tmp",  # or the script starts a JVM to make a folder
     )
     become(*(_as_nobody() if os.geteuid() == 0 else []), home / "bin" / "opensearch")

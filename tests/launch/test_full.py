@@ -10,8 +10,11 @@ from tests.launch.traffic import Traffic
 
 
 @pytest.fixture(scope="module")
-def full(start_module_service):
-    return start_module_service("--full", workers=1, opensearch_heap="512m", spark_driver_memory="512m")
+def full(start_module_service, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("full") / "spaces, and 100%"
+    return start_module_service(
+        "--full", data_dir=folder, workers=1, opensearch_heap="512m", spark_driver_memory="512m"
+    )
 
 
 def test_ingest_goes_on_while_the_search_server_is_down_and_the_archive_catches_up(full, publisher):

@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from scarec.times import DAY, parse_time, wall_clock
+from scarec.wording import form
 
 DEFAULT_PUBLISHER = "default"
-PUBLISHER_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)"  # safe as a folder name and as a Redis hash tag
+# Safe as a folder name and as a Redis hash tag.
+PUBLISHER_PATTERN = form(
+    r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)",
+    "up to 64 letters, digits, dots, hyphens or underscores, starting with a letter or digit",
+)
 MAX_CONTEXT_NAMES = 24
 
 Source = Literal["api", "widget", "feed", "import", "orp"]

@@ -16,6 +16,7 @@ from msgspec import Meta
 from platformdirs import user_data_path
 
 from scarec.times import parse_duration
+from scarec.wording import in_words
 
 T = TypeVar("T")
 Positive = Annotated[int, Meta(gt=0)]
@@ -44,7 +45,7 @@ def from_environment(cls: type[T], section: str = "", environment: Mapping[str, 
             try:
                 values[name] = parse_setting(kinds[name], text)
             except ValueError as error:
-                raise SettingsError(f"{variable}={text}: {error}") from None
+                raise SettingsError(f"{variable}={text}: {in_words(error, kinds[name])}") from None
     return cls(**values)
 
 
@@ -97,6 +98,10 @@ class Settings:
                 print(secrets.token_hex(24), file=draft, flush=True)
                 os.link(draft.name, path)
         return path.read_text().strip()
+
+
+def no_service() -> str:
+    return f"Is `scarec serve` running in {Settings.load().data_dir}? If it runs elsewhere, name its --data-dir."
 
 
 def join_running_service() -> None:

@@ -14,6 +14,7 @@ DAY = 24 * HOUR
 
 _UNITS = {"ms": 1, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
+_DATE = re.compile(r"((?:18|19|2[0-9])[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])(?:\.0)?")
 _FIRST_MILLISECOND = 10**11  # 1973 as milliseconds and the year 5138 as seconds
 _RANGE = range(-5_364_662_400_000, 32_503_680_000_000)  # the years 1800 to 2999
 
@@ -34,10 +35,20 @@ def parse_time(value: int | float | str) -> int:
         at = moment.timestamp() * SECOND
     else:
         at = float(value) if isinstance(value, str) else value
-        at = at if abs(at) >= _FIRST_MILLISECOND else at * SECOND
+        if abs(at) < _FIRST_MILLISECOND:
+            if at < 10**8:
+                _refuse_date(at)
+            at *= SECOND
     if not _RANGE.start <= at < _RANGE.stop:
         raise ValueError("Expected a time between the years 1800 and 2999; epoch times are seconds or milliseconds")
     return round(at)
+
+
+def _refuse_date(number: float) -> None:
+    if date := _DATE.fullmatch(str(number)):
+        raise ValueError(
+            f"{number:.0f} would be epoch seconds in 1970. Write a date as {'-'.join(date.groups())}T00:00:00Z"
+        )
 
 
 @lru_cache(65536)

@@ -1,5 +1,6 @@
 """Query strings and bodies into the types that describe them."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -42,7 +43,7 @@ class QueryDecoder(Generic[T]):
         try:
             return msgspec.convert(values, self._kind, strict=False)
         except msgspec.ValidationError as error:
-            raise Problem.of(400, Fault.of(error)) from None
+            raise Problem.of(400, Fault.of(error, self._kind)) from None
 
 
 def _parse(decode: Callable[[bytes], T], body: bytes) -> T:
@@ -53,11 +54,26 @@ def _parse(decode: Callable[[bytes], T], body: bytes) -> T:
     except RecursionError:
         raise Problem(400, "The body is nested too deeply") from None
     except ValueError as error:
-        raise Problem(400, f"The body is not JSON in UTF-8: {error}") from None
+        raise Problem(400, f"The body is not JSON in UTF-8: {_flaw(body, error)}") from None
+
+
+def _flaw(body: bytes, error: ValueError) -> str:
+    try:
+        body.decode()
+    except UnicodeDecodeError as undecodable:
+        place, flaw = undecodable.start, "another encoding"
+    else:
+        found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error))
+        place, flaw = (int(found[2]), found[1]) if found else (len(body.rstrip()), "it ends too soon")
+        # A line of NDJSON that is left open shows only as the next one begins.
+        if (begun := body.find(b"\n{", max(place - 1, 0), place + 1)) >= 0 and not body.lstrip().startswith(b"["):
+            place, flaw = len(body[:begun].rstrip()), "it ends too soon"
+    line = body.count(b"\n", 0, place) + 1
+    return f"line {line}: {flaw}"
 
 
 def _trimmed(body: bytes) -> bytes:
-    if not (body := body.removeprefix(b"\xef\xbb\xbf").lstrip()):
+    if not (body := body.removeprefix(b"\xef\xbb\xbf")).lstrip():
         raise Problem(400, "The body is empty")
     return body
 
@@ -70,7 +86,7 @@ class BodyDecoder(Generic[T]):
         try:
             return _parse(self._decoder.decode, _trimmed(body))
         except msgspec.ValidationError as error:
-            raise Problem.of(422, Fault.of(error)) from None
+            raise Problem.of(422, Fault.of(error, self._decoder.type)) from None
 
 
 class RecordsDecoder(Generic[T]):
@@ -82,7 +98,8 @@ class RecordsDecoder(Generic[T]):
 
     def __call__(self, body: bytes) -> list[T]:
         body = _trimmed(body)
-        decode, split = (self._array.decode, _RAW_ARRAY) if body[:1] == b"[" else (self._one.decode_lines, _RAW_LINES)
+        is_array = body.lstrip()[:1] == b"["
+        decode, split = (self._array.decode, _RAW_ARRAY) if is_array else (self._one.decode_lines, _RAW_LINES)
         if len(body) > _SURELY_FEW_BYTES:
             _within_limit(_parse(split, body))
         try:
@@ -95,7 +112,7 @@ class RecordsDecoder(Generic[T]):
         try:
             _parse(self._one.decode, bytes(raw))
         except msgspec.ValidationError as error:
-            return Fault.of(error, place)
+            return Fault.of(error, self._one.type, place)
         return None
 
 

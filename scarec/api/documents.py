@@ -12,10 +12,11 @@ from scarec.recommend.registry import Registry
 from scarec.records import Document
 from scarec.storage.log import Log
 from scarec.times import format_time
+from scarec.wording import form, in_words
 
 T = TypeVar("T")
 
-Duration = Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,4}(s|m|h|d)$(?!\n)")]
+Duration = Annotated[str, Meta(pattern=form(r"^[1-9][0-9]{0,4}(s|m|h|d)$(?!\n)", "a duration such as 90s, 4h or 7d"))]
 
 
 class Items(Struct, Generic[T]):
@@ -48,8 +49,8 @@ class Shelf(Generic[T]):
 def require_name(id: str) -> None:
     try:
         msgspec.convert(id, Name)
-    except msgspec.ValidationError:
-        raise Problem.of(400, Fault("Expected up to 40 letters, digits, dots, hyphens or underscores", "id")) from None
+    except msgspec.ValidationError as error:
+        raise Problem.of(400, Fault(in_words(error), "id")) from None
 
 
 def require_strategy(registry: Registry, strategy: str | None, field: str) -> None:

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from scarec.recommend.query import MAX_LIMIT, ContextName
 from scarec.records import (
     MAX_CONTEXT_NAMES,
     Complaint,
+    Context,
     Engagement,
     FieldError,
     Id,
@@ -21,6 +22,16 @@ from scarec.records import (
 )
 
 ListId = Annotated[str, Meta(max_length=1024, description="The id of a served list.")]
+GivenContext = Annotated[dict[ContextName, Label | bool | float | None], Meta(max_length=MAX_CONTEXT_NAMES)]
+
+
+def as_text(value: float) -> str:
+    """As JSON spells it, so that `true` in a body is `context.subscriber=true` in a query."""
+    return json.encode(value).decode()
+
+
+def context_of(given: GivenContext) -> Context:
+    return {name: v if isinstance(v, str) else as_text(v) for name, v in given.items() if v not in (None, "")}
 
 
 class _Happening(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
@@ -45,7 +56,7 @@ def _text(id: str | None) -> str | None:
 class NewImpression(_Happening):
     article: Id
     user: OptionalId | None = None
-    context: Annotated[dict[ContextName, Label | None], Meta(max_length=MAX_CONTEXT_NAMES)] | None = None
+    context: GivenContext | None = None
     id: Annotated[OptionalId | None, Meta(description="Makes a retry harmless, for a day.")] = None
     recommendation: ListId | None = None
     slot: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="The clicked place in that list.")] | None = None
@@ -53,7 +64,7 @@ class NewImpression(_Happening):
     previous: Annotated[OptionalId | None, Meta(description="With no `user`: the article read just before.")] = None
 
     def event(self, source: Source = "api") -> Impression:
-        context = {name: str(value) for name, value in (self.context or {}).items() if value not in (None, "")}
+        context = context_of(self.context) if self.context else {}
         click = self.recommendation or None, self.slot
         user = _text(self.user)
         previous = None if user else _text(self.previous)

@@ -14,6 +14,7 @@ from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.connection import UNAVAILABLE
 from scarec.storage.log import Lagging, LogFull
 from scarec.storage.replicas import RedisAway
+from scarec.wording import in_words
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +27,13 @@ class Fault(msgspec.Struct, omit_defaults=True):
     record: int | None = None  # its place in the batch, from 0
 
     @classmethod
-    def of(cls, error: Exception, record: int | None = None) -> "Fault":
-        """Takes the field from an error worded as msgspec words them."""
+    def of(cls, error: Exception, kind: Any = None, record: int | None = None) -> "Fault":
+        """Takes the field from an error worded as msgspec words them. `kind` is the type that was decoded."""
         detail, _, path = str(error).partition(" - at ")
         named = re.search(r"(?:required|unknown) field `(.*)`", detail)
         parts = [*reversed(re.findall(r"`\$\.?([^`]*)`", path)), named[1] if named else ""]
-        return cls(detail[:300], ".".join(filter(None, parts)).replace("[...]", "")[:300] or None, record)
+        field = ".".join(filter(None, parts)).replace("[...]", "")
+        return cls(in_words(error, kind)[:300], field[:300] or None, record)
 
     def __str__(self) -> str:
         record = None if self.record is None else f"record {self.record}"
@@ -62,6 +64,8 @@ def _as_problem(error: BaseException) -> Problem:
             return error
         case QueryError():
             return Problem.of(400, Fault(str(error), error.field))
+        case falcon.HTTPMethodNotAllowed():
+            return Problem(405, f"This path takes the methods {dict(error.headers or {})['Allow']}")
         case falcon.HTTPError():
             return Problem(error.status_code, error.description or HTTPStatus(error.status_code).description)
         case LogFull() | Lagging():

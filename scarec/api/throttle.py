@@ -20,12 +20,12 @@ class RecentCounts:
         self._cells = memoryview(mmap.mmap(-1, 8 * cells)).cast("Q")
         self._seed = secrets.randbits(64)
 
-    def add(self, thing: str, now: int, window: int) -> int:
+    def add(self, thing: str, now: int, window: int, times: int = 1) -> int:
         """How often `thing` has been added in its current window, this time included."""
         digest = xxh3_128_intdigest(thing.encode(), self._seed)
         cell, phase = (digest >> 64) % len(self._cells), digest % window  # so that windows do not all end together
         mark = (digest + (now + phase) // window) % (1 << 64 - _COUNT_BITS)
         held = self._cells[cell]
-        count = min((held & _MAX_COUNT) + 1, _MAX_COUNT) if held >> _COUNT_BITS == mark else 1
+        count = min((held & _MAX_COUNT) + times, _MAX_COUNT) if held >> _COUNT_BITS == mark else times
         self._cells[cell] = mark << _COUNT_BITS | count
         return count

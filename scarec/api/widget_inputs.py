@@ -7,19 +7,25 @@ from msgspec import Meta, Struct
 from scarec.api.inputs import ListId
 from scarec.recommend.query import ContextName, Text
 from scarec.records import MAX_CONTEXT_NAMES, FieldError, Url
+from scarec.wording import form
 
 MAX_LIMIT = 50
+MAX_CONTEXT_VALUE = 64
 
+_VISITOR = form(r"^[0-9a-f]{32}$(?!\n)", "32 hexadecimal digits in lower case")
+_SIGNATURE = form("^[0-9a-fA-F]{64}$", "64 hexadecimal digits")
+
+ContextValue = Annotated[str, Meta(max_length=MAX_CONTEXT_VALUE)] | bool | int | float
 Labels = Annotated[tuple[Text, ...], Meta(max_length=20)]
 
 
 class Page(Struct, forbid_unknown_fields=True, kw_only=True):
-    visitor: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}$(?!\n)", description="128 random bits.")] | None = None
+    visitor: Annotated[str, Meta(pattern=_VISITOR, description="128 random bits.")] | None = None
     user: Annotated[str, Meta(min_length=1, max_length=512, description="A login. It needs `signature`.")] | None = None
-    signature: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$", description="HMAC-SHA256 of `user`.")] | None = None
+    signature: Annotated[str, Meta(pattern=_SIGNATURE, description="HMAC-SHA256 of `user`.")] | None = None
     article: Annotated[Text | None, Meta(description="The page's article.")] = None
     url: Annotated[Url | None, Meta(description="The page's address, if its article's id is not known.")] = None
-    context: Annotated[dict[ContextName, Annotated[str, Meta(max_length=64)]], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+    context: Annotated[dict[ContextName, ContextValue], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
 
     @property
     def visitor_id(self) -> str | None:

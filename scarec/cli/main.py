@@ -9,7 +9,7 @@ import click
 import redis
 
 from scarec.cli import commands
-from scarec.settings import SettingsError
+from scarec.settings import SettingsError, no_service
 
 
 class Commands(click.Group):
@@ -38,4 +38,4 @@ def main() -> None:
     except SettingsError as error:
         sys.exit(f"Error: {error}")
     except (redis.ConnectionError, redis.TimeoutError) as error:
-        sys.exit(f"Error: Redis does not answer. Is `scarec serve` running, with the same --data-dir? ({error})")
+        sys.exit(f"Error: Redis does not answer. {no_service()} ({error})")

@@ -14,6 +14,7 @@ from scarec.recommend.registry import strategy_types
 from scarec.settings import SettingsError, from_environment
 from scarec.training.trainer import Trainer
 from scarec.training.trainers import load_trainers
+from scarec.wording import in_words
 
 PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity")
 
@@ -53,7 +54,7 @@ class Contender:
         try:
             query = msgspec.convert(self.parameters, Query, strict=False)
         except msgspec.ValidationError as error:
-            raise SettingsError(f"{self.label}: {error}") from None
+            raise SettingsError(f"{self.label}: {in_words(error, Query)}") from None
         return {name: getattr(query, name) for name in self.parameters}
 
     def trainers(self) -> dict[str, Trainer]:

@@ -76,6 +76,7 @@ class LaneWorker(rq.Worker):
         if not self.horse_pid:
             raise SystemExit
         self._stop_requested = True
+        self.log.setLevel(logging.ERROR)  # rq would warn of an unexpected end. The job's own `cause` tells of this one.
         self.kill_horse()
 
 

@@ -13,12 +13,13 @@ from scarec.launch.children import become
 from scarec.launch.programs import fetch
 from scarec.settings import Settings, SettingsError, from_environment
 from scarec.storage.connection import UNAVAILABLE, connect
+from scarec.wording import form
 
 
 @dataclass(frozen=True)
 class RedisSettings:
     appendfsync: Literal["everysec", "always"] = "everysec"
-    maxmemory: Annotated[str, Meta(pattern=r"(?i)^\d+([kmg]b)?$")] = "0"  # 0: no limit
+    maxmemory: Annotated[str, Meta(pattern=form(r"(?i)^\d+([kmg]b)?$", "a size such as 4gb"))] = "0"  # no limit
 
 
 def socket_url(path: Path) -> str:

@@ -13,11 +13,12 @@ from msgspec import Meta
 from scarec.launch.children import become
 from scarec.launch.programs import fetch
 from scarec.settings import Settings, SettingsError, from_environment
+from scarec.wording import form
 
 
 @dataclass(frozen=True)
 class OpenSearchSettings:
-    heap: Annotated[str, Meta(pattern=r"^\d+[mg]$")] = "1g"
+    heap: Annotated[str, Meta(pattern=form(r"^\d+[mg]$", "a size such as 512m or 2g"))] = "1g"
 
 
 # No path in the data folder can go here: the start script splits these at spaces.

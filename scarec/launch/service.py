@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from threading import Timer
 
 import httpx
 import redis
@@ -22,6 +23,7 @@ from scarec.storage.connection import UNAVAILABLE, connect
 
 BACKGROUND = ("archiver", "worker", "scheduler", "feeds", "reports")
 
+_USUAL_START_SECONDS = 8  # with compiled kernels
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -63,7 +65,9 @@ def _answers(http: httpx.Client, url: str) -> bool:
     return False
 
 
-def serve(settings: Settings, full: bool, when_ready: Callable[[], None]) -> None:
+def serve(
+    settings: Settings, full: bool, when_ready: Callable[[], None], when_slow: Callable[[], None] = lambda: None
+) -> None:
     """Runs until a signal. It starts a Redis, and if `full` a search server, unless the settings name one."""
     environment = dict(os.environ) | (_spark_variables(settings) if full else {})
     own_redis, own_search = not settings.redis_url, full and not settings.search_url
@@ -95,7 +99,11 @@ def serve(settings: Settings, full: bool, when_ready: Callable[[], None]) -> Non
             supervisor.wait_until(lambda: _answers(http, health))
         supervisor.wait_until(lambda: redis_server.answers(environment["SCAREC_REDIS_URL"]))
         supervisor.start("stream", "api", "nginx")
+        slow = Timer(_USUAL_START_SECONDS, when_slow)
+        stack.callback(slow.cancel)
+        slow.start()
         supervisor.wait_until(lambda: _answers(http, f"{url_of(settings)}/readyz"))
+        slow.cancel()
         # Only now, so that their imports do not delay the first answer.
         supervisor.start(*BACKGROUND)
         when_ready()

@@ -6,17 +6,24 @@ from msgspec import Meta, Struct
 
 from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN
 from scarec.signals.windows import Window
+from scarec.wording import form
 
 DEFAULT_LIMIT, MAX_LIMIT = 10, 500
 UNSTATED = 0  # as a query's limit: the placement's, or else the default
 FILTERS = ("category", "channel", "domain", "tag", "language")
 
+_NAME = form(
+    r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$(?!\n)",
+    "up to 40 letters, digits, dots, hyphens or underscores, starting with a letter or digit",
+)
+_AGE = form(r"^[0-9]{1,9}(s|m|h|d)?$(?!\n)", "a duration such as 90s, 30m, 48h or 7d, or a number of seconds")
+
 Aggregate = Literal["product", "sum", "max"]
 Text = Annotated[str, Meta(max_length=512)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=1000)]
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$(?!\n)")]
+Name = Annotated[str, Meta(pattern=_NAME)]
 Note = Annotated[str, Meta(max_length=500)]
-ContextName = Annotated[str, Meta(pattern="^[^=]{1,64}$")]
+ContextName = Annotated[str, Meta(pattern=form("^[^=]{1,64}$", "names of 1 to 64 characters, with no ="))]
 
 
 class QueryError(ValueError):
@@ -42,7 +49,7 @@ class Selection(Struct, forbid_unknown_fields=True, gc=False, kw_only=True):
     tag: Texts = ()
     language: Texts = ()
     paywalled: bool | None = None
-    max_age: Annotated[str, Meta(pattern=r"^[0-9]{1,9}(s|m|h|d)?$(?!\n)", description="Such as 48h.")] | None = None
+    max_age: Annotated[str, Meta(pattern=_AGE, description="Such as 48h. A bare number is seconds.")] | None = None
 
 
 class Query(Selection):

@@ -6,7 +6,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from scarec.settings import SettingsError
+from scarec.settings import SettingsError, no_service
 
 FORMAT_VERSION = 1
 
@@ -17,7 +17,7 @@ UNAVAILABLE = (redis.RedisError, redis.exceptions.RedisClusterException)
 def connect(url: str, timeout: float = 30) -> Redis:
     """A client that fails at once while Redis is away and reconnects by itself afterwards."""
     if not url:
-        raise SettingsError("Is `scarec serve` running, with the same --data-dir? If not, set SCAREC_REDIS_URL.")
+        raise SettingsError(f"{no_service()} For a Redis of your own, set SCAREC_REDIS_URL.")
     options: dict[str, Any] = {
         "socket_timeout": timeout,
         "socket_connect_timeout": min(timeout, 1),

@@ -20,6 +20,7 @@ from scarec.storage.entries import arrival, to_stream_id
 from scarec.storage.hours import ChangedHours
 from scarec.storage.lease import ARCHIVING, REWRITING, lease
 from scarec.storage.log import PUBLISHERS, RETRY_MEMORY, Log
+from scarec.storage.loss import Losses
 from scarec.storage.models import ModelStore
 from scarec.storage.owners import Owners, links
 from scarec.storage.scripts import Script
@@ -141,5 +142,6 @@ class Rebuild:
         self._client.set(key(self._publisher, "revision"), f"rebuilt {time.time_ns()}")
         with lease(self._client, self._publisher, ARCHIVING):
             ChangedHours(self._log, self._publisher).add_all(self._archive)
+        Losses(self._log).mark_rebuilt(self._publisher)
         self._client.hdel(self._head, "rebuilding")
         self._log.sync([self._publisher], PATIENCE)

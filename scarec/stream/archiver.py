@@ -19,6 +19,7 @@ from scarec.storage.entries import Personal, arrival
 from scarec.storage.hours import ChangedHours
 from scarec.storage.lease import ARCHIVING, Taken, lease
 from scarec.storage.log import WAKE_ARCHIVER, Head, Log, LogFull
+from scarec.storage.loss import Losses
 from scarec.stream.membership import Membership
 from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
 
@@ -50,6 +51,7 @@ class _Turn:
 class Archiver:
     def __init__(self, settings: Settings) -> None:
         self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
+        self._losses = Losses(self._log)
         self._every = from_environment(ArchiverSettings, "archiver").every.total_seconds()
         self._batch_bytes = min(BATCH_BYTES, settings.max_log_bytes // 4)
         self._turns: dict[str, _Turn] = {}
@@ -60,7 +62,10 @@ class Archiver:
         with self._log.client.pubsub(ignore_subscribe_messages=True) as wake:
             wake.subscribe(WAKE_ARCHIVER)
             asked: set[str] = set()
+            surveyed = False
             while True:
+                if not (surveyed and self._losses.is_surveyed()):
+                    surveyed = self._survey()
                 busy = self.step(list(filter(membership.owns, self._log.publishers())), asked)
                 asked, message = set(), wake.get_message(timeout=0 if busy else PAUSE)
                 while message:
@@ -78,6 +83,15 @@ class Archiver:
             if turn.count_at <= time.monotonic():
                 busy |= self._attempt(publisher, turn, self._count)
         return busy
+
+    def _survey(self) -> bool:
+        try:
+            self._losses.survey(self._archive)
+        except ArchiveUnavailable:  # which is logged as soon as anything waits for it
+            return False
+        for problem in self._losses.problems(self._log.publishers()):
+            logger.warning("%s", problem)
+        return True
 
     def _is_due(self, head: Head, turn: _Turn) -> bool:
         full = head.logged_bytes - head.archived_bytes >= self._batch_bytes
@@ -105,6 +119,8 @@ class Archiver:
         """Every step may be repeated, and the mark comes last, so a crash loses and doubles nothing."""
         head = self._log.head(publisher)
         self._check_continuity(publisher, head)
+        if not head.archived:
+            self._losses.check(self._archive, publisher)
         entries = self._log.read(publisher, head.archived, self._batch_bytes, skip=HourlyCounts)
         for table, rows in to_rows(entries):
             self._archive.append(publisher, table, rows)

@@ -67,3 +67,12 @@ def test_only_health_checks_and_calls_with_a_key_in_the_url_need_no_bearer(servi
         if not operation["security"] and "key" not in [parameter["name"] for parameter in operation["parameters"]]
     }
     assert unguarded == {"/healthz", "/readyz"}
+
+
+def test_with_no_publisher_named_every_publishers_keys_are_listed_and_revoked(service, publisher):
+    key = make_key(service, publisher=publisher)
+    assert key["id"] in [listed["id"] for listed in service.get("/v1/keys")["keys"]]
+    assert service.http.delete(f"/v1/keys/{key['id']}", params={"publisher": "default"}).status_code == 404
+    assert service.http.delete(f"/v1/keys/{key['id']}").status_code == 204
+    eventually(lambda: service.http.get("/v1/recommendations", headers=bearer(key["key"])).status_code == 401)
+    assert service.http.delete(f"/v1/keys/{key['id']}").status_code == 404

@@ -12,6 +12,7 @@ from scarec.storage.archive.tables import SCHEMAS
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.connection import key
 from scarec.storage.log import LogFull
+from scarec.storage.loss import Losses
 from scarec.storage.models import ModelStore
 from scarec.storage.rebuild import Rebuild
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
@@ -116,3 +117,23 @@ def test_an_archive_that_lacks_the_catalogue_is_refused(site, tmp_path):
     Rebuild(site.settings, site.log, site.archive, site.publisher).check()
     with pytest.raises(SettingsError, match="right archive"):
         Rebuild(site.settings, site.log, EmbeddedArchive(tmp_path / "other"), site.publisher).check()
+
+
+@pytest.mark.parametrize("event", [Document("rule", "a", "1"), Impression("a", "ann", T)])
+def test_a_lost_redis_is_reported_through_new_writes_until_it_has_been_rebuilt(site, event):
+    losses = Losses(site.log)
+
+    def problems():
+        losses.survey(site.archive)
+        return " ".join(problem for problem in losses.problems([site.publisher]) if site.publisher in problem)
+
+    site.write(event)
+    assert problems() == ""
+    site.lose_redis()
+    site.write(event)
+    assert "Redis has lost" in problems()
+    meanwhile = []
+    site.rebuild(lambda events: meanwhile.append(problems()))
+    assert all("is being rebuilt" in problem and "has lost" not in problem for problem in meanwhile)
+    assert len(meanwhile) == isinstance(event, Impression)
+    assert problems() == ""

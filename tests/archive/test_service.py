@@ -70,7 +70,11 @@ def test_rebuild_brings_back_keys_takedowns_and_lists(service):
 
     connect(service.redis_url).flushall()
     eventually(lambda: service.recommend() == [])
+    eventually(lambda: "Run `scarec rebuild`" in service.log)
+    [problem] = service.get("/v1/stats/health", publisher="any")["problems"]
+    assert "Redis has lost" in problem and "default" in problem
     done = service.command("rebuild")
+    assert service.get("/v1/stats/health")["problems"] == []
     assert done.returncode == 0 and "events restored" in done.stdout, done.stderr
 
     assert set(service.recommend(user=NEIGHBOUR, limit=100)) == offered and "sport-1" not in offered

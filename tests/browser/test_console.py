@@ -63,6 +63,8 @@ def test_from_a_feed_to_the_widget_to_a_click_that_shows_in_the_console(page, po
 
     clicks = card(console("clicks"), "By position").locator("td[data-label=Clicks]")
     expect(clicks).to_have_text(["0", "1", "0", "0"])
+    ticks = [float(text.rstrip("%")) for text in tab.locator(".rule span").all_inner_texts()]
+    assert ticks == pytest.approx([step * ticks[1] for step in range(5)])
     with tab.expect_download() as download:
         card(tab, "By position").get_by_role("button", name="Download as CSV").click()
     with download.value.path().open(encoding="utf-8-sig") as rows:
@@ -134,6 +136,8 @@ def test_a_placement_and_an_experiment_made_in_the_console_take_effect(page, por
     reload_until(page, ["Story 1", "Story 3"])
 
     console("experiments").get_by_role("button", name="New experiment").click()
+    tab.get_by_label("Name").first.fill("my trial")
+    assert "No spaces" in tab.get_by_label("Name").first.evaluate("input => input.validationMessage")
     tab.get_by_label("Name").first.fill("trial")
     for number, strategy in ((1, "recent"), (2, "no-such")):
         tab.get_by_role("group", name=f"Variant {number}").get_by_label("Strategy").fill(strategy)
@@ -142,6 +146,7 @@ def test_a_placement_and_an_experiment_made_in_the_console_take_effect(page, por
     tab.get_by_role("group", name="Variant 2").get_by_label("Strategy").fill("popular")
     tab.get_by_role("button", name="Start").click()
     expect(tab.locator("td[data-label=Variant] small")).to_have_text(["recent", "popular"])
+    expect(tab.locator("td[data-label=Verdict]")).to_have_text(["Control", "Too early to tell"])
     submit(tab, "Stop", "Stop")
     assert portal.call("GET", "experiments/trial")["state"] == "stopped"
 

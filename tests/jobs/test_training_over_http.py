@@ -169,6 +169,13 @@ def test_a_killed_worker_takes_its_job_with_it_and_comes_back(service, site):
     assert ended(service, again)["status"] == "finished"
 
 
+def test_a_worker_that_is_told_to_stop_warns_of_no_failure(service, site):
+    id, _ = frozen_job(service, site, "clusters")
+    service.child("worker").terminate()
+    assert "worker was stopped" in ended(service, id)["cause"]
+    assert id not in service.log
+
+
 def test_a_server_key_sees_only_its_own_publishers_jobs(service, publisher):
     id = queue(service, publisher, "als")
     for owner, status in ((publisher, 200), ("another", 404)):
@@ -181,6 +188,9 @@ def test_a_server_key_sees_only_its_own_publishers_jobs(service, publisher):
 def test_the_command_reports_each_model(service, site):
     trained = service.command("train", "clusters", "--publisher", site)
     assert (trained.returncode, trained.stdout.splitlines()[0]) == (0, "clusters: version 1 serves")
+    unknown = service.command("train", "als", "--publisher", "nope")
+    assert unknown.returncode == 1 and "There is no publisher nope" in unknown.stderr
+    service.post("articles", {"id": "a"}, "quiet")
     starved = service.command("train", "als", "--publisher", "quiet")
     assert starved.returncode == 1
     assert "als failed: Too little data" in starved.stderr

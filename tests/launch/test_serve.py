@@ -64,3 +64,10 @@ def test_redis_asks_for_its_password(service):
 def test_other_users_can_enter_nothing_in_the_data_folder(service):
     for path in service.data_dir.iterdir():
         assert path.suffix == ".lock" or not path.stat().st_mode & stat.S_IRWXO, path
+
+
+@pytest.mark.parametrize("command", ["train", "rebuild", "map"])
+def test_a_command_with_no_service_names_the_folder_that_it_looked_in(tmp_path, command):
+    variables = environment(data_dir=tmp_path, port=free_port())
+    done = subprocess.run([*SCAREC, command], env=variables, capture_output=True, text=True)
+    assert done.returncode == 1 and f"running in {tmp_path}?" in done.stderr

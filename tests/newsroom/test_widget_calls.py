@@ -205,3 +205,15 @@ def test_counts_start_again_in_each_window():
     recent = RecentCounts(64)
     counts = [recent.add("thing", now, 10) for now in range(100, 140)]
     assert max(counts) == 10 and counts[10:20] == counts[20:30]
+
+
+def test_only_many_readers_at_one_private_address_point_to_a_proxy(desk, browser):
+    def outcomes(total):
+        return desk.report("stats/health", lambda health: sum(health["widget"].values()) == total)["widget"]
+
+    for _ in range(30):
+        browser(address="").tell(page="a")
+    assert outcomes(30).keys() == {"read", "repeat"}
+    for _ in range(60):
+        browser(address="", visitor=secrets.token_hex(16)).tell(page="b")
+    assert outcomes(90)["unforwarded"] >= 20

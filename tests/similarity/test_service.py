@@ -96,6 +96,8 @@ def test_the_command_writes_points_and_keeps_a_file_on_failure(service, site, tm
     failed = service.command("map", "--publisher", site, "--article", "unknown", "-o", output)
     assert failed.returncode == 1 and "no neighbours" in failed.stderr
     assert json.loads(output.read_text())["segments"]
+    picture = service.command("map", "--publisher", site, "-o", tmp_path / "map.png")
+    assert ".html" in picture.stderr and not (tmp_path / "map.png").exists()
 
 
 def test_the_page_searches_zooms_and_shows_titles_as_text(service, site, tmp_path):

@@ -9,9 +9,15 @@ from scarec.api.keys import DOCUMENT, Key, key_id, new_key
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
 from scarec.records import Document, FieldError, Publisher
+from scarec.storage.log import Log
 from scarec.times import format_time, wall_clock
+from scarec.wording import form
 
-WebOrigin = Annotated[str, Meta(pattern=r"^https?://(\*\.)?[A-Za-z0-9.\[\]:-]+$(?!\n)", max_length=256)]
+_ORIGIN = form(
+    r"^https?://(\*\.)?[A-Za-z0-9.\[\]:-]+$(?!\n)",
+    "an origin such as https://news.example or https://*.news.example, with no path and no slash at the end",
+)
+WebOrigin = Annotated[str, Meta(pattern=_ORIGIN, max_length=256)]
 
 
 class NewKey(Struct, forbid_unknown_fields=True):
@@ -28,6 +34,12 @@ class NewKey(Struct, forbid_unknown_fields=True):
 
 class KeyList(Struct):
     keys: list[Key]
+
+
+def _stored_keys(log: Log, call: Call) -> list[Key]:
+    publishers = [call.publisher] if call.asked_for else log.publishers()
+    stored = (body for publisher in publishers for body in log.documents(publisher).get(DOCUMENT, {}).values())
+    return [msgspec.json.decode(body, type=Key) for body in stored]
 
 
 class Keys(Resource):
@@ -51,9 +63,11 @@ class Keys(Resource):
 
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> KeyList:
-        """List a publisher's keys"""
-        stored = self.services.log.documents(call.publisher).get(DOCUMENT, {})
-        return KeyList([msgspec.json.decode(body, type=Key) for body in stored.values()])
+        """List keys
+
+        With no `publisher`, those of all publishers.
+        """
+        return KeyList(_stored_keys(self.services.log, call))
 
 
 class OneKey(Resource):
@@ -63,8 +77,10 @@ class OneKey(Resource):
     def on_delete(self, call: Call, id: str) -> None:
         """Revoke a key
 
-        Every worker refuses it within a second.
+        Every worker refuses it within a second. With no `publisher`, it may be any publisher's.
         """
-        if id not in self.services.log.documents(call.publisher).get(DOCUMENT, {}):
-            raise Problem(404, f"The publisher {call.publisher} has no such key")
-        self.services.log.append(call.publisher, [Document(DOCUMENT, id, None)])
+        key = next((key for key in _stored_keys(self.services.log, call) if key.id == id), None)
+        if key is None:
+            owner = f"The publisher {call.asked_for} has no" if call.asked_for else "No publisher has a"
+            raise Problem(404, f"{owner} key with this id. `GET /v1/keys` lists the ids")
+        self.services.log.append(key.publisher, [Document(DOCUMENT, id, None)])

@@ -11,6 +11,7 @@ from scarec.api.services import Services
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.connection import key
 from scarec.storage.feeds import Polls
+from scarec.storage.loss import Losses
 from scarec.storage.reports import Reports
 from scarec.times import SECOND, format_time
 
@@ -72,7 +73,7 @@ class HealthStatistics(Resource):
         feeds, polls = services.log.documents(publisher).get("feed", {}), Polls(services.client, publisher).all()
         counts = services.meter.totals().items()
         condition = Condition(
-            problems=[],
+            problems=list(Losses(services.log).problems([publisher])),
             redis_bytes=sum(node["used_memory"] for node in nodes),
             redis_max_bytes=sum(node["maxmemory"] for node in nodes),
             log_bytes=head.backlog,

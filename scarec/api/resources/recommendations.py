@@ -6,10 +6,11 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from scarec.api.documents import optional_time
+from scarec.api.inputs import GivenContext, context_of
 from scarec.api.operation import Call, Resource, operation
 from scarec.recommend.facade import Answer
-from scarec.recommend.query import UNSTATED, Aggregate, ContextName, Query, Text
-from scarec.records import MAX_CONTEXT_NAMES, Article, Id, Label, OptionalId, Publisher
+from scarec.recommend.query import UNSTATED, Aggregate, Query, Text
+from scarec.records import Article, Id, OptionalId, Publisher
 from scarec.storage.catalogue import Catalogue
 
 MAX_RANKED = 1000
@@ -78,12 +79,11 @@ class RankRequest(Struct, forbid_unknown_fields=True):
     publisher: Publisher | None = None
     strategy: Text | None = None
     aggregate: Aggregate = "product"
-    context: Annotated[dict[ContextName, Label], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+    context: GivenContext = {}
 
     def query(self) -> Query:
         user, article = (None if id in (None, "") else str(id) for id in (self.user, self.article))
-        context = {name: str(value) for name, value in self.context.items()}
-        return Query(user, article, strategy=self.strategy, aggregate=self.aggregate, context=context)
+        return Query(user, article, strategy=self.strategy, aggregate=self.aggregate, context=context_of(self.context))
 
 
 class Rank(Resource):
@@ -93,7 +93,7 @@ class Rank(Resource):
     def on_post(self, call: Call, body: RankRequest) -> Recommendation:
         """Reorder given articles for a reader
 
-        Only withdrawn, embargoed and expired articles drop out. Unknown ones go last.
+        Only withdrawn, embargoed, expired and not `recommendable` articles drop out. Unknown ones go last.
         """
         publisher = call.publisher if body.publisher is None else call.key.publisher_for(str(body.publisher))
         query, ids = body.query(), list(dict.fromkeys(map(str, body.articles)))

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import falcon
 from msgspec import Meta, Struct, structs
 
+from scarec.api.inputs import as_text
 from scarec.api.keys import Key
 from scarec.api.operation import NO_KEY, Call, Resource, operation
 from scarec.api.problems import Fault, Problem
@@ -16,6 +17,7 @@ from scarec.api.services import Services
 from scarec.api.throttle import RecentCounts
 from scarec.api.visitors import Address, WidgetSettings, address_of, allows_origin, is_crawler, is_signed, login_secret
 from scarec.api.widget_inputs import (
+    MAX_CONTEXT_VALUE,
     ClickEvent,
     EngagementEvent,
     LoginEvent,
@@ -37,6 +39,7 @@ from scarec.times import SECOND, millis, wall_clock
 
 MAX_BODY = 2**16
 MAX_REPORTS = 30  # in a window: of a list being seen, of a visitor staying on a page, or of a user logging in
+CROWD = 10  # more readers than this with dropped reads at one private address are no single person's trial
 
 _recent = cache(RecentCounts)
 
@@ -75,7 +78,12 @@ class _WidgetResource(Resource):
             raise Problem(429, "Too many calls from this address")
         if page.user and not is_signed(login_secret(self.secret, key.publisher), page.user, page.signature or ""):
             raise Problem.of(403, Fault("Expected the HMAC-SHA256 of `user` under the widget's secret", "signature"))
-        context = {name: value for name, value in page.context.items() if value and name in self.settings.context_names}
+        kept = self.settings.context_names
+        context = {
+            name: value if isinstance(value, str) else as_text(value)[:MAX_CONTEXT_VALUE]
+            for name, value in page.context.items()
+            if name in kept and value != ""
+        }
         user_agent = environ.get("HTTP_USER_AGENT", "")[:512]
         return Visit(key.publisher, address, user_agent, page.user or page.visitor_id, bool(page.user), context)
 
@@ -226,13 +234,21 @@ class WidgetEvents(_WidgetResource):
         if is_new and not visit.signed:
             from_there = self._times("address", visit.publisher, visit.address.network, article)
             is_new = from_there <= self.settings.reads_per_address
-        self.count(visit.publisher, "read" if is_new else "unforwarded" if visit.address.is_proxy else "repeat")
+        self.count(visit.publisher, "read" if is_new else "unforwarded" if self._is_crowd(visit) else "repeat")
         if not is_new:
             return None
         with self._snapshot(visit) as snapshot:
             previous = None if visit.user else _live_article(came_from, snapshot)
         previous = None if previous == article else previous
         return Impression(article, visit.user, context=visit.context, source="widget", previous=previous)
+
+    def _is_crowd(self, visit: Visit) -> bool:
+        """Whether a dropped read looks like one of many readers' behind a proxy that does not say who they are."""
+        if visit.signed or not visit.address.is_proxy:
+            return False
+        is_another = self._times("dropped", self._who(visit)) == 1
+        crowd, window = f"crowd {visit.publisher} {visit.address.network}", millis(self.settings.repeat_window)
+        return self.recent.add(crowd, wall_clock(), window, is_another) > CROWD
 
     def _who(self, visit: Visit) -> str:
         return repr((visit.publisher, visit.user or (visit.address.network, visit.user_agent)))

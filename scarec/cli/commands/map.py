@@ -7,7 +7,7 @@ import httpx
 
 from scarec.cli import options
 from scarec.launch.service import url_of
-from scarec.settings import Settings
+from scarec.settings import Settings, no_service
 
 
 @click.command("map")
@@ -20,7 +20,7 @@ from scarec.settings import Settings
     "-o",
     type=click.Path(dir_okay=False, path_type=Path),
     default="map.html",
-    help="The page to write. A name that ends in .json gets the points.",
+    help="The file to write: .html or .htm for the page, .json for the points.",
 )
 @options.publisher
 @options.running_service
@@ -31,6 +31,8 @@ def command(
 
     With no option, it is a map of the whole site. `scarec train similarity` brings the maps up to date.
     """
+    if (ending := output.suffix.lower()) not in (".html", ".htm", ".json"):
+        raise click.BadParameter("end it in .html or .htm for the page, or .json for the points", param_hint="--output")
     kinds = [kind for kind, chosen in {"article": article, "offer": user, "readers": readers}.items() if chosen]
     if len(kinds) > 1:
         raise click.UsageError("Give only one of --article, --user and --readers.")
@@ -38,15 +40,14 @@ def command(
     settings = Settings.load()
     try:
         response = httpx.get(
-            url_of(settings) + ("/v1/maps" if output.suffix == ".json" else "/v1/maps/page"),
+            url_of(settings) + ("/v1/maps" if ending == ".json" else "/v1/maps/page"),
             params={name: value for name, value in query.items() if value},
             headers={"Authorization": f"Bearer {settings.admin()}"},
             timeout=30,
             trust_env=False,
         )
     except httpx.TransportError as error:
-        cause = f"Is `scarec serve` running, with the same --data-dir? ({error})"
-        raise click.ClickException(f"{url_of(settings)} does not answer. {cause}") from None
+        raise click.ClickException(f"{url_of(settings)} does not answer. {no_service()} ({error})") from None
     if not response.is_success:
         is_problem = "problem+json" in response.headers.get("Content-Type", "")
         raise click.ClickException(response.json()["detail"] if is_problem else f"HTTP {response.status_code}")

@@ -20,7 +20,7 @@ from scarec.importers.files import files_in, format_of, naming_faults
 from scarec.importers.reading import File, ReadingOptions, Report
 from scarec.importers.replay import Call, Replay
 from scarec.importers.sending import Sender
-from scarec.settings import Settings
+from scarec.settings import Settings, no_service
 from scarec.times import format_time
 
 
@@ -70,6 +70,7 @@ def command(
         raise click.UsageError("--url needs --key")
     settings = Settings.load()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    hint = "Is the service running, and the key right?" if url or key else no_service()
     url = url or f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
     key = key or settings.admin()
     replay, report = Replay({name: value for name, value in chosen.items() if value}, ask, as_new), Report()
@@ -92,9 +93,7 @@ def command(
             sender.send(islice(stream, calls), speed if speed < math.inf else None, show)
         seconds = time.monotonic() - started
     if sender.stopped_by:
-        raise click.ClickException(
-            f"{url} takes no calls. Is the service running, and the key right? {sender.stopped_by}"
-        )
+        raise click.ClickException(f"{url} takes no calls. {hint} {sender.stopped_by}")
     _print(sender, seconds)
     for line in [*report.lines(), *(f"{count:,} failed with {failure}" for failure, count in sender.failures.items())]:
         click.echo(line, err=True)

@@ -22,6 +22,7 @@ Try:
   curl -H "Authorization: Bearer {key}" {url}/v1/recommendations
 
 Ctrl-C stops it."""
+_SLOW = "Still starting. After an install or update it compiles its kernels, which takes up to a minute."
 
 
 def _greet(settings: Settings) -> None:
@@ -50,8 +51,8 @@ def command(full: bool, quiet: bool, **options: object) -> None:
     os.environ.update(SCAREC_DATA_DIR=str(settings.data_dir), SCAREC_MODEL_DIR=str(settings.models))
     log_as("serve")
     if not quiet:
-        click.echo("Starting ScaRec. The first start compiles its kernels, which takes up to a minute.")
+        click.echo("Starting ScaRec.")
     try:
-        serve(settings, full, lambda: None if quiet else _greet(settings))
+        serve(settings, full, lambda: None if quiet else _greet(settings), lambda: None if quiet else click.echo(_SLOW))
     except OSError as error:  # such as a full disk, or a home folder that cannot be written
         raise click.ClickException(str(error)) from None

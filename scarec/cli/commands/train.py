@@ -7,6 +7,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from scarec.cli import options
 from scarec.jobs.queue import Job, Jobs
 from scarec.settings import Settings
+from scarec.storage.connection import connect
+from scarec.storage.log import Log
 from scarec.training.trainers import NAMES, load_trainers
 
 
@@ -19,7 +21,11 @@ def command(models: tuple[str, ...], publisher: str) -> None:
 
     Interrupting this command leaves the job running.
     """
-    jobs, failed = Jobs(Settings.load()), False
+    settings = Settings.load()
+    if publisher not in (known := Log(connect(settings.redis_url), settings).publishers()):
+        others = f"The service has: {', '.join(known)}" if known else "Nothing has been posted or imported yet."
+        raise click.ClickException(f"There is no publisher {publisher}. {others}")
+    jobs, failed = Jobs(settings), False
     for name in models or load_trainers():
         job = _follow(jobs, jobs.queue(publisher, "train", {"model": name}), name)
         if job.status == "finished":

@@ -16,6 +16,7 @@ from msgspec import Meta
 
 from scarec.settings import Positive, SettingsError
 from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.wording import form
 
 Json = dict[str, Any]
 
@@ -28,7 +29,7 @@ _SCROLL = "5m"
 class SearchSettings:
     """SCAREC_SEARCH_*. A user and password go in SCAREC_SEARCH_URL."""
 
-    prefix: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")] = "scarec"
+    prefix: Annotated[str, Meta(pattern=form(r"^[a-z0-9][a-z0-9_-]{0,99}$", "a-z, 0-9, - and _"))] = "scarec"
     api_key: str | None = field(default=None, repr=False)
     ca_file: Path | None = None
     certificate_file: Path | None = None

@@ -3,7 +3,7 @@ import { card, empty, header, iconButton, stat, table } from "../parts/blocks.js
 import { bar, colour, legend, timeChart } from "../parts/charts.js";
 import { period, periodPicker, placementField } from "../parts/choices.js";
 import { h } from "../parts/dom.js";
-import { count, percent, sum, wholePercent } from "../parts/format.js";
+import { count, exactPercent, percent, sum } from "../parts/format.js";
 import { live } from "../parts/live.js";
 
 const REPORT = "stats/click-through";
@@ -44,7 +44,7 @@ function draw({ query, time: allSteps, ...breakdowns }) {
     { name: "Of lists seen", values: time.map(({ seen_rate }) => seen_rate) },
     { name: "Of lists served", values: time.map(({ rate }) => rate) },
   ];
-  const style = { format: percent, axis: wholePercent, least: 0.01, filled: false };
+  const style = { format: percent, axis: exactPercent, least: 0.01, filled: false };
   return [
     h(
       "div.stats",

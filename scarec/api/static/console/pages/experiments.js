@@ -13,6 +13,8 @@ const VERDICTS = {
   worse: ["Worse", "bad"],
   undecided: ["Too close to call", "warn"],
 };
+const verdict = (row) =>
+  row.verdict === "undecided" && row.lift_low == null ? badge("Too early to tell") : badge(...VERDICTS[row.verdict]);
 const MOST_VARIANTS = 8;
 
 function variantsField(strategies) {
@@ -21,7 +23,7 @@ function variantsField(strategies) {
   function add() {
     const name = variants.length ? "abcdefgh"[variants.length] : "control";
     const variant = {
-      name: nameField({ value: name }),
+      name: nameField({ value: name, hint: null }),
       strategy: strategyField(strategies, { required: true, placeholder: null }),
       weight: number("Weight", { value: 1, min: 1, required: true }),
     };
@@ -76,7 +78,7 @@ function results(rows) {
         (row) => row.verdict !== "control" && [h("b", change(row.lift)), span(row.lift_low, row.lift_high, change)],
         "number",
       ],
-      ["Verdict", (row) => badge(...VERDICTS[row.verdict]), "number"],
+      ["Verdict", verdict, "number"],
     ],
     rows,
   );

@@ -24,7 +24,7 @@ async function edit(placement = {}) {
     [true, "Paid articles only"],
   ];
   const fields = {
-    id: nameField({ value: placement.id, readonly: Boolean(placement.id), hint: "What pages call it." }),
+    id: nameField({ value: placement.id, readonly: Boolean(placement.id) }),
     title: text("Title", { value: placement.title, hint: "What editors call it." }),
     strategy: strategyField(await strategyNames(), {
       value: placement.strategy,

@@ -5,6 +5,7 @@ import { segmented } from "./blocks.js";
 import { select, text } from "./forms.js";
 
 const PERIODS = { "1h": "Hour", "24h": "Day", "7d": "Week", "30d": "Month" };
+const NAME_FORMAT = "Letters, digits, dots, hyphens or underscores, starting with a letter or digit. No spaces.";
 
 export const period = () => sessionStorage.getItem("scarec.period") ?? "1h";
 
@@ -29,6 +30,7 @@ export const nameField = (options) =>
     required: true,
     maxlength: 40,
     pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]*",
-    title: "Letters, digits, dots, dashes and underscores",
+    hint: NAME_FORMAT,
+    oninput: ({ target }) => target.setCustomValidity(target.validity.patternMismatch ? NAME_FORMAT : ""),
     ...options,
   });

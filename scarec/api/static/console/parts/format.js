@@ -17,7 +17,7 @@ export const figure = numbers({
   roundingPriority: "morePrecision",
 });
 export const percent = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
-export const wholePercent = numbers({ style: "percent", maximumFractionDigits: 1 });
+export const exactPercent = numbers({ style: "percent", maximumSignificantDigits: 3 });
 export const change = numbers({ style: "percent", signDisplay: "exceptZero" });
 export const seconds = numbers({ style: "unit", unit: "second", unitDisplay: "narrow", maximumFractionDigits: 1 });
 export const size = (bytes) => (bytes < 2 ** 20 ? `${count(bytes / 2 ** 10)} kB` : `${figure(bytes / 2 ** 20)} MB`);

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, json
 
-from scarec.recommend.query import MAX_LIMIT, ContextName
+from scarec.recommend.query import MAX_LIMIT
 from scarec.records import (
     MAX_CONTEXT_NAMES,
     Complaint,
@@ -22,7 +22,8 @@ from scarec.records import (
 )
 
 ListId = Annotated[str, Meta(max_length=1024, description="The id of a served list.")]
-GivenContext = Annotated[dict[ContextName, Label | bool | float | None], Meta(max_length=MAX_CONTEXT_NAMES)]
+_Name = Annotated[str, Meta(min_length=1, max_length=64)]
+GivenContext = Annotated[dict[_Name, Label | bool | float | None], Meta(max_length=MAX_CONTEXT_NAMES)]
 
 
 def as_text(value: float) -> str:
@@ -62,6 +63,11 @@ class NewImpression(_Happening):
     slot: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="The clicked place in that list.")] | None = None
     rating: Annotated[float, Meta(ge=-1000, le=1000)] | None = None
     previous: Annotated[OptionalId | None, Meta(description="With no `user`: the article read just before.")] = None
+
+    def __post_init__(self) -> None:
+        _Happening.__post_init__(self)
+        if self.context and "=" in "".join(self.context):  # a pattern for each name would cost as much as the decoding
+            raise FieldError("context", "Expected names with no =")
 
     def event(self, source: Source = "api") -> Impression:
         context = context_of(self.context) if self.context else {}

@@ -1,7 +1,6 @@
 """What uWSGI loads, once, before it forks its workers."""
 
 import gc
-import logging
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -11,8 +10,6 @@ from scarec.api.app import create_app
 from scarec.api.services import Services
 from scarec.recommend.warm_up import warm_up
 from scarec.settings import Settings
-
-logging.basicConfig(format="%(levelname)s %(message)s")
 
 services = Services(Settings.load())
 _app = create_app(services)

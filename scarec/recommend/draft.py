@@ -30,8 +30,10 @@ class Draft:
 
     def show(self, strategy: Strategy, ranked: Slots, scores: Scores) -> None:
         best = self._gate.show(ranked)
-        self.scores += scores.take(best).tolist()
-        self.reasons += strategy.explain(self._request, ranked.take(best))
+        none_skipped = not best or best[-1] == len(best) - 1
+        chosen = slice(len(best)) if none_skipped else best  # a slice is much the cheaper
+        self.scores += scores[chosen].tolist()
+        self.reasons += strategy.explain(self._request, ranked[chosen])
 
     def show_weighted(
         self, strategy: Strategy, ranked: Slots, scores: Scores, weights: Weights, recent: Strategy

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,11 @@ from scarec.signals.arrays import Scores, Slots, grown
 from scarec.signals.counters import fading
 from scarec.signals.snapshot import Snapshot, View
 from scarec.signals.text.index import TextIndex
+from scarec.times import SECOND
 
-VOTED, NEWEST = 92, 4  # candidates
+VOTED, NEWEST = 76, 4  # candidates
 _RECENT = Recent()
+_fading = lru_cache(64)(fading)
 
 
 def _opinion(strategy: Strategy) -> Callable[[Request, Slots], Scores | float]:
@@ -85,5 +88,8 @@ class Evidence:
             segments = [
                 numbers.get(f"{name}={context[name]}", 0) if name in context else 0 for name in self.context_names
             ]
-            request.notes["moment"] = fading(max(request.now - signals.origin, 0)), np.array(segments, np.int64)
+            request.notes["moment"] = (
+                _fading(max(request.now - signals.origin, 0) // SECOND * SECOND),
+                np.array(segments, np.int64),
+            )
         return request.notes["moment"]  # type: ignore[no-any-return]

@@ -32,9 +32,8 @@ class Gate:
         query, snapshot = request.query, request.snapshot
         self._request, self._live, self._now, self._limit = request, snapshot.live, request.now, query.limit
         filters = query.category, query.channel, query.domain, query.tag, query.language, query.paywalled, query.linked
-        self._open = snapshot.cached_for_articles((filters, policy), lambda: _allowed(query, policy, snapshot)).copy()
-        self._open[request.read] = False
-        self._open[request.current] = False
+        allowed = snapshot.cached_for_articles((filters, policy), lambda: _allowed(query, policy, snapshot))
+        self._open = _unread(allowed, request.read, request.current)
         for id in query.exclude:
             self._open[self._live.slot(id)] = False
         self._born_after = -NEVER
@@ -62,17 +61,17 @@ class Gate:
 
     def show(self, slots: Slots, pinned: bool = False) -> list[int]:
         """Adds admitted articles to the list in this order while it has room. Returns the places of those added."""
-        places = []
+        places: list[int] = []
+        articles, stories, room, capped = self._live.articles, self._stories, self.room, self._caps and not pinned
         for place, slot in enumerate(slots.tolist()):
-            if len(self.shown) == self._limit:
+            if len(places) == room:
                 break
-            article = self._live.articles[slot]
+            article = articles[slot]
             assert article is not None
-            if article.story and article.story in self._stories:
+            if (article.story and article.story in stories) or (capped and self._is_full(article.category)):
                 continue
-            if self._caps and not pinned and self._is_full(article.category):
-                continue
-            self._stories.add(article.story)
+            if article.story:
+                stories.add(article.story)
             self.shown.append(article)
             places.append(place)
         return places
@@ -113,6 +112,15 @@ def _allowed(query: Query, policy: Policy, snapshot: Snapshot) -> Mask:
     if query.linked:
         mask &= grown(snapshot.view(Links).linked, live.capacity)
     return mask
+
+
+@kernel
+def _unread(allowed: Mask, read: Slots, current: int) -> Mask:
+    unread = allowed.copy()
+    for slot in read:
+        unread[slot] = False
+    unread[current] = False
+    return unread
 
 
 @kernel

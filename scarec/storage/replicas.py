@@ -15,6 +15,8 @@ from scarec.times import MINUTE, wall_clock
 
 GRACE = 5 * MINUTE  # how long lists are served while Redis is away and takedowns cannot be seen
 
+_NEWCOMER = Reader()
+
 
 class RedisAway(Exception):
     """Redis did not answer a moment ago. Calls fail at once until it does again, so that none waits for a time-out."""
@@ -49,9 +51,9 @@ class Replicas:
             if replica.synced != synced:
                 replica.load_models()
                 replica.synced = synced
-        if not user:
-            return replica, Reader()
-        return replica, Reader(unpack_history(trails[0] or b""), np.frombuffer(trails[1] or b"", np.int64))
+        history, seen = trails or (None, None)
+        reader = Reader(unpack_history(history)) if history else _NEWCOMER
+        return replica, reader._replace(seen=np.frombuffer(seen, np.int64)) if seen else reader
 
     def fetch_or_last_known(self, publisher: str, user: str | None) -> tuple[Replica, Reader | None]:
         """For a while after Redis went away, the snapshot alone."""

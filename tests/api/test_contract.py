@@ -147,13 +147,14 @@ def test_one_wrong_record_stores_nothing_and_each_is_named(site, publisher):
         {"article": "a0", "at": "yesterday"},
         {"article": "a0", "at": wall_clock() + 400 * DAY},
         {"article": "a0", "context": {"device": ["phone"]}},
+        {"article": "a0", "context": {"a=b": "c"}},
         {"article": "a0", "usr": "u"},
         {"article": "x" * 513},
         {"article": "a0", "publisher": "no spaces"},
     ]
     response = site.http.post("/v1/impressions", params={"publisher": publisher}, json=records)
     assert (response.status_code, response.headers["content-type"]) == (422, "application/problem+json")
-    fields = ["article", "at", "at", "context", "usr", "article", "publisher"]
+    fields = ["article", "at", "at", "context", "context", "usr", "article", "publisher"]
     assert [(e["record"], e["field"]) for e in response.json()["errors"]] == list(enumerate(fields, 1))
     assert popular(site, publisher) == {}
 

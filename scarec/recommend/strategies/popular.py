@@ -28,9 +28,14 @@ class Popular(Strategy):
         return [reason if count else "Also of interest" for count in reads[slots].tolist()]
 
     def _counted(self, request: Request) -> tuple[Scores, Slots, str]:
-        window, segment = request.query.window or self.window, request.segment(request.query.by)
-        key = "popular", window, segment, request.now // MINUTE
-        return request.snapshot.cached(key, lambda: _count(request, window, segment))
+        counted: tuple[Scores, Slots, str] | None = request.notes.get(self.window)
+        if counted is None:
+            window, segment = request.query.window or self.window, request.segment(request.query.by)
+            key = "popular", window, segment, request.now // MINUTE
+            counted = request.notes[self.window] = request.snapshot.cached(
+                key, lambda: _count(request, window, segment)
+            )
+        return counted
 
 
 def _count(request: Request, window: Window, segment: tuple[str, str] | None) -> tuple[Scores, Slots, str]:

@@ -62,4 +62,4 @@ class Recent(Strategy):
             slots = np.flatnonzero((facts["key"] != 0) & (facts["opens"] < request.now + MINUTE)).astype(np.int32)
             return slots[np.lexsort((-facts["born"][slots], -self._freshness_of(request, slots)))]
 
-        return request.snapshot.cached_for_articles((self, segment, request.now // MINUTE), freshest_first)
+        return request.snapshot.cached_for_articles((id(self), segment, request.now // MINUTE), freshest_first)

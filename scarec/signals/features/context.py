@@ -39,7 +39,7 @@ def describe(
             usual[column, i] = reads[slot, kinds[column], half_life] * scale
     out[:2] = 4
     for name, segment in enumerate(segments):
-        if rows.totals[segment, 3] == 0:
+        if not 0 < rows.totals[segment, 3] < 0.9 * reads[0, ANY, H12]:  # nearly everybody has no taste of their own
             out[2 + 2 * name : 4 + 2 * name] = 4
             continue
         look_up(rows, segment, slots, counts)

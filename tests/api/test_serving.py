@@ -1,6 +1,9 @@
+from datetime import timedelta
+
 from scarec.api.list_ids import ListIds, Origin
 from scarec.api.overload import Overload
 from scarec.times import wall_clock
+from tests.servers import eventually
 
 
 def test_a_list_id_says_how_its_list_was_made_and_cannot_be_forged():
@@ -11,9 +14,10 @@ def test_a_list_id_says_how_its_list_was_made_and_cannot_be_forged():
     assert ids.read("weekly", id) is ListIds(b"another").read("daily", id) is ids.read("daily", f"A{id}") is None
 
 
-def test_only_a_standing_queue_degrades_lists_and_only_while_it_stands():
-    overload = Overload()
+def test_only_a_standing_queue_degrades_lists_and_they_recover_after_the_hold():
+    overload = Overload(hold=timedelta(milliseconds=300))
     late, prompt = ({"SCAREC_RECEIVED_AT": str(wall_clock() / 1000 + offset)} for offset in (-1, 60))
-    assert [overload.observe(late) for _ in range(42)] == [False] * 40 + [True] * 2
-    assert not overload.observe(prompt)
+    assert not any(overload.observe(environ) for environ in [*[late] * 40, prompt, *[late] * 40])
+    assert overload.observe(late)
+    eventually(lambda: not overload.observe(prompt))
     assert not overload.observe(late)

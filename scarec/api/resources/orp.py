@@ -1,6 +1,7 @@
 """plista's ORP push protocol, translated onto the same records and lists as the JSON API."""
 
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 from typing import Annotated
 
@@ -106,6 +107,7 @@ class _Orp(Resource):
         replica.catch_up(replica.revision)
 
 
+@lru_cache(4096)
 def _is_item(id: str) -> bool:
     return identifier(id) == id
 

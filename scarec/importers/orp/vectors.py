@@ -23,10 +23,10 @@ _MAX_KEYWORDS = 20
 
 def identifier(value: Any) -> str | None:
     """The digits of an id that came as a number or as a string. Zero stands for none."""
+    if type(value) is int:
+        return str(value) if 0 < value < 10**20 else None
     digits = type(value) is str and value.isascii() and value.isdigit() and len(value) <= 20
-    if digits or (type(value) is float and value.is_integer()):
-        value = int(value)
-    return str(value) if type(value) is int and 0 < value < 10**20 else None
+    return identifier(int(value)) if digits or (type(value) is float and value.is_integer()) else None
 
 
 def identifiers(values: object) -> list[str]:
@@ -57,9 +57,9 @@ class Vectors:
         return tuple(identifiers(sorted(weights, key=lambda keyword: (-weights[keyword], keyword))[:_MAX_KEYWORDS]))
 
     def context(self) -> dict[str, str]:
-        context = {name: value for vector, name in NAMES.items() if (value := self.id(vector))}
+        context = {name: value for vector, name in NAMES.items() if (value := identifier(self._simple.get(vector)))}
         for vector, name in _STRONGEST.items():
-            if weights := self._weights(vector):
+            if vector in self._clusters and (weights := self._weights(vector)):
                 context[name] = str(max(weights, key=weights.__getitem__))
         return context
 

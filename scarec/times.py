@@ -25,6 +25,8 @@ def wall_clock() -> int:
 
 def parse_time(value: int | float | str) -> int:
     """Reads RFC 3339, epoch seconds or epoch milliseconds."""
+    if type(value) is int and _FIRST_MILLISECOND <= value < _RANGE.stop:
+        return value
     if isinstance(value, str) and not _NUMBER.fullmatch(value):
         try:
             moment = msgspec.convert(value, datetime)

@@ -32,7 +32,10 @@ def as_text(value: float) -> str:
 
 
 def context_of(given: GivenContext) -> Context:
-    return {name: v if isinstance(v, str) else as_text(v) for name, v in given.items() if v not in (None, "")}
+    for value in given.values():
+        if not value or type(value) is not str:
+            return {name: v if isinstance(v, str) else as_text(v) for name, v in given.items() if v not in (None, "")}
+    return given  # type: ignore[return-value]
 
 
 class _Happening(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
@@ -70,12 +73,11 @@ class NewImpression(_Happening):
             raise FieldError("context", "Expected names with no =")
 
     def event(self, source: Source = "api") -> Impression:
-        context = context_of(self.context) if self.context else {}
-        click = self.recommendation or None, self.slot
-        user = _text(self.user)
-        previous = None if user else _text(self.previous)
+        user, at = _text(self.user), self.time
+        context, id = context_of(self.context) if self.context else {}, _text(self.id)
+        clicked_in, previous = self.recommendation or None, None if user else _text(self.previous)
         return Impression(
-            str(self.article), user, self.time, context, _text(self.id), *click, self.rating, source, previous
+            str(self.article), user, at, context, id, clicked_in, self.slot, self.rating, source, previous
         )
 
 

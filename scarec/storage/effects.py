@@ -26,15 +26,15 @@ class Effects:
         self.hidden: list[str] = []
         self.document: list[str] = []  # its name and, unless it is deleted, its body
         self.merged: list[str] = []  # for each merge: the reader, and whom they become
+        if isinstance(events[0], Impression):
+            self._mark_reads(events)
+            return
         for event in events:
-            if isinstance(event, Impression):
-                self.newest = max(self.newest, event.at or 0)
-                # An import finds its repeats in the archive, which remembers for longer.
-                retry_id = xxh3_128_digest(event.id.encode()) if event.id and event.source != "import" else b""
-                self._mark(event.user, retry_id, pack_read(event) if event.user else b"")
-            elif isinstance(event, Engagement):
+            if isinstance(event, Engagement):
                 retry_id = xxh3_128_digest(event.id.encode(), seed=1) if event.id else b""
-                self._mark(event.user if event.seen else None, retry_id, article_keys(event.seen).tobytes())
+                seen = article_keys(event.seen).tobytes()
+                self.marks += (event.user or "") if seen else "", len(retry_id), len(seen)
+                self.binary += retry_id, seen
             elif isinstance(event, ArticleChange) and event.hides:
                 self.hidden.append(event.update.id)
             elif isinstance(event, Document):
@@ -43,6 +43,11 @@ class Effects:
             elif isinstance(event, Merge) and event.user != event.into:
                 self.merged += event.user, event.into
 
-    def _mark(self, user: str | None, retry_id: bytes, addition: bytes) -> None:
-        self.marks += user or "", len(retry_id), len(addition)
-        self.binary += retry_id, addition
+    def _mark_reads(self, impressions: Sequence[Impression]) -> None:
+        self.newest = max([read.at or 0 for read in impressions])
+        for read in impressions:
+            # An import finds its repeats in the archive, which remembers for longer.
+            retry_id = xxh3_128_digest(read.id.encode()) if read.id and read.source != "import" else b""
+            entry = pack_read(read) if read.user else b""
+            self.marks += read.user or "", len(retry_id), len(entry)
+            self.binary += retry_id, entry

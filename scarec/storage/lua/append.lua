@@ -59,28 +59,36 @@ end
 
 -- For each record: how many reads came before it in the reader's history, or 255 for a retry; and those reads.
 local lengths, earlier, repeats, read = {}, {}, 0, 0
+local call, sub, trails, size, keep, lookback = redis.call, string.sub, prefix .. (trail[1] or ''), unpack(trail, 2, 4)
+local active, is_active, wall_text, tail = {}, {}, tostring(wall), lookback and tostring(-lookback * size)
 for i = 1, #marks / 3 do
   local user, split = marks[3 * i - 2], read + marks[3 * i - 1]
-  local id, entry = binary:sub(read + 1, split), binary:sub(split + 1, split + marks[3 * i])
-  read = split + #entry
+  local is_retry = split > read and call('ZADD', prefix .. 'ids', 'NX', wall_text, sub(binary, read + 1, split)) == 0
   local length = 0
-  if id ~= '' and redis.call('ZADD', prefix .. 'ids', 'NX', wall, id) == 0 and not restored then
+  read = split + marks[3 * i]
+  if is_retry and not restored then
     length, repeats = 255, repeats + 1
   elseif user ~= '' then
-    local name, size, keep, lookback = prefix .. trail[1] .. user, trail[2], trail[3], trail[4]
+    local name, entry = trails .. user, sub(binary, split + 1, read)
     if lookback > 0 then
-      local reads = redis.call('GETRANGE', name, -lookback * size, -1)
+      local reads = call('GETRANGE', name, tail, '-1')
       earlier[#earlier + 1], length = reads, #reads / size
-      if entry:sub(9, 16) == '\0\0\0\0\0\0\0\0' then
-        entry = entry:sub(1, 8) .. struct.pack('<i8', now) .. entry:sub(17)
+      if struct.unpack('<i8', entry, 9) == 0 then
+        entry = sub(entry, 1, 8) .. struct.pack('<i8', now) .. sub(entry, 17)
       end
     end
-    if redis.call('APPEND', name, entry) > 1.1 * keep * size then
-      redis.call('SET', name, redis.call('GETRANGE', name, -keep * size, -1))
+    if call('APPEND', name, entry) > 1.1 * keep * size then
+      call('SET', name, call('GETRANGE', name, -keep * size, -1))
     end
-    redis.call('ZADD', prefix .. 'readers', 'GT', wall, user)
+    if not is_active[user] then
+      is_active[user], active[#active + 1] = true, wall_text
+      active[#active + 1] = user
+    end
   end
   lengths[i] = string.char(length)
+end
+for i = 1, #active, 2000 do  -- Lua limits the arguments of one call
+  call('ZADD', prefix .. 'readers', 'GT', unpack(active, i, math.min(i + 1999, #active)))
 end
 
 -- Redis keeps the bytes of a trimmed entry until its whole node of 4 kB is trimmed. Padded, an erasure starts a new node.

@@ -15,6 +15,7 @@ from scarec.settings import Settings
 from scarec.storage.archive.base import Archive
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.connection import UNAVAILABLE, connect
+from scarec.storage.direct import DirectRedis
 from scarec.storage.log import Log
 from scarec.storage.replicas import Replicas
 
@@ -27,7 +28,7 @@ REFRESH_EVERY = 0.2
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.client = connect(settings.redis_url, REDIS_TIMEOUT)
+        self.client = connect(settings.redis_url, REDIS_TIMEOUT, DirectRedis)
         self.log = Log(self.client, settings)
         self.replicas = Replicas(self.client, connect(settings.redis_url), settings)
         self.keyring = Keyring(settings.admin(), self.replicas)

@@ -14,8 +14,8 @@ Redis: TypeAlias = Any  # redis-py types each reply as the union of its blocking
 UNAVAILABLE = (redis.RedisError, redis.exceptions.RedisClusterException)
 
 
-def connect(url: str, timeout: float = 30) -> Redis:
-    """A client that fails at once while Redis is away and reconnects by itself afterwards."""
+def connect(url: str, timeout: float = 30, single: type[redis.Redis] = redis.Redis) -> Redis:
+    """A client that fails at once while Redis is away and reconnects by itself. `single` is for a lone Redis."""
     if not url:
         raise SettingsError(f"{no_service()} For a Redis of your own, set SCAREC_REDIS_URL.")
     options: dict[str, Any] = {
@@ -26,7 +26,7 @@ def connect(url: str, timeout: float = 30) -> Redis:
     }
     if "+cluster://" in url:
         return redis.RedisCluster.from_url(url.replace("+cluster", "", 1), **options)
-    return redis.Redis.from_url(url, **options)
+    return single.from_url(url, **options)
 
 
 def key(publisher: str, name: str) -> str:

@@ -1,0 +1,35 @@
+"""A Redis client for API workers, whose two hot commands skip the connection pool and its bookkeeping."""
+
+from threading import local
+from typing import Any
+
+import hiredis
+import redis
+
+_HOT = ("MGET", "EVALSHA")  # redis-py hands their replies over as they come
+
+
+class DirectRedis(redis.Redis):
+    """Each thread keeps a connection for them. It is opened on first use, which must come after any fork."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._own = local()
+
+    def execute_command(self, *arguments: Any, **options: Any) -> Any:
+        if arguments[0] not in _HOT or options:
+            return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
+        connection = getattr(self._own, "connection", None)
+        if connection is None or not _is_idle(connection):
+            pool = self.connection_pool
+            connection = self._own.connection = pool.connection_class(**pool.connection_kwargs)
+        connection.send_packed_command([hiredis.pack_command(arguments)], check_health=False)
+        return connection.read_response()
+
+
+def _is_idle(connection: Any) -> bool:
+    """False if Redis has closed it meanwhile. Finding that out by sending would leave a write in doubt."""
+    try:
+        return not connection.can_read()
+    except redis.RedisError:
+        return False

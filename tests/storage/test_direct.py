@@ -1,0 +1,12 @@
+from scarec.storage.connection import connect
+from scarec.storage.direct import DirectRedis
+
+
+def test_a_connection_that_redis_has_closed_is_replaced_before_a_command_is_sent(redis_url, publisher):
+    direct, other = connect(redis_url, single=DirectRedis), connect(redis_url)
+    other.set(publisher, "value")
+    before = {client["id"] for client in other.client_list()}
+    assert direct.execute_command("MGET", publisher, "missing") == [b"value", None]
+    [held] = [c["id"] for c in other.client_list() if c["id"] not in before and c["cmd"] == "mget"]
+    other.client_kill_filter(_id=held)
+    assert direct.execute_command("MGET", publisher) == [b"value"]

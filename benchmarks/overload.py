@@ -11,6 +11,7 @@ It fails unless the 99th percentile stays under 100 ms and the lists return to f
 import argparse
 import asyncio
 import json
+import os
 import sys
 import tempfile
 import time
@@ -141,6 +142,8 @@ async def measure(service: Service, requests: list[bytes], arguments: argparse.N
     _, degraded, wrong = report("full ranker", full, seconds)
     rate = len(full) / seconds
     p99, _, more_wrong = report(f"{arguments.factor} times", await load.open(rate * arguments.factor, seconds), seconds)
+    await load.open(rate / 2, 1)  # cheap lists are held for half a second
+    cpu_before = cpu()
     _, degraded_after, _ = report("0.5 times", await load.open(rate / 2, 3), 3)
     return p99 < 100 and max(degraded, degraded_after) < 0.01 and not wrong + more_wrong
 
@@ -150,7 +153,9 @@ def main() -> None:
     parser.add_argument("logs", type=Path, nargs="*")
     parser.add_argument("--factor", type=float, default=1.3)
     parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument(
+        "--workers", type=int, default=max(1, (os.cpu_count() or 1) // 2), help="the load needs cores too"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         logs = arguments.logs or [write_made_up_log(Path(folder, "reads.parquet"), 200_000)]

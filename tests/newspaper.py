@@ -26,6 +26,7 @@ def training_set(folder, updates, reads):
                 "user": r.user,
                 "at": r.at,
                 "previous": r.previous,
+                "counted": True,
                 "context": [*map("=".join, r.context.items())],
             }
             for r in reads

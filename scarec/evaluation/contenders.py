@@ -30,9 +30,11 @@ class Contender:
     def parse(cls, text: str) -> "Contender":
         """Reads a strategy or blend, with any parameters as in a URL: `popular?window=1h&by=region`."""
         strategy, _, query = text.partition("?")
-        parameters = dict(parse_qsl(query))
+        parameters = dict(parse_qsl(query, keep_blank_values=True))
         if unknown := parameters.keys() - set(PARAMETERS):
             raise SettingsError(f"{text}: {min(unknown)} is not one of {', '.join(PARAMETERS)}")
+        if not all(parameters.values()):
+            raise SettingsError(f"{text}: write each parameter as NAME=VALUE")
         return cls(text, parameters | {"strategy": strategy})
 
     def with_setting(self, name: str, value: str) -> "Contender":
@@ -44,6 +46,10 @@ class Contender:
             raise SettingsError(f"{name} cannot be swept. Choose from {', '.join([*PARAMETERS, *_settings()])}")
         variable = f"scarec_{name}".upper().replace(".", "_").replace("-", "_")
         return replace(self, label=label, variables={**self.variables, variable: value})
+
+    @property
+    def cluster_settings(self) -> frozenset[tuple[str, str]]:
+        return frozenset(item for item in self.variables.items() if item[0].startswith("SCAREC_CLUSTERS_"))
 
     def facade(self) -> Facade:
         facade = Facade({**os.environ, **self.variables})
@@ -73,6 +79,8 @@ def swept(contenders: Iterable[Contender], sweep: str | None) -> list[Contender]
     if sweep is None:
         return list(contenders)
     name, _, values = sweep.partition("=")
+    if not all(values.split(",")):
+        raise SettingsError(f"{sweep}: write a sweep as NAME=VALUE,VALUE,...")
     return [contender.with_setting(name, value) for contender in contenders for value in values.split(",")]
 
 

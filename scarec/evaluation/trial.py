@@ -1,6 +1,6 @@
 """Replays a log in time order, retrains on schedule, and notes what each contender would have shown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,12 +11,13 @@ from scarec.evaluation.contenders import Contender
 from scarec.models.fitted import FittedModel
 from scarec.signals.reads import Indices
 from scarec.signals.snapshot import Snapshot
+from scarec.signals.state import Hours
 from scarec.signals.text.analysis import Analyser
 from scarec.times import HOUR, format_time, millis
 from scarec.training.recording import Moment, Recording
 from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, TooLittleData, Trainer
-from scarec.training.training_set import TrainingSet
+from scarec.training.training_set import Progress, TrainingSet
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ class Lists:
 class Trial:
     recording: Recording
     moments: list[Moment]
-    ids: list[str]  # of the articles that were read or shown
-    lists: dict[Contender, Lists]
-    notes: list[str]  # on fits that failed
+    ids: dict[str, int]  # numbers the articles that were read or shown
+    lists: dict[Contender, Lists] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # on fits that failed
 
 
 def scored_moments(recording: Recording, plan: Plan) -> list[Moment]:
@@ -66,20 +67,28 @@ class _Schedule:
     name: str
     trainer: Trainer
     due: float = 0
-    versions: list[FittedModel] = field(default_factory=list)
+    first: FittedModel | None = None
+    latest: FittedModel | None = None
     trouble: str | None = None
 
-    def train(self, data: TrainingSet, now: int, every: int | None, others: dict[str, FittedModel]) -> None:
+    def train(
+        self, data: TrainingSet, now: int, every: int | None, others: dict[str, FittedModel], counters: Snapshot
+    ) -> None:
         every = millis(self.trainer.every) if every is None else every
         self.due = now + every if every else np.inf
-        models = others | ({self.name: self.versions[-1]} if self.versions else {})
-        since = max(data.since, now - millis(self.trainer.window))
+        models = others | ({self.name: self.latest} if self.latest else {})
+        # Reads in the same millisecond may come after the moment, so the fit ends one earlier.
+        data = replace(data, now=now - 1, since=max(data.since, now - millis(self.trainer.window)), models=models)
         try:
-            # Reads in the same millisecond may come after the moment, so the fit ends one earlier.
-            self.versions.append(self.trainer.fit(replace(data, now=now - 1, since=since, models=models)))
+            self.latest = self.trainer.fit(data)
         except (TooLittleData, Declined) as error:
-            if not self.versions:
+            if not self.latest:
                 self.trouble = f"No {self.name} model at {format_time(now)}: {error}"
+            return
+        self.first = self.first or self.latest
+        if counts := self.trainer.past_counts(data, self.latest):  # reads are counted by what this model says of them
+            counters.set_model(self.name, self.latest)
+            counters.fold(Hours(counts), lambda key: None)
 
 
 class _Runner:
@@ -91,16 +100,17 @@ class _Runner:
 
     def take_models(self) -> None:
         for schedule in self.schedules:
-            model = schedule.versions[-1 if self.contender.retrained else 0] if schedule.versions else None
+            model = schedule.latest if self.contender.retrained else schedule.first
             if model is not self.snapshot.models.get(schedule.name):
                 self.snapshot.set_model(schedule.name, model)
 
-    def answer(self, row: int, recording: Recording, moment: Moment, now: int, numbers: dict[str, int]) -> None:
+    def answer(self, trial: Trial, row: int, now: int) -> None:
+        recording, moment = trial.recording, trial.moments[row]
         self.snapshot.notice_changes()
         query, live = structs.replace(recording.query(moment), **self._overrides), self.snapshot.live
         answer = self._facade.recommend(query, recording.reader(moment), self.snapshot, now)
         ids = [article.id for article in answer.articles]
-        self.lists.articles[row, : len(ids)] = [numbers.setdefault(id, len(numbers)) for id in ids]
+        self.lists.articles[row, : len(ids)] = [trial.ids.setdefault(id, len(trial.ids)) for id in ids]
         self.lists.ages[row, : len(ids)] = (now - live.facts["born"][[live.slot(id) for id in ids]]) / HOUR
         self.lists.untrained += answer.strategy != query.strategy
 
@@ -110,33 +120,40 @@ def run_trial(
     contenders: Sequence[Contender],
     plan: Plan,
     analyser: Analyser | None = None,
-    progress: Callable[[float, str], None] = lambda done, step: None,
+    progress: Progress = lambda done, step: None,
 ) -> Trial:
     progress(0, "loading the log")
     recording = Recording.of(data)
-    moments, replay = scored_moments(recording, plan), Replay(recording, analyser)
+    trial = Trial(recording, scored_moments(recording, plan), {id: n for n, id in enumerate(recording.ids)})
+    # Reads are counted by cluster, so only contenders with the same clusters can share a replay.
+    for settings in dict.fromkeys(contender.cluster_settings for contender in contenders):
+        alike = [contender for contender in contenders if contender.cluster_settings == settings]
+        _play(trial, Replay(recording, analyser), alike, data, plan, progress)
+    return trial
+
+
+def _play(
+    trial: Trial, replay: Replay, contenders: Sequence[Contender], data: TrainingSet, plan: Plan, progress: Progress
+) -> None:
     schedules: dict[Trainer, _Schedule] = {}
     runners = []
     for contender in contenders:
         own = [
             schedules.setdefault(trainer, _Schedule(name, trainer)) for name, trainer in contender.trainers().items()
         ]
-        runners.append(_Runner(contender, own, replay, len(moments), plan.k))
+        runners.append(_Runner(contender, own, replay, len(trial.moments), plan.k))
 
-    numbers = {id: number for number, id in enumerate(recording.ids)}
-    for row, moment in enumerate(moments):
+    for row, moment in enumerate(trial.moments):
         now = replay.advance_to(moment)
         for runner in runners:
             for schedule in runner.schedules:
                 if schedule.due <= now:
-                    progress(row / len(moments), f"training {schedule.name}")
-                    others = {s.name: s.versions[-1] for s in runner.schedules if s.versions}
-                    schedule.train(data, now, plan.retrain, others)
-                    if schedule.name == "clusters" and schedule.versions:  # reads are counted by cluster
-                        replay.snapshot.set_model("clusters", schedule.versions[-1])
+                    progress(row / len(trial.moments), f"training {schedule.name}")
+                    others = {s.name: s.latest for s in runner.schedules if s.latest}
+                    schedule.train(data, now, plan.retrain, others, replay.snapshot)
             runner.take_models()
-            runner.answer(row, recording, moment, now, numbers)
+            runner.answer(trial, row, now)
         if row % 100 == 0:
-            progress(row / len(moments), "replaying")
-    notes = [schedule.trouble for schedule in schedules.values() if schedule.trouble]
-    return Trial(recording, moments, list(numbers), {runner.contender: runner.lists for runner in runners}, notes)
+            progress(row / len(trial.moments), "replaying")
+    trial.lists |= {runner.contender: runner.lists for runner in runners}
+    trial.notes += [schedule.trouble for schedule in schedules.values() if schedule.trouble]

@@ -2,6 +2,7 @@ import json
 import math
 from random import Random
 
+import click
 import msgspec
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from click.testing import CliRunner
 from msgspec import structs
 
 from scarec.cli.main import scarec
-from scarec.evaluation.contenders import Contender
+from scarec.evaluation.contenders import Contender, swept
 from scarec.evaluation.metrics import Outcomes, estimate
 from scarec.evaluation.trial import Plan, run_trial
+from scarec.settings import SettingsError
 from scarec.times import HOUR
 from tests.newspaper import newspaper_log, training_set
 from tests.site import NOON
@@ -32,7 +34,7 @@ def test_no_list_depends_on_what_happens_after_it(tmp_path, monkeypatch):
     for name, log in (("real", reads), ("altered", reads[:cut] + others)):
         trial = run_trial(training_set(tmp_path / name, updates, log), contenders, plan)
         ids = dict(enumerate(trial.ids))
-        assert [lists.untrained for lists in trial.lists.values()] == [0] * len(contenders)
+        assert not trial.notes and not any(lists.untrained for lists in trial.lists.values())
         rows = enumerate(trial.moments)
         shown.append(
             {m: [[ids.get(n) for n in lists.articles[row]] for lists in trial.lists.values()] for row, m in rows}
@@ -106,9 +108,31 @@ def test_a_sweep_changes_the_lists(files, tmp_path):
     assert len(set(mrr.values())) == 2
 
 
+def test_a_swept_clustering_gives_the_lists_that_it_gives_alone(tmp_path):
+    """The only cases are those just after the first fit, so the reads before it must count by cluster too."""
+    data, plan = training_set(tmp_path, *newspaper_log(visits_a_minute=3)), Plan(cases=1, warm_up=11 * HOUR, retrain=0)
+    few, many = swept([Contender.parse("popular?by=cluster")], "clusters.k=2,12")
+    together, alone = run_trial(data, [few, many], plan), run_trial(data, [few], plan)
+    assert np.array_equal(together.lists[few].articles, alone.lists[few].articles)
+    assert not np.array_equal(together.lists[few].articles, together.lists[many].articles)
+
+
 @pytest.mark.parametrize(
-    ("arguments", "message"), [(("-s", "best"), "Expected one of"), (("--since", "2999-01-01"), "no impressions")]
+    ("arguments", "message"),
+    [
+        (("-s", "best"), "Expected one of"),
+        (("--since", "2999-01-01"), "no impressions"),
+        (("-s", "popular?window"), "NAME=VALUE"),
+        (("--sweep", "next.share_weight"), "NAME=VALUE"),
+    ],
 )
-def test_a_mistake_is_named(files, arguments, message):
-    result = evaluate(files, *arguments)
-    assert result.exit_code == 1 and message in result.output
+def test_a_mistake_is_named_and_the_last_report_stays(files, tmp_path, arguments, message):
+    (report := tmp_path / "report.html").write_text("the last one")
+    with pytest.raises((SettingsError, click.ClickException), match=message):
+        scarec(["evaluate", str(files), "--html", str(report), *arguments], standalone_mode=False)
+    assert report.read_text() == "the last one"
+
+
+def test_no_other_publisher_is_evaluated_in_place_of_the_one_named(tmp_path):
+    (log := tmp_path / "reads.csv").write_text(f"publisher,article,at\ndaily,a,{PAST}\n")
+    assert "no publisher weekly. They have: daily" in evaluate(log, "--publisher", "weekly").output

@@ -10,14 +10,14 @@ from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 import click
-from rich.console import Console
 
 from scarec.cli import options
+from scarec.cli.progress import counting
 from scarec.importers.log import Log
 from scarec.importers.mapping import is_field
 from scarec.importers.read import read_log
 from scarec.importers.reading import Format, Kind, ReadingOptions, Report, Unreadable
-from scarec.records import checked_time
+from scarec.times import parse_time, wall_clock
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -53,12 +53,17 @@ def _zone(name: str) -> str:
         raise ValueError("give a zone such as Europe/Berlin") from None
 
 
-def _time(text: str) -> int:
-    try:
-        return checked_time("at", text, past=True)
-    except ValueError as error:
-        raise ValueError(str(error).partition(" - at ")[0]) from None
+def date_or_time(text: str) -> int:
+    return parse_time(f"{text}T00:00:00Z" if len(text) == 10 and "-" in text else text)
 
+
+def _past(text: str) -> int:
+    if (at := date_or_time(text)) > wall_clock():
+        raise ValueError("this is in the future")
+    return at
+
+
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 _OPTIONS = [
     options.publisher,
@@ -73,7 +78,7 @@ _OPTIONS = [
     click.option("--timezone", type=_zone, metavar="ZONE", help="Of times with no zone: UTC, or Berlin in ORP logs."),
     click.option("--day-first/--month-first", default=None, help="How to read 01/02/2027."),
     click.option("--time-format", metavar="FORMAT", help="A strptime format, such as %Y%m%d%H%M."),
-    click.option("--at", type=_time, metavar="TIME", help="The time of impressions that have none."),
+    click.option("--at", type=_past, metavar="TIME", help="The time of impressions that have none."),
     click.option("--derive-ids", is_flag=True, help="Makes ids for articles from their URL, or title and text."),
 ]
 
@@ -95,18 +100,19 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_reading
 
 
+def check_output(option: str, output: Path | None, paths: Iterable[Path]) -> None:
+    """A mistake should show before the log is read."""
+    if output and not output.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {output.parent}", param_hint=option)
+    if output and any(output.resolve().is_relative_to(path.resolve()) for path in paths):
+        raise click.BadParameter("choose a place that is not among the files to be read", param_hint=option)
+
+
 @contextmanager
 def shown_log(paths: Iterable[Path], reading: ReadingOptions, report: Report | None = None) -> Iterator[Log]:
     """`read_log` with progress, and then the mapping and the rejected rows, on standard error."""
-    done = 0
-
-    def advance(rows: int) -> None:
-        nonlocal done
-        done += rows
-        status.update(f"Reading: {done:,} rows")
-
     with ExitStack() as stack:
-        with Console(stderr=True).status("Reading") as status:
+        with counting("Reading", "rows", print_total=False) as advance:
             log = stack.enter_context(read_log(paths, reading, report, advance))
         for line in log.report.lines():
             click.echo(line, err=True)

@@ -1,4 +1,4 @@
-"""scarec backup"""
+"""`scarec backup`"""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`scarec demo`."""
+"""`scarec demo`"""
 
 import os
 import secrets

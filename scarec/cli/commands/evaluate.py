@@ -2,17 +2,16 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
 
 import click
 import msgspec
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 
 from scarec.cli import options
-from scarec.cli.reading import reading_options, shown_log
+from scarec.cli.progress import progress_bar
+from scarec.cli.reading import OUTPUT, check_output, date_or_time, reading_options, shown_log
 from scarec.evaluation import page
 from scarec.evaluation.contenders import Contender, swept
 from scarec.evaluation.evaluate import evaluate
@@ -22,18 +21,13 @@ from scarec.evaluation.tables import tables
 from scarec.evaluation.trial import Plan
 from scarec.importers.reading import ReadingOptions
 from scarec.recommend.query import MAX_LIMIT, QueryError
+from scarec.records import DEFAULT_PUBLISHER
 from scarec.settings import Settings
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
-from scarec.times import parse_duration, parse_time, wall_clock
+from scarec.times import parse_duration, wall_clock
 from scarec.training.trainer import TooLittleData
 from scarec.training.training_set import TrainingSet
-
-_OUTPUT = click.File("w", "utf-8", lazy=False, atomic=True)
-
-
-def _time(text: str) -> int:
-    return parse_time(f"{text}T00:00:00Z" if len(text) == 10 and "-" in text else text)
 
 
 def _interval(text: str) -> int:
@@ -54,13 +48,13 @@ def _interval(text: str) -> int:
     "--sweep", metavar="NAME=A,B,...", help="Tries each value of a parameter or setting: next.share_weight=0,1."
 )
 @click.option("-k", type=click.IntRange(1, MAX_LIMIT), default=Plan.k, help="The length of a list.")
-@click.option("--since", type=_time, metavar="TIME", help="Where the replay begins: a date (UTC) or a time.")
-@click.option("--until", type=_time, metavar="TIME", help="Where it ends.")
+@click.option("--since", type=date_or_time, metavar="TIME", help="Where the replay begins: a date (UTC) or a time.")
+@click.option("--until", type=date_or_time, metavar="TIME", help="Where it ends.")
 @click.option("--warm-up", type=parse_duration, metavar="DURATION", help="Replayed but not scored.  [default: a third]")
 @click.option("--retrain", type=_interval, metavar="DURATION", help="Or `never`.  [default: each model's schedule]")
 @click.option("--cases", type=click.IntRange(1), default=Plan.cases, help="At most, for each task.")
-@click.option("--json", "json_file", type=_OUTPUT, metavar="FILE", help="Writes every figure there.")
-@click.option("--html", "html_file", type=_OUTPUT, metavar="FILE", help="Writes a page with plots there.")
+@click.option("--json", "json_file", type=OUTPUT, metavar="FILE", help="Writes every figure there.")
+@click.option("--html", "html_file", type=OUTPUT, metavar="FILE", help="Writes a page with plots there.")
 @reading_options
 @options.running_service
 def command(
@@ -73,8 +67,8 @@ def command(
     warm_up: int | None,
     retrain: int | None,
     cases: int,
-    json_file: TextIO | None,
-    html_file: TextIO | None,
+    json_file: Path | None,
+    html_file: Path | None,
     reading: ReadingOptions,
 ) -> None:
     """Compare strategies on your own traffic.
@@ -82,26 +76,24 @@ def command(
     Replays the files in PATHS (as `scarec import` reads them) or, with none, the publisher's archive.
     """
     contenders = swept(map(Contender.parse, dict.fromkeys(strategies)), sweep)
-    console = Console(stderr=True)
+    check_output("--json", json_file, paths)
+    check_output("--html", html_file, paths)
     try:
         for contender in contenders:  # a mistake should show before the log is read
             contender.overrides(), contender.trainers()
         with TemporaryDirectory(prefix="scarec-evaluate-") as name:
             _stage(paths, reading, Path(name), since)
             data = TrainingSet(Path(name), until - 1 if until else wall_clock(), since or 0)
-            with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-                task = bar.add_task("", total=1)
+            with progress_bar("", total=1) as update:
                 plan = Plan(k, cases, warm_up, retrain)
-                report = evaluate(
-                    data, contenders, plan, lambda done, step: bar.update(task, completed=done, description=step)
-                )
+                report = evaluate(data, contenders, plan, lambda done, step: update(completed=done, description=step))
     except (QueryError, TooLittleData, ArchiveUnavailable) as error:
         raise click.ClickException(str(error)) from None
     _show(report)
     if json_file:
-        print(msgspec.json.format(msgspec.json.encode(report).decode()), file=json_file)
+        json_file.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     if html_file:
-        html_file.write(page.render(report))
+        html_file.write_text(page.render(report), "utf-8")
 
 
 def _stage(paths: tuple[Path, ...], reading: ReadingOptions, folder: Path, since: int | None) -> None:
@@ -109,11 +101,13 @@ def _stage(paths: tuple[Path, ...], reading: ReadingOptions, folder: Path, since
         stage_archive(open_archive(Settings.load()), reading.publisher, folder, since)
         return
     with shown_log(paths, reading) as log:
-        publisher = (
-            reading.publisher if reading.publisher in log.publishers or not log.publishers else log.publishers[0]
-        )
-        if len(log.publishers) > 1:
-            click.echo(f"Evaluating {publisher}; --publisher chooses among {', '.join(log.publishers)}.", err=True)
+        publisher, found = reading.publisher, log.publishers
+        if found and publisher not in found:
+            if publisher != DEFAULT_PUBLISHER:
+                raise click.ClickException(f"The files have no publisher {publisher}. They have: {', '.join(found)}")
+            publisher = found[0]
+        if len(found) > 1:
+            click.echo(f"Evaluating {publisher}; --publisher chooses among {', '.join(found)}.", err=True)
         stage_files(log, publisher, folder)
 
 

@@ -1,16 +1,15 @@
 """`scarec import`"""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TextIO
 
 import click
 from redis.exceptions import LockError
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from scarec.cli import options
-from scarec.cli.reading import reading_options, shown_log
+from scarec.cli.progress import progress_bar
+from scarec.cli.reading import OUTPUT, check_output, reading_options, shown_log
 from scarec.importers.loading import Loaded, Loader
 from scarec.importers.log import Log as FileLog
 from scarec.importers.reading import ReadingOptions, Report
@@ -28,43 +27,34 @@ _RESUME = "Run the same command again to import the rest; nothing is counted twi
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @reading_options
-@click.option("--rejected", type=click.File("w", "utf-8"), metavar="FILE", help="Lists every rejected row there.")
+@click.option("--rejected", type=OUTPUT, metavar="FILE", help="Lists every rejected row there.")
 @click.option("--dry-run", is_flag=True, help="Reads and checks the files, and needs no service.")
 @options.running_service
-def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: TextIO | None, dry_run: bool) -> None:
+def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: Path | None, dry_run: bool) -> None:
     """Import articles and impressions into the running service.
 
     PATHS are CSV, JSON, NDJSON or Parquet files or ORP logs, gzipped or not, or folders of them. What was imported
     before is not counted again. Wrong rows are left out and reported, and the exit status is then 1.
     """
-    if rejected and Path(rejected.name).resolve() in map(Path.resolve, paths):
-        raise click.BadParameter("this would overwrite a file that is to be read", param_hint="--rejected")
+    check_output("--rejected", rejected, paths)
     settings = Settings.load()
-    log = Log(connect(settings.redis_url), settings)
-    if not dry_run:
+    if log := None if dry_run else Log(connect(settings.redis_url), settings):
         check_format(log.client)
-    with shown_log(paths, reading, Report(rejected)) as files:
+    with (
+        rejected.open("w", encoding="utf-8") if rejected else nullcontext() as rejected_to,
+        shown_log(paths, reading, Report(rejected_to)) as files,
+    ):
         if files.repeats:
             click.echo(f"Found {_some(files.repeats)} in more than one file; each counts once.")
         if not files.publishers:
             raise click.ClickException("The files hold no rows to import.")
         for publisher in files.publishers:
-            size, span = files.size(publisher), files.span(publisher)
-            period = f" from {format_time(span[0])} to {format_time(span[1])}" if span else ""
-            if dry_run:
-                articles = len({change.update.id for change in files.articles(publisher)})
-                click.echo(f"{publisher}: would import {_some(articles, 'article')} and {_some(size)}{period}.")
-                continue
-            loaded = _load(files, publisher, log, settings)
-            held = f"; {loaded.held:,} had been counted already" if loaded.held else ""
-            click.echo(
-                f"{publisher}: imported {_some(loaded.articles, 'new or changed article')} "
-                f"and {_some(loaded.impressions)}{'' if held else period}{held}."
-            )
-            if loaded.erased:
-                click.echo(f"{publisher}: left out {_some(loaded.erased)} of readers who have been erased.")
-            if span and span[1] < log.now(publisher) - _STALE_AFTER:
-                click.echo(_too_old(publisher, span[1], settings), err=True)
+            if log:
+                _import(files, publisher, log, settings)
+            else:
+                articles = _some(len({change.update.id for change in files.articles(publisher)}), "article")
+                reads = _some(files.size(publisher)) + _period(files.span(publisher))
+                click.echo(f"{publisher}: would import {articles} and {reads}.")
     if files.report.rejected:
         sys.exit(1)
 
@@ -73,17 +63,30 @@ def _some(count: int, noun: str = "impression") -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def _period(span: tuple[int, int] | None) -> str:
+    return f" from {format_time(span[0])} to {format_time(span[1])}" if span else ""
+
+
+def _import(files: FileLog, publisher: str, log: Log, settings: Settings) -> None:
+    span = files.span(publisher)
+    loaded = _load(files, publisher, log, settings)
+    articles = _some(loaded.articles, "new or changed article")
+    ending = f"; {loaded.held:,} had been counted already" if loaded.held else _period(span)
+    click.echo(f"{publisher}: imported {articles} and {_some(loaded.impressions)}{ending}.")
+    if loaded.erased:
+        click.echo(f"{publisher}: left out {_some(loaded.erased)} of readers who have been erased.")
+    if span and span[1] < log.now(publisher) - _STALE_AFTER:
+        click.echo(_too_old(publisher, span[1], settings), err=True)
+
+
 def _load(files: FileLog, publisher: str, log: Log, settings: Settings) -> Loaded:
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Importing", total=files.size(publisher) or None)
+    with progress_bar("Importing", files.size(publisher) or None) as update:
         loader = Loader(
             log,
             open_archive(settings),
             publisher,
-            lambda state: progress.update(task, description=state),
-            lambda count: progress.advance(task, count),
+            lambda state: update(description=state),
+            lambda count: update(advance=count),
         )
         try:
             return loader.load(files)

@@ -5,7 +5,7 @@ import json
 import click
 
 from scarec.cli import options
-from scarec.cli.counting import counting
+from scarec.cli.progress import counting
 from scarec.settings import RUNNING_SERVICE, Settings
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.moving import copy_rows

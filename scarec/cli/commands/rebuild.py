@@ -3,7 +3,7 @@
 import click
 
 from scarec.cli import options
-from scarec.cli.counting import counting
+from scarec.cli.progress import counting
 from scarec.jobs.erasure import queue_erasure
 from scarec.jobs.queue import Jobs
 from scarec.settings import Settings

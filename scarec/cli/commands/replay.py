@@ -15,11 +15,13 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from scarec.cli import options
+from scarec.cli.progress import progress_bar
 from scarec.cli.reading import reading_options, shown_log
 from scarec.importers.files import files_in, format_of, naming_faults
 from scarec.importers.reading import File, ReadingOptions, Report
-from scarec.importers.replay import Call, Replay
+from scarec.importers.replay import Replay
 from scarec.importers.sending import Sender
+from scarec.launch.service import url_of
 from scarec.settings import Settings, no_service
 from scarec.times import format_time
 
@@ -69,10 +71,8 @@ def command(
     if url and not key:  # this machine's admin key is not for other addresses
         raise click.UsageError("--url needs --key")
     settings = Settings.load()
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     hint = "Is the service running, and the key right?" if url or key else no_service()
-    url = url or f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
-    key = key or settings.admin()
+    url, key = url or url_of(settings), key or settings.admin()
     replay, report = Replay({name: value for name, value in chosen.items() if value}, ask, as_new), Report()
     sender, files = Sender(url, key, connections), list(files_in(paths))
     with ExitStack() as stack:
@@ -80,17 +80,14 @@ def command(
             stream = replay.orp_calls(files, reading, report, key)
         else:
             stream = replay.api_calls(stack.enter_context(shown_log(files, reading)))
-        status = stack.enter_context(Console(stderr=True).status("Replaying"))
-        started = shown = time.monotonic()
-
-        def show(call: Call) -> None:
-            nonlocal shown
-            if time.monotonic() - shown > 0.2:
-                shown = time.monotonic()
-                status.update(f"Replaying {format_time(call.at)}; Ctrl-C stops and reports")
-
+        update = stack.enter_context(progress_bar("Replaying"))
+        started = time.monotonic()
         with suppress(KeyboardInterrupt):
-            sender.send(islice(stream, calls), speed if speed < math.inf else None, show)
+            sender.send(
+                islice(stream, calls),
+                speed if speed < math.inf else None,
+                lambda call: update(description=f"Replaying {format_time(call.at)}; Ctrl-C stops and reports"),
+            )
         seconds = time.monotonic() - started
     if sender.stopped_by:
         raise click.ClickException(f"{url} takes no calls. {hint} {sender.stopped_by}")

@@ -1,4 +1,4 @@
-"""scarec restore"""
+"""`scarec restore`"""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""scarec run"""
+"""`scarec run`"""
 
 import click
 

@@ -1,4 +1,4 @@
-"""scarec serve"""
+"""`scarec serve`"""
 
 import os
 import shlex

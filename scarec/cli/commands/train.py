@@ -1,10 +1,9 @@
 """`scarec train`"""
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from scarec.cli import options
+from scarec.cli.progress import progress_bar
 from scarec.jobs.queue import Job, Jobs
 from scarec.settings import Settings
 from scarec.storage.connection import connect
@@ -43,10 +42,7 @@ def command(models: tuple[str, ...], publisher: str) -> None:
 
 
 def _follow(jobs: Jobs, job: Job, name: str) -> Job:
-    columns = TextColumn(name), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("", total=1)
+    with progress_bar(name, total=1) as update:
         for job in jobs.follow(job.id):  # noqa: B020
-            progress.update(bar, completed=job.progress, description=job.step or job.status)
+            update(completed=job.progress, description=f"{name}: {job.step or job.status}")
     return job

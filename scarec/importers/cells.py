@@ -13,17 +13,19 @@ from scarec.importers.reading import File, Rows, quoted
 from scarec.records import PUBLISHER_PATTERN
 
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
+EXPONENT_FORM = "is in exponent form, which loses digits; export the column as text"
 
 _NOTHING = pa.array(["", "NULL", "null", "\\N", "NaN", "nan", "None", "undefined", "n/a", "N/A", "#N/A", "-"])
 _PADDING = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 _NO_TEXT = pa.scalar(None, pa.string())
 _WHOLE = r"^([0-9]+)\.0$"
 _DAMAGE = {
-    r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$": "is in exponent form, which loses digits; export the column as text",
+    r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$": EXPONENT_FORM,
     r"^#[A-Z/0]+[!?]$": "is a spreadsheet's error",
     r'^(\{"|\[["{0-9])': "is not a single value",
 }
 _ODD = "|".join([_WHOLE, *_DAMAGE])
+_IN_THOUSANDS = r"^[1-9][0-9]{0,2}([,.'’ \x{a0}\x{202f}][0-9]{3})*$"
 
 
 def from_values(values: list[Any]) -> pa.Array:
@@ -42,6 +44,8 @@ def as_text(column: pa.Array) -> pa.Array:
         column = from_values([pairs and dict(pairs) for pairs in column.to_pylist()])
     elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
         column = from_values([v if isinstance(v, list | dict | None) else str(v) for v in column.to_pylist()])
+    elif pa.types.is_decimal(column.type):
+        column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+$", "")
     elif pa.types.is_floating(column.type):  # data frames turn whole numbers into floats to hold a gap
         whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
         column = pc.if_else(whole, column.cast(pa.int64(), safe=False).cast(pa.string()), column.cast(pa.string()))
@@ -71,8 +75,8 @@ class Cells:
         if not (rows := np.flatnonzero(wrong & self.good)).size:
             return
         self.good[rows] = False
-        for row, cell in zip(rows, self.raw(field).take(rows).cast(pa.string()).to_pylist(), strict=True):
-            shown = f" {quoted(cell)}" if cell else ""
+        for row, cell in zip(rows, self.raw(field).take(rows).to_pylist(), strict=True):
+            shown = f" {quoted(cell)}" if cell not in (None, "") else ""
             self.file.reject(int(self.lines[row]), f"{field}{shown} {problem}")
 
     def text(self, field: str, longest: int | None = None) -> pa.Array:
@@ -92,6 +96,10 @@ class Cells:
 
     def id(self, field: str, *, required: bool = False) -> pa.Array:
         ids = self.label(field, 512)
+        # One id may look so by chance, as 192.168.100.200 does. A spreadsheet formats the whole column.
+        if pc.all(pc.match_substring_regex(ids, _IN_THOUSANDS)).as_py():
+            grouped = where(pc.greater(pc.utf8_length(ids), 3))
+            self.reject(grouped, field, "has thousands separators; export the column as text")
         if required:
             self.reject(where(ids.is_null()), field, "is missing")
         return ids

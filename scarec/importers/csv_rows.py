@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scarec.importers.cells import where
 from scarec.importers.mapping import recognised
 from scarec.importers.reading import File, ReadingOptions, Rows, Unreadable, quoted
 
@@ -108,5 +109,6 @@ def _fits(file: File, line: int, row: list[str], names: list[str]) -> bool:
 def _chunk(names: list[str], rows: list[list[str]], lines: list[int]) -> Rows:
     cells = pa.array(rows, pa.list_(pa.string()))
     table = pa.table([pc.list_element(cells, place) for place in range(len(names))], names)
-    filled = pc.not_equal(pc.binary_join(cells, ""), "")
-    return Rows(table.filter(filled), np.array(lines, np.int64)[filled.to_numpy(zero_copy_only=False)])
+    # Files that were joined repeat their header.
+    kept = ~where(pc.is_in(pc.utf8_trim(pc.binary_join(cells, ""), " \ufeff"), pa.array(["", "".join(names)])))
+    return Rows(table.filter(kept), np.array(lines, np.int64)[kept])

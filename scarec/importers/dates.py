@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 from numpy.typing import NDArray
 
-from scarec.importers.cells import NUMBER, Cells, where
+from scarec.importers.cells import EXPONENT_FORM, NUMBER, Cells, where
 from scarec.importers.reading import CLOCK_SKEW, File, Unreadable, quoted
 from scarec.times import HOUR, MINUTE, SECOND, wall_clock
 
@@ -23,6 +23,9 @@ _DAY_AND_CLOCK = (
     r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?[ \x{202f}]?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[+-][0-9:]{2,5})?)?$"
 )
 _EITHER_ORDER = re.compile(r"([0-9]{1,2})([/-])([0-9]{1,2})\2(?:[0-9]{2}){1,2}")
+_YEAR_EITHER_END = re.compile(r"[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_ROUNDED = r"^[0-9][.,][0-9]{1,6}[eE]\+?[0-9]+$"  # as a spreadsheet shows a long number
+_DAY_COUNT = r"^[0-9]{5}([.,][0-9]+)?$"
 _FIRST, _LAST = -5_364_662_400_000, 32_503_680_000_000  # the years 1800 and 3000
 
 
@@ -43,9 +46,13 @@ class Dates:
             times = _from_epoch(_floats(column))
         else:
             column = cells.text(field)
+            cells.reject(where(pc.match_substring_regex(column, _ROUNDED)), field, EXPONENT_FORM)
             times = self._from_text(cells, column)
         usable = (times >= _FIRST) & (times < _LAST)
-        cells.reject(where(column.is_valid()) & ~usable, field, "is not a time (see --time-format)")
+        if (unusable := where(column.is_valid()) & ~usable).any():
+            days = unusable & where(pc.match_substring_regex(cells.text(field), _DAY_COUNT))
+            cells.reject(days, field, "may be a spreadsheet's count of days; export the column as dates")
+            cells.reject(unusable, field, "is not a time (see --time-format)")
         if past:
             cells.reject(times > wall_clock() + CLOCK_SKEW, field, "is in the future (see --timezone)")
         return pa.array(np.where(usable, times, 0).round().astype(np.int64), mask=~usable)
@@ -80,12 +87,13 @@ class Dates:
         dates = list(filter(None, map(_EITHER_ORDER.fullmatch, days.drop_null().unique().to_pylist())))
         if self._day_first is not None or not dates:
             return
-        day_first, month_first = (any(int(date[place]) > 12 for date in dates) for place in (1, 3))
+        telling = [date for date in dates if not _YEAR_EITHER_END.fullmatch(date[0])]
+        day_first, month_first = (any(int(date[place]) > 12 for date in telling) for place in (1, 3))
         if day_first == month_first:
             line = lines[days.index(dates[0][0]).as_py()]
             raise Unreadable(
                 f"line {line}: {quoted(dates[0][0])} could start with the day or the month. "
-                "Say which with --day-first or --month-first"
+                "Say which with --day-first or --month-first, or give a --time-format"
             )
         self._day_first = day_first
         self._file.note(f"dates start with the {'day' if day_first else 'month'}")
@@ -138,9 +146,12 @@ def _each_distinct(column: pa.Array, convert: Callable[[str], float]) -> Times:
 
 
 def _from_epoch(numbers: Times) -> Times:
-    """Seconds to nanoseconds, told apart by size. A smaller number is a spreadsheet's day count or YYYYMMDD."""
-    sizes = [numbers >= 1e17, numbers >= 1e14, numbers >= 1e11, numbers >= 1e8]
-    return np.select(sizes, [numbers // 1e6, numbers // 1e3, numbers, numbers * SECOND], np.nan)
+    """Seconds to nanoseconds, told apart by size. Between those sizes lie day counts and dates such as 202701311200."""
+    times = np.where((numbers >= 1e8) & (numbers < 1e10), numbers * SECOND, np.nan)
+    for per_millisecond in (1, 1e3, 1e6):
+        milliseconds = numbers // per_millisecond
+        times = np.where((milliseconds >= 3e11) & (milliseconds < 1e13), milliseconds, times)
+    return times
 
 
 def _offset(zone: str) -> float:

@@ -68,12 +68,12 @@ def format_of(file: File) -> Format:
         return "parquet"
     if magic in _OTHER_CONTAINERS:
         raise Unreadable(f"this is {_OTHER_CONTAINERS[magic]}. Unpack it, or save it as CSV")
-    if _MOVIELENS_NAME.fullmatch(file.path.name.lower()):
-        return "movielens"
     with open_text(file) as text:
         head = text.read(2**16).lstrip()
     if not head:
         raise Unreadable("the file is empty")
+    if _MOVIELENS_NAME.fullmatch(file.path.name.lower()):
+        return "movielens"
     if is_orp_log(head):
         return "orp"
     named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in file.path.suffixes}

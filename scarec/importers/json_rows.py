@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from scarec.importers.cells import from_values
-from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, File, Rows, Unreadable
+from scarec.importers.mapping import recognised
+from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, File, Rows, Unreadable, quoted
 
 _BLOCK = 2**20
 _MAX_OBJECT = 16 * 2**20
@@ -30,15 +31,29 @@ def json_rows(file: File, text: TextIO) -> Iterator[Rows]:
             objects.append(decode(source))
         except (msgspec.DecodeError, RecursionError) as error:
             if line > file.options.skip and source.strip():
-                file.reject(line, f"not a JSON object: {error}")
+                file.reject(line, f"not a JSON object: {_in_place(error, source)}")
             continue
         lines.append(line)
         characters += len(source)
         if len(lines) >= CHUNK_ROWS or characters >= CHUNK_CHARACTERS:
             yield Rows(_table(objects), np.array(lines))
             objects, lines, characters = [], [], 0
+    if len(objects) == 1:
+        _refuse_wrapper(objects[0], file)
     if objects:
         yield Rows(_table(objects), np.array(lines))
+
+
+def _in_place(error: Exception, source: str) -> str:
+    """Shows the text at which decoding stopped, such as NaN or a comment, in place of its offset."""
+    cause, _, offset = str(error).removeprefix("JSON is malformed: ").removesuffix(")").partition(" (byte ")
+    return f"{cause} at {quoted(source.encode()[int(offset or 0) :].decode(errors='ignore').strip())}"
+
+
+def _refuse_wrapper(only: dict[str, Any], file: File) -> None:
+    lists = [name for name, value in only.items() if type(value) is list]
+    if lists and not recognised(list(only), file.options):
+        raise Unreadable(f"the rows seem to be inside {quoted(lists[0])}. Save that array alone, as `jq` can")
 
 
 def _objects(text: TextIO) -> Iterator[tuple[int, str]]:
@@ -66,17 +81,17 @@ def _objects(text: TextIO) -> Iterator[tuple[int, str]]:
 
 
 def _table(objects: list[dict[str, Any]]) -> pa.Table:
-    return pa.table(dict(columns_of(objects)))
+    return pa.table(dict(_columns(objects)))
 
 
-def columns_of(objects: list[dict[str, Any]], prefix: str = "") -> Iterator[tuple[str, pa.Array]]:
+def _columns(objects: list[dict[str, Any]], prefix: str = "") -> Iterator[tuple[str, pa.Array]]:
     names = dict.fromkeys(chain.from_iterable(objects))
     if len(names) > _MAX_KEYS:
         raise Unreadable(f"the objects have more than {_MAX_KEYS} different keys")
     for name in names:
         values = [row.get(name) for row in objects]
         if not prefix and dict in set(map(type, values)):
-            yield from columns_of([value if type(value) is dict else {} for value in values], f"{name}.")
+            yield from _columns([value if type(value) is dict else {} for value in values], f"{name}.")
             values = [None if type(value) is dict else value for value in values]
             if values.count(None) == len(values):
                 continue

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 from datetime import UTC, datetime
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -69,6 +70,7 @@ FORMS = {
     "title": "Article\nExported by user, 2016\n\n" + CLEAN,
     "excel": "sep=;\n" + CLEAN.replace(",", ";").replace("\n", ";\n") + ";;;;\n\n",
     "other names": CLEAN.replace("user,article,at,device", "User ID,click_article_id,Timestamp,click_deviceGroup"),
+    "joined files": CLEAN.replace("\nJörg", "\n\ufeffuser,article,at,device\nJörg"),
     "gzip": gzip.compress(CLEAN.encode()),
     "ndjson": ndjson(*RECORDS),
     "array": json.dumps(RECORDS),
@@ -126,14 +128,43 @@ def test_order_of_day_and_month_comes_from_the_file_or_is_asked_for(read):
     assert read("article,at\na,02/01/2016 12:00\nb,02/13/2016 12:00\n").reads[0][2] == NOON
     with pytest.raises(Unreadable, match=r"line 2: '02/01/2016'.*--day-first"):
         read("article,at\na,02/01/2016 12:00\n")
+    with pytest.raises(Unreadable, match="--time-format"):
+        read("article,at\na,16-02-01\n")
     assert read("article,at\na,13/01/2016\n", day_first=False).reads == []
 
 
 @pytest.mark.parametrize(
-    "time", ["42401.5", "20160201", "12:00", "February", "2016-02-30", "2016-02-01 25:00", "2016-02-01 12:00 EST"]
+    "time",
+    [
+        *("20160201", "201602011200", "20160201120000", "253402300799"),
+        *("12:00", "February", "2016-02-30", "2016-02-01 25:00", "2016-02-01 12:00 EST"),
+    ],
 )
 def test_doubtful_time_is_rejected(read, time):
     assert read(f"article,at\na,{time}\n").rejected == [(2, f"at '{time}' is not a time (see --time-format)")]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a;42401.5", "count of days"),
+        ("a;1.45433E+12", "loses digits"),
+        *((f"157{mark}541;{NOON}", "thousands separators") for mark in ",.\xa0"),
+    ],
+)
+def test_what_a_spreadsheet_did_to_a_cell_is_named(read, row, cause):
+    log = read(f"article;at\n{row}\n12;{NOON}\n")
+    assert (log.reads, [cause in found for _, found in log.rejected]) == ([(None, "12", NOON, {})], [True])
+
+
+def test_id_that_only_looks_like_a_number_in_thousands_is_kept(read):
+    users = ["192.168.100.200", "192.168.0.1"]
+    assert [user for user, *_ in read(ndjson(*(RECORDS[0] | {"user": user} for user in users))).reads] == users
+
+
+def test_wrong_nested_cell_in_parquet_loses_only_its_row(read):
+    log = read(parquet(pa.table({"article": ["a", "b"], "at": [NOON] * 2, "context": [[], ["x=" + "y" * 300]]})))
+    assert (len(log.reads), [line for line, _ in log.rejected]) == (1, [2])
 
 
 def test_rejected_rows_are_named_by_line_and_cause_and_the_others_are_kept(read):
@@ -158,6 +189,7 @@ def test_read_slightly_ahead_counts_as_now_and_keeps_its_id_and_one_far_ahead_is
 def test_broken_json_line_loses_only_itself(read):
     log = read(ndjson(RECORDS[0]) + '{"user": \n[1]\n' + ndjson(RECORDS[1]))
     assert (log.reads, [line for line, _ in log.rejected]) == (READS, [2, 3])
+    assert read('{"user": "Jörg", "rating": NaN}').rejected == [(1, "not a JSON object: invalid character at 'NaN}'")]
 
 
 def test_json_is_read_in_pieces_whose_keys_may_differ(read, monkeypatch):
@@ -183,6 +215,7 @@ def test_json_is_read_in_pieces_whose_keys_may_differ(read, monkeypatch):
         ("article,date,category\n", "--kind"),
         ("title,text\n", "--derive-ids"),
         (CLEAN.replace("007", '"007'), "quote opened on line 2"),
+        (json.dumps({"count": 2, "data": RECORDS}), "inside 'data'"),
         (json.dumps(RECORDS)[:-1], "cut off"),
         (json.dumps(RECORDS)[:-9], "line 1 is broken"),
     ],
@@ -206,7 +239,8 @@ def test_columns_can_be_mapped_and_the_mapping_is_shown(read):
 def test_gaps_in_ids_are_nobody_and_whole_floats_are_their_digits(read):
     text = "user,article,at\n" + "".join(f"{user},a,{NOON}\n" for user in ("12345678901.0", "NULL", "\\N"))
     table = pa.table({"user": [12345678901.0, float("nan"), None], "article": ["a"] * 3, "at": [NOON] * 3})
-    for content in (text, parquet(table)):
+    decimals = table.set_column(0, "user", pa.array([Decimal("12345678901.00"), None, None]))
+    for content in (text, parquet(table), parquet(decimals)):
         assert [user for user, *_ in read(content).reads] == ["12345678901", None, None]
 
 
@@ -241,7 +275,7 @@ def test_movielens_ratings_need_no_options(read):
 
 def test_article_fields_are_read_from_cells(read):
     header = "id,Headline,section,keywords,entities,paywall,pubDate,language\n"
-    entities = '"[{""name"": ""Graz"", ""sentiment"": -1}]"'
+    entities = '"[{""name"": ""Graz"", ""sentiment"": ""-1""}]"'
     rows = f"007,Gro\u0308ße,3.0,a | b,{entities},YES,{NOON},de\n8,,,\"['x', 'y']\",,,,\n9,,,,,maybe,,\n"
     log = read(header + rows + f"10,,,,,,,{'x' * 40}\nTotal,,,,,,,\n")
     first = log.articles["007"]

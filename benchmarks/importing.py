@@ -7,12 +7,12 @@ those of `scarec import` alone: Redis, the stream process and the archiver show 
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -22,6 +22,19 @@ import pyarrow.parquet as pq
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.service import SCAREC, Service
+
+# A process's peak memory starts at its parent's, so the parent has to be a small one.
+_WATCH = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(status != 0)"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
 
 
 def write_made_up_log(path: Path, reads: int) -> Path:
@@ -36,14 +49,20 @@ def write_made_up_log(path: Path, reads: int) -> Path:
     return path
 
 
-def measure(name: str, *arguments: object) -> None:
+def measure(*arguments: object, env: dict[str, str] | None = None) -> Usage:
+    """Runs `scarec ARGUMENTS`."""
     started = time.perf_counter()
-    child = subprocess.Popen([*SCAREC, "import", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{name} failed")
-    wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"{name:16} {wall:6.1f} s  {cpu:6.1f} CPU s  {usage.ru_maxrss / 1024:5.0f} MB", flush=True)
+    argv = [sys.executable, "-Sc", _WATCH, *SCAREC, *map(str, arguments)]
+    done = subprocess.run(argv, env=env, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"scarec {arguments[0]} failed: {done.stderr}")
+    cpu, kilobytes = map(float, done.stdout.split()[-2:])
+    return Usage(time.perf_counter() - started, cpu, kilobytes / 1024)
+
+
+def show(name: str, *arguments: object) -> None:
+    wall, cpu, megabytes = measure("import", *arguments)
+    print(f"{name:16} {wall:6.1f} s  {cpu:6.1f} CPU s  {megabytes:5.0f} MB", flush=True)
 
 
 def main() -> None:
@@ -54,16 +73,16 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         log = arguments.log or write_made_up_log(Path(folder, "reads.parquet"), arguments.reads)
-        measure("read Parquet", log, "--dry-run")
+        show("read Parquet", log, "--dry-run")
         for name, suffix in (("CSV", "csv"), ("NDJSON", "json")):
             copy = Path(folder, f"reads.{suffix}")
             duckdb.execute(f"COPY (FROM read_parquet(?)) TO '{copy}'", [str(log)])
-            measure(f"read {name}", copy, "--dry-run")
+            show(f"read {name}", copy, "--dry-run")
         if not arguments.read_only:
             service = Service(Path(folder, "data"), clock="events")
             try:
-                measure("import", log, "--data-dir", service.start().data_dir)
-                measure("import again", log, "--data-dir", service.data_dir)
+                show("import", log, "--data-dir", service.start().data_dir)
+                show("import again", log, "--data-dir", service.data_dir)
             finally:
                 service.stop()
 

@@ -3,12 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from threading import Event, Thread
-
-from redis.exceptions import RedisError
 
 from scarec.importers.log import HELD_COLUMNS
 from scarec.importers.log import Log as FileLog
@@ -16,13 +13,12 @@ from scarec.importers.reading import CLOCK_SKEW
 from scarec.records import ArticleChange, Impression
 from scarec.storage.archive.base import Archive
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
+from scarec.storage.lease import lease
 from scarec.storage.log import Lagging, Log, LogFull, Receipt
 
 _BATCH = 1000  # Redis serves nobody else while it appends one
 _ARTICLE_BATCH = 100
 _MAX_UNFOLDED, _MAX_UNARCHIVED = 30, 300  # batches. Live events queue behind them, and must find room in the log
-_LEASE = 6.0  # seconds, for which an import that was killed keeps the next one waiting
 _PATIENCE = 120.0  # seconds without any progress
 
 
@@ -46,13 +42,13 @@ class Loader:
         self._log, self._archive, self._publisher = log, archive, publisher
         self._on_state, self._on_impressions = on_state, on_impressions
         self._catalogue = Catalogue(log.client, publisher)
-        self._lock = log.client.lock(key(publisher, "importing"), _LEASE, thread_local=False)
         self._positions: deque[int] = deque([0] * _MAX_UNARCHIVED, _MAX_UNARCHIVED)
         self._changed: set[str] = set()
 
     def load(self, files: FileLog) -> Loaded:
         """Returns when it all shows in answers. After an interruption, the same call loads the rest."""
-        with self._alone():
+        self._on_state("Waiting for any other import")  # two at once would not find each other's reads in the archive
+        with lease(self._log.client, self._publisher, "importing") as self._lease:
             self._wait(self._log.wait_until_folded, "the stream process")
             loaded = Loaded(held=self._drop_held(files))
             self._on_impressions(loaded.held)
@@ -105,7 +101,7 @@ class Loader:
             self._wait(self._log.wait_until_archived, "the archive")
         deadline = time.monotonic() + _PATIENCE
         while True:
-            self._lock.reacquire()  # raises if this process slept through its lease
+            self._lease.reacquire()  # raises if this process slept through its lease
             try:
                 receipt = self._log.append(self._publisher, events)
                 self._positions.append(receipt.position)
@@ -131,23 +127,3 @@ class Loader:
                 after = self._log.head(self._publisher)
                 if before.archived == after.archived < before.logged or before.folded == after.folded < before.logged:
                     raise
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Two imports at once would not find each other's reads in the archive."""
-        while not self._lock.acquire(blocking_timeout=0.2):
-            self._on_state("Waiting for another import")
-        done = Event()
-
-        def renew() -> None:
-            while not done.wait(_LEASE / 4):
-                with suppress(RedisError):
-                    self._lock.reacquire()
-
-        Thread(target=renew, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-            with suppress(RedisError):
-                self._lock.release()

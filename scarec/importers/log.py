@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 from duckdb import ColumnExpression, ConstantExpression
@@ -14,12 +15,11 @@ from scarec.times import wall_clock
 
 HELD_COLUMNS = ("id", "user", "article", "at", "source")
 
-_ID = "printf('%016x', key)"
 _COMPUTED = {
     "position": "file",
     "index": "line",
     "arrived": '"at"',
-    "id": _ID,
+    "id": "printf('%016x', key)",
     "slot": "NULL::INTEGER",
     "counted": "true",
     "previous": "NULL::VARCHAR",
@@ -40,6 +40,24 @@ _CHANGES = """
     FROM versions FULL JOIN first_reads USING (id)
     ORDER BY since NULLS FIRST, version, file, line, id
 """
+_SUMMARIES = """
+    SELECT publisher, count("at"), min("at"), max("at")
+    FROM (SELECT publisher, "at" FROM impressions UNION ALL SELECT publisher, NULL FROM articles)
+    GROUP BY publisher ORDER BY count(*) DESC, publisher
+"""
+_HOLD = """INSERT INTO held SELECT try_cast('0x' || id AS UBIGINT), "user", article, "at", source FROM chunk"""
+_DROP_HELD = (
+    "DELETE FROM impressions WHERE publisher = ? AND key IN (SELECT key FROM held)",
+    """DELETE FROM impressions AS new USING held WHERE publisher = ? AND held.source != 'import'
+       AND new."user" = held."user" AND new.article = held.article AND new."at" = held."at"
+    """,
+)
+
+
+class _Summary(NamedTuple):
+    size: int = 0
+    first: int = 0
+    last: int = 0
 
 
 class Log:
@@ -50,22 +68,21 @@ class Log:
         self.repeats = repeats  # impressions that were in more than one file, and are here once
         self._now = wall_clock()
         self._staging, self._database = staging, staging.database
+        self._summaries = {name: _Summary(*rest) for name, *rest in self._database.execute(_SUMMARIES).fetchall()}
 
     @property
     def publishers(self) -> list[str]:
         """The one with the most rows comes first."""
-        both = "SELECT publisher FROM impressions UNION ALL SELECT publisher FROM articles"
-        query = f"SELECT publisher FROM ({both}) GROUP BY publisher ORDER BY count(*) DESC, publisher"
-        return [name for (name,) in self._database.execute(query).fetchall()]
+        return list(self._summaries)
 
     def size(self, publisher: str) -> int:
-        """The number of impressions."""
-        return self._summary("count(*)", publisher) or 0
+        """The number of impressions in the files."""
+        return self._summaries.get(publisher, _Summary()).size
 
     def span(self, publisher: str) -> tuple[int, int] | None:
-        """The times of the first and the last impression."""
-        first, last = self._summary('min("at")', publisher), self._summary('max("at")', publisher)
-        return None if first is None or last is None else (first, last)
+        """The times of the first and the last of them."""
+        size, first, last = self._summaries.get(publisher, _Summary())
+        return (first, last) if size else None
 
     def articles(self, publisher: str) -> Iterator[ArticleChange]:
         """Every article that is described or read. `at` is None, and first, for one that is neither dated nor read."""
@@ -91,7 +108,7 @@ class Log:
 
     def reads(self, publisher: str) -> Iterator[Impression]:
         """The impressions as records. Those with the same context may share one dictionary."""
-        for batch in self._sorted(publisher, Impression.__struct_fields__, 5000):
+        for batch in self._sorted(publisher, Impression.__struct_fields__, 1000):
             columns = batch.to_pydict()
             contexts = {text: dict(s.split("=", 1) for s in _segments(text)) for text in set(columns["context"])}
             columns["context"] = map(contexts.get, columns["context"])
@@ -106,31 +123,16 @@ class Log:
 
         An imported read is known by its id. One that came in live is known by its reader, article and time.
         """
-        before = self.size(publisher)
-        self._database.execute(
-            'CREATE OR REPLACE TABLE held (key UBIGINT, "user" TEXT, article TEXT, "at" BIGINT, source TEXT)'
-        )
-        for batch in held:
-            self._database.register("chunk", pa.Table.from_batches([batch]))
-            self._database.execute(
-                """INSERT INTO held SELECT try_cast('0x' || id AS UBIGINT), "user", article, "at", source FROM chunk"""
-            )
-        self._database.execute(
-            "DELETE FROM impressions WHERE publisher = ? AND key IN (SELECT key FROM held)", [publisher]
-        )
-        self._database.execute(
-            """DELETE FROM impressions AS new USING held WHERE publisher = ? AND held.source != 'import'
-               AND (new."user", new.article, new."at") = (held."user", held.article, held."at")
-               AND held."user" NOT NULL""",
-            [publisher],
-        )
-        self._database.execute("DROP TABLE held")
-        return before - self.size(publisher)
-
-    def _summary(self, aggregate: str, publisher: str) -> int | None:
-        query = f"SELECT {aggregate} FROM impressions WHERE publisher = ?"
-        value: int | None = self._database.execute(query, [publisher]).fetchall()[0][0]
-        return value
+        self._database.execute('CREATE TABLE held (key UBIGINT, "user" TEXT, article TEXT, "at" BIGINT, source TEXT)')
+        try:
+            for batch in held:
+                self._database.register("chunk", pa.Table.from_batches([batch]))
+                self._database.execute(_HOLD)
+            if not len(self._database.table("held")):
+                return 0
+            return sum(self._database.execute(delete, [publisher]).fetchall()[0][0] for delete in _DROP_HELD)
+        finally:
+            self._database.execute("DROP TABLE held")
 
     def _sorted(self, publisher: str, names: Sequence[str], batch_size: int) -> Iterator[pa.RecordBatch]:
         computed = _COMPUTED | {"at": f'least("at", {self._now})'}  # no clock may be moved past the wall's

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Meta
 from platformdirs import user_data_path
 
-from scarec.times import parse_duration
+from scarec.times import parse_duration, wall_clock
 from scarec.wording import in_words
 
 T = TypeVar("T")
@@ -73,6 +73,7 @@ class Settings:
     max_readers: Positive = 5_000_000
     max_live_articles: Positive = 50_000
     max_log_bytes: Positive = 512 * 2**20
+    degraded_for: timedelta = timedelta(minutes=5)  # lists go on while Redis is away and takedowns cannot be seen
 
     @classmethod
     def load(cls) -> Self:
@@ -81,6 +82,10 @@ class Settings:
     @property
     def models(self) -> Path:
         return self.model_dir or self.data_dir / "ml_models"
+
+    def now(self, newest_impression: int) -> int:
+        """A publisher's clock. The events clock reads as the wall clock until the first impression starts it."""
+        return (self.clock == "events" and newest_impression) or wall_clock()
 
     def admin(self) -> str:
         return self.admin_key or self._made_once("admin.key")

@@ -36,6 +36,14 @@ def _arrays_key(publisher: str, manifest: Manifest) -> str:
     return key(publisher, f"model:{manifest.name}:{manifest.version}:{manifest.checksum}")
 
 
+def _versions_key(publisher: str, name: str) -> str:
+    return key(publisher, f"model-versions:{name}")
+
+
+def _versions(client: Redis, publisher: str, name: str) -> list[Manifest]:
+    return sorted(map(_decode_manifest, client.hvals(_versions_key(publisher, name))), key=lambda m: -m.version)
+
+
 def _checked(manifest: Manifest, stored: bytes | None) -> bytes:
     what = f"Version {manifest.version} of the model `{manifest.name}`"
     if manifest.format != FORMAT_VERSION:
@@ -54,6 +62,17 @@ def fetch_model(client: Redis, publisher: str, manifest: Manifest) -> FittedMode
         return FittedModel(manifest, dict(arrays))
 
 
+def fetch_usable_model(client: Redis, publisher: str, wanted: Manifest) -> FittedModel | None:
+    """That version or, if it is damaged, the newest sound one before it, so that all workers serve the same."""
+    earlier = (kept for kept in _versions(client, publisher, wanted.name) if kept.version < wanted.version)
+    for manifest in (wanted, *earlier):
+        try:
+            return fetch_model(client, publisher, manifest)
+        except ValueError as error:
+            logger.error("A model of %s is passed over. %s", publisher, error)
+    return None
+
+
 class ModelStore:
     """Listing and rolling back need Redis alone, so they work on an API host that does not see the folder."""
 
@@ -68,7 +87,7 @@ class ModelStore:
 
     def versions(self, name: str) -> list[Manifest]:
         """Newest first."""
-        return sorted(map(_decode_manifest, self._client.hvals(self._versions_key(name))), key=lambda m: -m.version)
+        return _versions(self._client, self._publisher, name)
 
     def is_rolled_back(self, manifest: Manifest) -> bool:
         return any(other.version > manifest.version for other in self.versions(manifest.name))
@@ -167,13 +186,15 @@ class ModelStore:
 
     def _share(self, manifest: Manifest, stored: bytes) -> None:
         self._client.set(_arrays_key(self._publisher, manifest), stored)
-        self._client.hset(self._versions_key(manifest.name), manifest.version, msgspec.json.encode(manifest))
+        self._client.hset(
+            _versions_key(self._publisher, manifest.name), manifest.version, msgspec.json.encode(manifest)
+        )
 
     def _serve(self, manifest: Manifest) -> None:
         self._log.append(self._publisher, [Document("model", manifest.name, msgspec.json.encode(manifest).decode())])
 
     def _drop(self, manifest: Manifest) -> None:
-        self._client.hdel(self._versions_key(manifest.name), manifest.version)
+        self._client.hdel(_versions_key(self._publisher, manifest.name), manifest.version)
         self._client.unlink(_arrays_key(self._publisher, manifest))
         for path in (self._folder / manifest.name).glob(f"{manifest.version}.*"):
             path.unlink(missing_ok=True)
@@ -181,9 +202,6 @@ class ModelStore:
     def _changing(self, name: str) -> AbstractContextManager[object]:
         lock: AbstractContextManager[object] = self._client.lock(key(self._publisher, f"model-lock:{name}"), timeout=60)
         return lock
-
-    def _versions_key(self, name: str) -> str:
-        return key(self._publisher, f"model-versions:{name}")
 
     def _manifest_path(self, manifest: Manifest) -> Path:
         return self._folder / manifest.name / f"{manifest.version}.json"

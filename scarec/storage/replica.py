@@ -1,6 +1,5 @@
 """A process's own copy of a publisher's snapshot, kept current from the base and the deltas in Redis."""
 
-import logging
 from threading import Lock, RLock
 
 from scarec.models.fitted import Manifest
@@ -8,13 +7,11 @@ from scarec.settings import Settings
 from scarec.signals.packing import unpack
 from scarec.signals.snapshot import Delta, Snapshot
 from scarec.signals.state import Signals
+from scarec.storage.base_age import BaseAge
 from scarec.storage.connection import Redis, key
 from scarec.storage.entries import to_position, to_stream_id
 from scarec.storage.log import Log
-from scarec.storage.models import fetch_model
-from scarec.times import wall_clock
-
-logger = logging.getLogger(__name__)
+from scarec.storage.models import fetch_usable_model
 
 _PAGE = 64
 
@@ -27,6 +24,7 @@ class Replica:
         self.snapshot = Snapshot(Signals(settings.max_live_articles))
         self.lock = RLock()
         self.position = 0  # of the log, up to which the snapshot is folded
+        self.base_age = BaseAge()
         self.revision: bytes | None = None  # changes with the documents and takedowns
         self.synced: bytes | None = None  # changes with each sync
         self._client, self._settings = client, settings
@@ -34,8 +32,7 @@ class Replica:
         self._tried: dict[str, Manifest] = {}
 
     def now(self) -> int:
-        """The publisher's clock. The events clock reads as the wall clock until the first impression starts it."""
-        return (self._settings.clock == "events" and self.snapshot.signals.clock) or wall_clock()
+        return self._settings.now(self.snapshot.signals.clock)
 
     def catch_up(self, revision: bytes | None) -> None:
         """Loads what has been folded since, and the documents too if Redis's `revision` is a new one."""
@@ -62,14 +59,10 @@ class Replica:
             for name in {*wanted, *self._tried}:
                 if (manifest := wanted.get(name)) == self._tried.get(name):
                     continue
-                try:
-                    model = fetch_model(self._client, self.publisher, manifest) if manifest else None
+                model = manifest and fetch_usable_model(self._client, self.publisher, manifest)
+                if model or not manifest:  # with no sound version left, the one in memory is the best there is
                     with self.lock:
                         self.snapshot.set_model(name, model)
-                except ValueError as error:
-                    logger.error(
-                        "Model %s of %s is unusable; the one before it serves: %s", name, self.publisher, error
-                    )
             self._tried = wanted
 
     def reset(self) -> None:
@@ -82,6 +75,8 @@ class Replica:
         return Log(self._client, self._settings).documents(self.publisher), frozenset(id.decode() for id in hidden)
 
     def _load_deltas(self) -> None:
+        if self.position == 0:
+            self._load_base()
         while page := self._next_deltas():
             for stream_id, fields in page:
                 if to_position(fields[b"after"]) != self.position:  # trimmed, or Redis lost its last second
@@ -92,6 +87,7 @@ class Replica:
                     for step, revived in delta.steps:
                         self.snapshot.fold(step, revived.get)
                 self.position = to_position(stream_id)
+                self.base_age.add_delta(len(fields[b"delta"]))
             else:
                 if len(page) < _PAGE:
                     return
@@ -108,4 +104,4 @@ class Replica:
         with self.lock:
             old = self.snapshot
             self.snapshot = Snapshot(signals, old.models, old.documents, old.hidden)
-        self.position = to_position(position)
+        self.position, self.base_age = to_position(position), BaseAge(len(packed or b""), signals.origin)

@@ -69,7 +69,9 @@ def test_corrupt_bytes_leave_the_old_model_serving_and_say_why(store, settings, 
     broken = store.publish(model(20))
     client.setrange(*client.keys(key(publisher, "model:als:2:*")), 100, "broken")
     replica.catch_up_documents()
-    assert replica.snapshot.models["als"].arrays["value"] == 10
+    newcomer = Replica(client, publisher, settings)
+    newcomer.catch_up_documents()
+    assert [each.snapshot.models["als"].arrays["value"] for each in (replica, newcomer)] == [10, 10]
     assert store.problem(broken) == "Version 2 of the model `als` is corrupt: its checksum does not match"
     assert store.problem(broken) in caplog.text
     store.roll_back("als")

@@ -15,18 +15,14 @@ from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Articles, Hours, Step
 from scarec.signals.text.analysis import Analyser
+from scarec.storage.base_age import BaseAge
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
 from scarec.storage.entries import Entry, reads_of, to_stream_id
 from scarec.storage.log import Log
 from scarec.storage.replica import Replica
 from scarec.storage.scripts import Script
 
 _COMMIT, _CHECKPOINT = Script("commit"), Script("checkpoint")
-
-# A new base is due when the deltas since the last one would take a starting worker longer to load.
-_MIN_DELTA_BYTES = 2**22
-_DELTA_OVERHEAD = 2**11
 
 
 class Overtaken(Exception):
@@ -40,8 +36,6 @@ class Folder:
         self._replica = Replica(log.client, publisher, settings)
         self._replica.catch_up(None)
         self._learned_at = -1
-        self._base_bytes = log.client.hstrlen(key(publisher, "base"), "signals")
-        self._delta_bytes = log.client.memory_usage(key(publisher, "deltas")) or 0
 
     @property
     def position(self) -> int:
@@ -103,11 +97,10 @@ class Folder:
         if not _COMMIT(client, self._publisher, to_stream_id(self.position), position, last.offset, packed, *catalogue):
             raise Overtaken
         self._replica.position = last.position
-        self._delta_bytes += len(packed) + _DELTA_OVERHEAD
-        if self._delta_bytes > max(_MIN_DELTA_BYTES, self._base_bytes):
-            base = pack(self._replica.snapshot.signals)
-            _CHECKPOINT(client, self._publisher, position, base)
-            self._base_bytes, self._delta_bytes = len(base), 0
+        self._replica.base_age.add_delta(len(packed))
+        if self._replica.base_age.is_due((signals := self._replica.snapshot.signals).origin):
+            _CHECKPOINT(client, self._publisher, position, base := pack(signals))
+            self._replica.base_age = BaseAge(len(base), signals.origin)
 
 
 def _without_text(article: Article) -> Article:

@@ -1,0 +1,27 @@
+import pytest
+
+from scarec.records import Impression
+from scarec.settings import Settings
+from scarec.signals.text.analysis import Analyser
+from scarec.storage.connection import connect, key
+from scarec.storage.log import Log
+from scarec.storage.replica import Replica
+from scarec.stream.folder import Folder
+from scarec.times import DAY, HOUR
+
+
+@pytest.mark.parametrize(("reads", "gap"), [(100, 2 * HOUR), (600, 1)])
+def test_a_quiet_publisher_gets_a_base_that_spares_a_new_worker_most_deltas(redis_url, tmp_path, publisher, reads, gap):
+    settings, client = Settings(data_dir=tmp_path, clock="events"), connect(redis_url)
+    log = Log(client, settings)
+    for number in range(reads):
+        if number % 10 == 0:  # a restart must not make the base look new
+            folder = Folder(log, publisher, settings, Analyser(None))
+        log.append(publisher, [Impression("a", at=10_000 * DAY + number * gap)])
+        folder.fold()
+
+    base = client.hget(key(publisher, "base"), "position").decode()
+    assert len(client.xrange(key(publisher, "deltas"), f"({base}")) < reads / 2
+    replica = Replica(client, publisher, settings)
+    replica.catch_up(None)
+    assert (replica.position, replica.snapshot.signals.clock) == (folder.position, log.head(publisher).clock)

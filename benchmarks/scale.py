@@ -8,17 +8,23 @@ python -m benchmarks.scale --publishers 200 # the usual size for one of them, a 
 import tempfile
 import time
 from collections.abc import Iterator
+from datetime import timedelta
+from itertools import cycle
 
 import click
 import msgspec
 import numpy as np
 import psutil
-import redis
 
 from benchmarks.interfaces import FULL, list_requests
-from benchmarks.wrk import Request, hammer
+from benchmarks.wrk import SERIAL, Request, hammer
 from scarec.records import Impression
-from scarec.times import DAY, HOUR, MINUTE
+from scarec.settings import Settings
+from scarec.signals.history import READ
+from scarec.storage.connection import Redis, connect, key
+from scarec.storage.log import Log
+from scarec.storage.models import ModelStore
+from scarec.times import DAY, HOUR, MINUTE, wall_clock
 from tests.service import Service
 
 DAYS, START = 30, 1_700_000_000_000 // DAY * DAY
@@ -52,21 +58,20 @@ def hours(size: float, seed: int) -> Iterator[tuple[list[dict], list[dict]]]:
         )
 
 
-def fill(service: Service, publisher: str, size: float, seed: int, report: bool) -> list[dict]:
+def fill(service: Service, publisher: str, size: float, seed: int) -> Iterator[list[dict]]:
+    """Posts a month of traffic. After each day it yields the latest impressions."""
     pending: dict[str, list[dict]] = {"articles": [], "impressions": []}
     for hour, (articles, impressions) in enumerate(hours(size, seed), 1):
         pending["articles"] += articles
         pending["impressions"] += impressions
-        if len(pending["impressions"]) >= 2000 or hour % 120 == 0:
+        if len(pending["impressions"]) >= 2000 or hour % 24 == 0:
             latest = pending["impressions"]
             for kind, records in pending.items():
                 for start in range(0, len(records), 5000):
                     _post(service, f"/v1/{kind}?publisher={publisher}", records[start : start + 5000])
                 pending[kind] = []
-        if report and hour % 120 == 0:
-            _post(service, "/v1/sync", None)
-            print(f"day {hour // 24}: {memory(service)}", flush=True)
-    return latest
+        if hour % 24 == 0:
+            yield latest
 
 
 def _post(service: Service, path: str, records: list[dict] | None) -> None:
@@ -76,46 +81,83 @@ def _post(service: Service, path: str, records: list[dict] | None) -> None:
     response.raise_for_status()
 
 
-def memory(service: Service) -> str:
+def watch_month(service: Service, size: float, reader_days: int) -> list[dict]:
+    """Fills the default publisher, reports memory on the way, and returns the latest impressions."""
+    log, day_ends = Log(connect(service.redis_url), Settings(reader_retention=timedelta(0))), []
+    for day, latest in enumerate(fill(service, "default", size, 0), 1):  # noqa: B007
+        day_ends.append(wall_clock())
+        # Retention follows arrival, and a day arrives in seconds here. This is the sweep that would be due by now.
+        while day > reader_days and log.sweep("default", day_ends[-1 - reader_days]):
+            pass
+        if day % 5 == 0:
+            _post(service, "/v1/sync", None)
+            log.drain("default", 600)
+            print(f"day {day}: {memory(service, log.client)}", flush=True)
+    return latest
+
+
+def memory(service: Service, client: Redis) -> str:
     stream, worker = service.child("stream"), max(service.child("api").children(), key=_resident)
-    in_redis = redis.Redis.from_url(service.redis_url).info("memory")["used_memory"]
-    return f"stream {_resident(stream)} MB, an API worker {_resident(worker)} MB, Redis {in_redis >> 20} MB"
+    readers = client.zcard(key("default", "readers"))
+    sample = [
+        key("default", f"history:{user.decode()}") for user in client.zrandmember(key("default", "readers"), 2000)
+    ]
+    each = np.mean([client.memory_usage(name) for name in sample])
+    each += client.memory_usage(key("default", "readers"), samples=1000) / readers
+    reads = np.mean([client.strlen(name) for name in sample]) / READ.itemsize
+    return (
+        f"stream {_resident(stream)} MB, an API worker {_resident(worker)} MB, "
+        f"Redis {client.info('memory')['used_memory'] >> 20} MB: "
+        f"catalogue {client.memory_usage(key('default', 'catalogue'), samples=1000) >> 20} MB, "
+        f"{readers:,} readers of {reads:.1f} reads and {each:.0f} bytes"
+    )
 
 
 def _resident(process: psutil.Process) -> int:
     return process.memory_info().rss >> 20
 
 
-def bytes_per_reader(service: Service) -> float:
-    client, prefix = redis.Redis.from_url(service.redis_url), "scarec:{default}:"
-    sample = client.zrandmember(f"{prefix}readers", 1000)
-    history = np.mean([client.memory_usage(f"{prefix}history:{user.decode()}") for user in sample])
-    return history + client.memory_usage(f"{prefix}readers", samples=1000) / client.zcard(f"{prefix}readers")
+def share_ranker(service: Service, publishers: list[str]) -> None:
+    """A request costs the same whichever traffic its ranker was fitted on."""
+    settings, client = Settings(data_dir=service.data_dir), connect(service.redis_url)
+    ranker = ModelStore(settings, client, "default").load("ranker")
+    for publisher in publishers:
+        ModelStore(settings, client, publisher).publish(ranker)
+    service.sync()
+
+
+def time_requests(service: Service, latest: dict[str, list[dict]]) -> None:
+    """The publishers take turns. A page view is an impression and a list, and one in 1,000 brings a new article."""
+    turns = zip(range(20_000), cycle(latest))
+    views = [(publisher, latest[publisher][n // len(latest) % len(latest[publisher])]) for n, publisher in turns]
+    lists, page_views = [], []
+    for number, (publisher, view) in enumerate(views):
+        read = Impression(str(view["article"]), str(view["user"]), context=view["context"])
+        lists += list_requests([read], f"publisher={publisher}")
+        impression = msgspec.json.encode(view | {"user": SERIAL, "at": None})
+        page_views += Request(f"/v1/impressions?publisher={publisher}", impression), lists[-1]
+        if number % 1000 == 0:
+            page_views.append(Request(f"/v1/articles?publisher={publisher}", b'{"id": "new-%b"}' % SERIAL.encode()))
+
+    headers = {"Authorization": f"Bearer {service.key}"}
+    print(f"readyz: {hammer(service.url, [Request('/readyz')], headers)}")
+    print(f"default lists: {hammer(service.url, lists, headers, seconds=10, expected=FULL)}")
+    print(f"calls of page views: {hammer(service.url, page_views, headers, seconds=20)}")
 
 
 @click.command(help=__doc__)
 @click.option("--times", default=1.0)
 @click.option("--publishers", default=1)
-def main(times: float, publishers: int) -> None:
+@click.option("--reader-days", default=30, help="The retention of an idle reader, in simulated days.")
+def main(times: float, publishers: int, reader_days: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         service = Service(folder, clock="events", max_live_articles=int(LIVE * times)).start()
         try:
-            for number in range(1, publishers):
-                fill(service, f"small-{number}", 0.01, number, report=False)
-            started = time.perf_counter()
-            latest = fill(service, "default", times, 0, report=True)
-            print(
-                f"{IMPRESSIONS * times / (time.perf_counter() - started):,.0f} impressions a second, articles besides"
-            )
-            print(f"ranker: {service.train('ranker', 'default')['status']}; {memory(service)}")
-            print(f"{bytes_per_reader(service):.0f} bytes a reader in Redis")
-
-            reads = [Impression(str(r["article"]), str(r["user"]), context=r["context"]) for r in latest]
-            headers = {"Authorization": f"Bearer {service.key}"}
-            print(f"readyz: {hammer(service.url, [Request('/readyz')], headers)}")
-            for strategy in ("ranker", "next", "popular"):
-                requests = list_requests(reads, f"strategy={strategy}")
-                print(f"{strategy}: {hammer(service.url, requests, headers, expected=FULL)}")
+            small = {f"small-{n}": [*fill(service, f"small-{n}", 0.01, n)][-1] for n in range(1, publishers)}
+            latest = watch_month(service, times, reader_days)
+            print(f"ranker: {service.train('ranker', 'default')['status']}")
+            share_ranker(service, list(small))
+            time_requests(service, {"default": latest} | small)
         finally:
             service.stop()
 

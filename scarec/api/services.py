@@ -36,7 +36,6 @@ class Services:
         self.meter = Meter(self.client)
         self.facade = Facade()
         self.serving = Serving(self.facade, self.replicas, self.log, self.list_ids, self.meter)
-        self.chores: list[Callable[[], None]] = [self.serving.flush, self.meter.flush]  # each runs once a second
 
     @cached_property
     def archive(self) -> Archive:
@@ -46,16 +45,19 @@ class Services:
         """Called in each worker, as threads do not survive a fork."""
         Thread(target=self._keep_current, daemon=True).start()
 
-    def do_chores(self) -> None:
-        for chore in self.chores if not self.replicas.away else ():
-            _attempt(chore)
+    def flush(self) -> None:
+        """Hands the served lists and the counts over to Redis."""
+        if not self.replicas.away:
+            _attempt(self.serving.flush)
+            _attempt(self.meter.flush)
 
     def _keep_current(self) -> None:
         while True:
             for _ in range(round(1 / REFRESH_EVERY)):
                 _attempt(self.replicas.refresh)
                 time.sleep(REFRESH_EVERY)
-            self.do_chores()
+            if self.serving.flush_at <= time.monotonic():
+                self.flush()
 
 
 def _attempt(task: Callable[[], None]) -> None:

@@ -1,5 +1,6 @@
 """Serves a list, whichever protocol asks for it, and notes it for the archive."""
 
+import time
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from scarec.storage.replica import Replica
 from scarec.storage.replicas import Replicas
 
 MAX_BUFFERED = 50_000
+EACH_PUBLISHER, LONGEST_WAIT = 0.02, 4.0  # seconds. A flush logs an entry for each publisher, so many make it rarer.
 
 
 class Serving:
@@ -26,6 +28,7 @@ class Serving:
         self._facade, self._replicas, self._log, self._list_ids, self._meter = facade, replicas, log, list_ids, meter
         self._overload = from_environment(Overload, "overload")
         self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
+        self.flush_at = 0.0  # monotonic
         compile_kernels()
 
     def recommend(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[str, Answer]:
@@ -59,6 +62,7 @@ class Serving:
             for _ in range(len(self._served)):
                 publisher, served = self._served.popleft()
                 by_publisher.setdefault(publisher, []).append(served)
+        self.flush_at = time.monotonic() + min(EACH_PUBLISHER * len(by_publisher), LONGEST_WAIT)
         for publisher, lists in by_publisher.items():
             with suppress(LogFull):
                 self._log.append(publisher, lists)

@@ -23,7 +23,7 @@ from scarec.times import SECOND
 
 VOTED, NEWEST = 76, 4  # candidates
 _RECENT = Recent()
-_fading = lru_cache(64)(fading)
+_fading = lru_cache(4096)(fading)  # an hour's seconds
 
 
 def _opinion(strategy: Strategy) -> Callable[[Request, Slots], Scores | float]:

@@ -1,5 +1,6 @@
 """Signals and deltas as bytes: MessagePack, compressed."""
 
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,13 +12,23 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 
+@cache
+def _describe(dtype: np.dtype[Any]) -> Any:
+    return dtype_to_descr(dtype)
+
+
+@cache
+def _dtype(description: bytes) -> np.dtype[Any]:
+    return descr_to_dtype(msgspec.msgpack.decode(description))
+
+
 def _pack_array(array: NDArray[Any]) -> tuple[Any, tuple[int, ...], memoryview]:
-    return dtype_to_descr(array.dtype), array.shape, array.reshape(-1).view(np.uint8).data
+    return _describe(array.dtype), array.shape, array.reshape(-1).view(np.uint8).data
 
 
 def _unpack_array(kind: type, packed: Any) -> NDArray[Any]:
     description, shape, data = packed
-    return np.frombuffer(data, descr_to_dtype(description)).reshape(shape).copy()
+    return np.frombuffer(data, _dtype(msgspec.msgpack.encode(description))).reshape(shape).copy()
 
 
 def pack(value: object) -> bytes:

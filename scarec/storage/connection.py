@@ -34,6 +34,12 @@ def key(publisher: str, name: str) -> str:
     return f"scarec:{{{publisher}}}:{name}"
 
 
+def get_many(client: Redis, names: list[str]) -> list[bytes | None]:
+    """Strings of any publishers, which a cluster keeps on several nodes."""
+    get = client.mget_nonatomic if isinstance(client, redis.RedisCluster) else client.mget
+    return get(names) if names else []
+
+
 def check_format(client: Redis) -> None:
     stored = int(client.set("scarec:format", FORMAT_VERSION, nx=True, get=True) or FORMAT_VERSION)
     if stored != FORMAT_VERSION:

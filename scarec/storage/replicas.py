@@ -1,19 +1,15 @@
 """An API worker's snapshots, and the one round trip that each request makes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from scarec.recommend.request import Reader
 from scarec.settings import Settings
 from scarec.signals.history import unpack_history
-from scarec.storage.connection import UNAVAILABLE, Redis, key
+from scarec.storage.connection import UNAVAILABLE, Redis, get_many, key
 from scarec.storage.entries import to_position
 from scarec.storage.log import Log
 from scarec.storage.replica import Replica
-from scarec.times import MINUTE, wall_clock
-
-GRACE = 5 * MINUTE  # how long lists are served while Redis is away and takedowns cannot be seen
+from scarec.times import millis, wall_clock
 
 _NEWCOMER = Reader()
 
@@ -30,9 +26,6 @@ class Replicas:
         self._replicas: dict[str, Replica] = {}
         self._heard_at = 0
         self.away = False
-
-    def __iter__(self) -> Iterator[Replica]:
-        return iter(list(self._replicas.values()))
 
     def held(self, publisher: str) -> Replica | None:
         """As it is now, up to a moment behind, with no round trip."""
@@ -61,7 +54,7 @@ class Replicas:
             return self.fetch(publisher, user)
         except (RedisAway, *UNAVAILABLE):
             self.away = True
-            if publisher in self._replicas and wall_clock() - self._heard_at < GRACE:
+            if publisher in self._replicas and wall_clock() - self._heard_at < millis(self._settings.degraded_for):
                 return self._replicas[publisher], None
             raise
 
@@ -69,20 +62,16 @@ class Replicas:
         """Brings every publisher's replica up to date. A background thread calls this several times a second."""
         try:
             publishers = sorted({*self._log.publishers(), *self._replicas})
-            pipeline = self._client.pipeline(transaction=False)
-            for publisher in publishers:
-                pipeline.get(key(publisher, "revision"))
-                pipeline.hget(key(publisher, "head"), "folded")
-            marks = pipeline.execute()
+            marks = get_many(self._client, [key(p, mark) for p in publishers for mark in ("revision", "newest-delta")])
         except UNAVAILABLE:
             self.away = True
             raise
         self.away, self._heard_at = False, wall_clock()
-        for publisher, revision, folded in zip(publishers, marks[::2], marks[1::2], strict=True):
+        for publisher, revision, newest in zip(publishers, marks[::2], map(to_position, marks[1::2]), strict=True):
             replica = self._replica(publisher, exists=True)
-            if to_position(folded) < replica.position and self._log.head(publisher).folded < replica.position:
+            if newest < replica.position and self._log.head(publisher).folded < replica.position:
                 replica.reset()  # Redis was emptied or restored
-            if revision != replica.revision or to_position(folded) > replica.position:
+            if revision != replica.revision or newest > replica.position:
                 replica.catch_up(revision)
             replica.load_models()
             with replica.lock:

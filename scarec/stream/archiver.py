@@ -26,15 +26,16 @@ from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
 logger = logging.getLogger(__name__)
 
 BATCH_BYTES = 8 * 2**20
-PAUSE = 0.5  # seconds, as are the next two
+PAUSE = 0.5  # seconds, as are the next four
 AFTER_FAILURE = 3.0
 COUNT_EVERY = 10.0
+EACH_PUBLISHER, LONGEST_WAIT = 0.2, 60.0  # a batch costs milliseconds however small, so with many each waits longer
 COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggregations
 
 
 @dataclass(frozen=True)
 class ArchiverSettings:
-    every: timedelta = timedelta(seconds=5)  # the longest that an event waits
+    every: timedelta = timedelta(seconds=5)  # the longest that an event waits, where publishers are few
 
 
 @dataclass
@@ -133,14 +134,17 @@ class Archiver:
         if entries:
             self._log.mark_archived(publisher, entries[-1])
         turn.wanted = max(turn.wanted, head.logged) if entries else 0
-        turn.archive_at = time.monotonic() + self._every
+        turn.archive_at = time.monotonic() + self._spaced(self._every)
 
     def _count(self, publisher: str, turn: _Turn, held: Lock) -> None:
         started = time.monotonic()
         if ChangedHours(self._log, publisher).report_next(self._archive):
             turn.counting += time.monotonic() - started
         else:
-            turn.count_at, turn.counting = started + max(COUNT_EVERY, turn.counting / COUNTING_SHARE), 0
+            turn.count_at, turn.counting = started + max(self._spaced(COUNT_EVERY), turn.counting / COUNTING_SHARE), 0
+
+    def _spaced(self, seconds: float) -> float:
+        return max(seconds, min(EACH_PUBLISHER * len(self._turns), LONGEST_WAIT))
 
     def _check_continuity(self, publisher: str, head: Head) -> None:
         if publisher not in self._checked:

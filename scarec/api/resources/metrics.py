@@ -24,7 +24,7 @@ class Metrics(Resource):
     @operation(ADMIN_ONLY, media_type=CONTENT_TYPE_PLAIN_0_0_4)
     def on_get(self, call: Call) -> bytes:
         """Metrics of all workers, for Prometheus"""
-        self.services.do_chores()
+        self.services.flush()
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:

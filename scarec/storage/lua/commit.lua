@@ -11,6 +11,7 @@ for i = 6, #ARGV, 2 do
 end
 redis.call('XADD', prefix .. 'deltas', position, 'after', after, 'delta', delta)
 redis.call('HSET', KEYS[1], 'folded', position, 'folded_bytes', offset)
+redis.call('SET', prefix .. 'newest-delta', position)  -- a string, so that workers watch all publishers with one MGET
 if redis.call('ZREMRANGEBYSCORE', prefix .. 'hidden', '-inf', offset) > 0 then
   redis.call('SET', prefix .. 'revision', 'folded ' .. position)
 end

@@ -5,7 +5,8 @@ if (redis.call('HGET', KEYS[1], 'logged') or '0-0') ~= archived then
   return 0
 end
 
-redis.call('UNLINK', KEYS[1], prefix .. 'deltas', prefix .. 'base', prefix .. 'catalogue', prefix .. 'changed-hours')
+redis.call('UNLINK', KEYS[1], prefix .. 'deltas', prefix .. 'newest-delta', prefix .. 'base')
+redis.call('UNLINK', prefix .. 'catalogue', prefix .. 'changed-hours')
 redis.call('XTRIM', prefix .. 'log', 'MAXLEN', 0)
 redis.call('ZREMRANGEBYSCORE', prefix .. 'hidden', '-inf', '(+inf')
 redis.call('HSET', KEYS[1], 'rebuilding', 1)

@@ -1,17 +1,20 @@
 """`honcho start`, and what nginx and uWSGI do with clients that misbehave."""
 
 import os
+import signal
 import socket
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import httpx
+import psutil
 import pytest
 
 from scarec.launch.processes import MODULES
-from tests.servers import eventually, redis_server
-from tests.service import Service
+from tests.servers import environment, eventually, redis_server
+from tests.service import SCAREC, Service
 
 PROCFILE = Path(__file__).parents[2] / "Procfile"
 CLIENT = "127.0.0.77"  # an address that the service has no other reason to print
@@ -124,3 +127,12 @@ def test_logs_hold_no_address_query_key_or_reader(honcho, publisher):
     eventually(lambda: "HARAKIRI" in honcho.log and "POST /v1/sync 503" in honcho.log)
     assert "POST /orp 413" in honcho.log
     assert [text for text in ("secret", CLIENT, publisher, honcho.key) if text in honcho.log] == []
+
+
+def test_workers_end_when_their_whole_group_is_signalled(tmp_path, redis_url):
+    variables = environment(data_dir=tmp_path, redis_url=redis_url, workers=32)  # enough for one to lose the race
+    with Popen([*SCAREC, "run", "api"], env=variables, stderr=PIPE, text=True, start_new_session=True) as api:
+        master = psutil.Process(api.pid)
+        eventually(lambda: sum(worker.num_threads() > 1 for worker in master.children()) == 32, 300)
+        os.killpg(api.pid, signal.SIGTERM)
+        assert api.communicate()[1] == ""  # the master reports each worker that it has to kill

@@ -1,5 +1,6 @@
 """A Redis client for API workers, whose two hot commands skip the connection pool and its bookkeeping."""
 
+import os
 from threading import local
 from typing import Any
 
@@ -10,10 +11,14 @@ _HOT = ("MGET", "EVALSHA")  # redis-py hands their replies over as they come
 
 
 class DirectRedis(redis.Redis):
-    """Each thread keeps a connection for them. It is opened on first use, which must come after any fork."""
+    """Each thread keeps a connection for them, which it opens on first use."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self._forget_connections()
+        os.register_at_fork(after_in_child=self._forget_connections)  # or two workers would read each other's replies
+
+    def _forget_connections(self) -> None:
         self._own = local()
 
     def execute_command(self, *arguments: Any, **options: Any) -> Any:

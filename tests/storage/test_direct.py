@@ -1,3 +1,5 @@
+from multiprocessing import get_context
+
 from scarec.storage.connection import connect
 from scarec.storage.direct import DirectRedis
 
@@ -10,3 +12,14 @@ def test_a_connection_that_redis_has_closed_is_replaced_before_a_command_is_sent
     [held] = [c["id"] for c in other.client_list() if c["id"] not in before and c["cmd"] == "mget"]
     other.client_kill_filter(_id=held)
     assert direct.execute_command("MGET", publisher) == [b"value"]
+
+
+def test_a_forked_worker_does_not_share_its_parents_connection(redis_url):
+    direct, other = connect(redis_url, single=DirectRedis), connect(redis_url)
+    direct.execute_command("MGET", "any")
+    before = other.info("stats")["total_connections_received"]
+    child = get_context("fork").Process(target=direct.execute_command, args=("MGET", "any"))
+    child.start()
+    child.join()
+    assert direct.execute_command("MGET", "any") == [None]
+    assert (child.exitcode, other.info("stats")["total_connections_received"]) == (0, before + 1)

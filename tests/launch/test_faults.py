@@ -2,13 +2,21 @@
 
 import os
 import signal
+import time
 from contextlib import contextmanager, suppress
 
+import numpy as np
 import psutil
 import pytest
 
-from scarec.storage.connection import connect
+from scarec.models.fitted import FittedModel, Manifest, pack_texts
+from scarec.models.network import Network
+from scarec.recommend.evidence import ADVISERS
+from scarec.settings import Settings
+from scarec.signals.features import NAMES, SITUATION
+from scarec.storage.connection import connect, key
 from scarec.storage.log import WAKE_ARCHIVER
+from scarec.storage.models import ModelStore
 from tests.launch.traffic import Traffic
 from tests.servers import eventually
 
@@ -42,6 +50,18 @@ def refuses_writes_and_still_recommends(traffic):
 
 
 @contextmanager
+def frozen_redis(traffic):
+    until = time.monotonic() + 1  # a worker can serve only what it had loaded, so each gets requests and time for that
+    while time.monotonic() < until:
+        traffic.service.recommend(publisher=traffic.publisher)
+    (redis := traffic.service.child("redis")).suspend()
+    try:
+        yield
+    finally:
+        redis.resume()
+
+
+@contextmanager
 def no_room_on_disk(process):
     """A limit on file size fails the process's writes as a full disk does, and needs no mount."""
     before = process.rlimit(psutil.RLIMIT_FSIZE)
@@ -71,15 +91,45 @@ def test_killed_workers_are_replaced(service, traffic, name):
 
 
 def test_frozen_redis_costs_writes_but_not_lists(service, traffic):
-    redis = service.child("redis")
-    with traffic:
-        redis.suspend()
-        try:
+    with traffic, frozen_redis(traffic):
+        assert refuses_writes_and_still_recommends(traffic)["degraded"]
+        assert service.http.get("/readyz").status_code == 503
+        assert service.http.get("/healthz").status_code == 200
+
+
+def test_degraded_lists_end_as_takedowns_cannot_be_seen(start_service, publisher):
+    service = start_service(degraded_for="10s")
+
+    def status():
+        return service.http.get("/v1/recommendations", params={"publisher": publisher}).status_code
+
+    with (traffic := Traffic(service, publisher)):
+        with frozen_redis(traffic):
             assert refuses_writes_and_still_recommends(traffic)["degraded"]
-            assert service.http.get("/readyz").status_code == 503
-            assert service.http.get("/healthz").status_code == 200
-        finally:
-            redis.resume()
+            eventually(lambda: status() == 503)
+        eventually(lambda: status() == 200)
+    traffic.assert_counted_once()
+
+
+def test_corrupt_model_gives_way_to_the_version_before_it(service, traffic):
+    client, publisher = connect(service.redis_url), traffic.publisher
+    store = ModelStore(Settings(data_dir=service.data_dir), client, publisher)
+    for seed in (1, 2):
+        network = Network.untrained(len(NAMES) + len(ADVISERS), len(SITUATION), np.random.default_rng(seed))
+        arrays = network._asdict() | dict.fromkeys(("context_names", "advisers"), pack_texts([]))
+        store.publish(FittedModel(Manifest("ranker"), arrays))
+
+    with traffic:
+        next(service.data_dir.glob(f"ml_models/{publisher}/ranker/2.*.npz")).write_bytes(b"broken")
+        client.setrange(*client.keys(key(publisher, "model:ranker:2:*")), 100, "broken")
+        for worker in service.child("api").children():  # their successors have only the stored bytes to go by
+            worker.kill()
+        traffic.flows()
+        service.sync()
+        assert service.get("/v1/recommendations", publisher=publisher)["strategy"] == "ranker"
+        assert (
+            "Version 2 of the model `ranker` is corrupt" in service.http.get(f"/v1/models?publisher={publisher}").text
+        )
 
 
 def test_redis_at_its_memory_limit_refuses_writes_and_evicts_nothing(service, traffic):

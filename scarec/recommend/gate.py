@@ -106,7 +106,7 @@ def _allowed(query: Query, policy: Policy, snapshot: Snapshot) -> Mask:
     for selection in (query, policy.placement):
         for name in FILTERS:
             if values := getattr(selection, name):
-                mask &= live.labelled(name, *(map(str.lower, values) if name == "language" else values))
+                mask &= live.labelled(name, *values)
         if selection.paywalled is not None:
             mask &= live.labelled("paywalled", str(selection.paywalled))
     if query.linked:

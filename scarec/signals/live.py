@@ -43,16 +43,21 @@ def showing_times(article: Article | None) -> tuple[int, int]:
     return -NEVER if opens is None else opens, NEVER if closes is None else closes
 
 
+def _label(name: str, value: str) -> tuple[str, str]:
+    """Words match in any letter case. A category or channel may be a portal's id, and has to match exactly."""
+    return name, value if name in ("category", "channel") else value.casefold()
+
+
 def _labels(article: Article | None) -> Iterator[tuple[str, str]]:
     if article is None:
         return
-    yield "paywalled", str(article.paywalled)
+    yield _label("paywalled", str(article.paywalled))
     for name in ("category", "channel", "domain", "author"):
         if value := getattr(article, name):
-            yield name, value
-    if language := (article.language or "").lower().replace("_", "-"):
-        yield from (("language", language), ("language", language.partition("-")[0]))
-    yield from (("tag", tag) for tag in article.tags or article.keywords)
+            yield _label(name, value)
+    if language := (article.language or "").replace("_", "-"):
+        yield from (_label("language", language), _label("language", language.partition("-")[0]))
+    yield from (_label("tag", tag) for tag in article.tags or article.keywords)
 
 
 class LiveArticles(Struct, dict=True):
@@ -102,7 +107,7 @@ class LiveArticles(Struct, dict=True):
         """Which slots have one of these categories, tags, ..."""
         mask = np.zeros(self.capacity, np.bool_)
         for value in values:
-            mask[np.fromiter(self._labelled.get((name, value), ()), np.int64)] = True
+            mask[np.fromiter(self._labelled.get(_label(name, value), ()), np.int64)] = True
         return mask
 
     def put(self, key: int, article: Article | None, now: int) -> None:

@@ -80,7 +80,7 @@ def test_a_pin_passes_the_gate_like_any_article(site):
     assert site.top() == "abcde"
 
 
-@pytest.mark.parametrize("block", [{"article": "t"}, {"category": "local"}, {"tag": "tag 1"}])
+@pytest.mark.parametrize("block", [{"article": "t"}, {"category": "local"}, {"tag": "tag 1"}, {"tag": "TAG 1"}])
 def test_a_block_beats_a_pin_and_a_boost(site, block):
     site.rule("block", **block)
     site.rule("pin", article="t", slot=1)

@@ -39,6 +39,14 @@ def test_popular_by_context_counts_that_segments_readers(site):
     assert site.ids(strategy="popular", by="device")[0] == "vote"
 
 
+def test_popular_fills_up_a_new_segment_with_what_the_whole_site_reads(site):
+    site.read("budget", times=5, device="desktop")
+    site.read("vote", times=3, device="desktop")
+    site.read("match", device="phone")
+    assert site.ids(strategy="popular", by="device", context={"device": "phone"})[:3] == ["match", "budget", "vote"]
+    assert site.ids(strategy="popular", by="device", context={"device": "watch"})[:3] == ["budget", "vote", "match"]
+
+
 def test_recent_follows_its_formula():
     site = Site()
     site.put(

@@ -18,7 +18,10 @@ class Popular(Strategy):
     window: Window = "4h"
 
     def propose(self, request: Request) -> list[Proposal]:
-        return [Proposal(self._counted(request)[1])]
+        proposals = [Proposal(self._counted(request)[1])]
+        if request.query.by not in (None, *ARTICLE_SEGMENTS):  # few readers like this one may have come yet
+            proposals.append(Proposal(self._counted_in(None, request)[1]))
+        return proposals
 
     def score(self, request: Request, slots: Slots) -> Scores:
         return self._counted(request)[0][slots]
@@ -30,12 +33,13 @@ class Popular(Strategy):
     def _counted(self, request: Request) -> tuple[Scores, Slots, str]:
         counted: tuple[Scores, Slots, str] | None = request.notes.get(self.window)
         if counted is None:
-            window, segment = request.query.window or self.window, request.segment(request.query.by)
-            key = "popular", window, segment, request.now // MINUTE
-            counted = request.notes[self.window] = request.snapshot.cached(
-                key, lambda: _count(request, window, segment)
-            )
+            counted = request.notes[self.window] = self._counted_in(request.segment(request.query.by), request)
         return counted
+
+    def _counted_in(self, segment: tuple[str, str] | None, request: Request) -> tuple[Scores, Slots, str]:
+        window = request.query.window or self.window
+        key = "popular", window, segment, request.now // MINUTE
+        return request.snapshot.cached(key, lambda: _count(request, window, segment))
 
 
 def _count(request: Request, window: Window, segment: tuple[str, str] | None) -> tuple[Scores, Slots, str]:

@@ -29,8 +29,9 @@ class KnownPublisher(Struct):
 
 def _described(services: Services, publisher: str) -> KnownPublisher:
     replica, readers = services.replicas.held(publisher), services.client.zcard(key(publisher, "readers"))
-    sizes = len(Catalogue(services.client, publisher)), len(replica.snapshot.live) if replica else 0
-    return KnownPublisher(publisher, *sizes, readers, format_time(services.log.now(publisher)))
+    articles = len(Catalogue(services.client, publisher))
+    live = sum(article is not None for article in replica.snapshot.live.articles) if replica else 0
+    return KnownPublisher(publisher, articles, live, readers, format_time(services.log.now(publisher)))
 
 
 class Publishers(Resource):

@@ -5,6 +5,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
+
 from scarec.importers.articles import articles_in
 from scarec.importers.cells import Cells
 from scarec.importers.dates import Dates
@@ -26,7 +28,7 @@ def read_log(
 ) -> Iterator[Log]:
     """Reads every file to its end before it yields. Wrong rows go to the report; a wrong file raises `Unreadable`."""
     options, report = options or ReadingOptions(), report or Report()
-    with TemporaryDirectory(prefix="scarec-") as folder, closing(Staging(Path(folder))) as staging:
+    with _scratch() as staging:
         seen_columns: set[str] = set()
         for number, path in enumerate(files_in(paths)):
             file = File(path, options, report)
@@ -36,7 +38,17 @@ def read_log(
         for field, column in options.map:
             if column and plain(column) not in seen_columns:
                 raise Unreadable(f"--map {field}={column}: no file of that kind has a column {quoted(column)}")
-        yield Log(staging, report, staging.drop_repeats())
+        yield Log(staging, report, staging.finish())
+
+
+@contextmanager
+def _scratch() -> Iterator[Staging]:
+    try:
+        with TemporaryDirectory(prefix="scarec-") as folder, closing(Staging(Path(folder))) as staging:
+            yield staging
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        cause = str(error).partition("\n")[0]
+        raise Unreadable(f"There is no room to sort the rows. Split the log, or set TMPDIR. {cause}") from None
 
 
 def _stage(file: File, number: int, staging: Staging, seen_columns: set[str]) -> Iterator[int]:

@@ -13,6 +13,8 @@ from scarec.records import ArticleUpdate, Source
 from scarec.times import parse_time
 
 SEPARATOR = "\x1f"
+_MEMORY = 256 * 10**6
+_ROWS_IN_MEMORY = 100_000  # a sort that spills still needs room for about so many
 _TEXT, _INT = pa.string(), pa.int64()
 IMPRESSIONS = pa.schema(
     {
@@ -33,6 +35,8 @@ _ARTICLES = pa.schema(
 
 # A read's id comes from what it says, so it is the same in any file, on any day. Stored ids depend on this formula.
 _KEY = """md5_number_upper(concat_ws(chr(31), publisher, article, coalesce("user", ''), "at", id))"""
+
+_SIZE = """SELECT count(*), avg(strlen(concat(article, "user", context, recommendation))) FROM impressions"""
 
 # Equal rows within a file are separate reads, as of two unknown readers in one second, and are numbered.
 # Across files they are the same read.
@@ -66,7 +70,7 @@ class Staging:
     def __init__(self, folder: Path) -> None:
         config: dict[str, str | bool | int | float | list[str]] = {
             "temp_directory": str(folder),
-            "memory_limit": "256MB",
+            "memory_limit": f"{_MEMORY}B",
             "threads": 2,
             "autoinstall_known_extensions": False,
         }
@@ -92,14 +96,12 @@ class Staging:
         self.database.close()
         self._updates.close()
 
-    def drop_repeats(self) -> int:
-        """Returns how many impressions were in more than one file."""
-        before = self.count("impressions")
+    def finish(self) -> int:
+        """Drops the impressions that were in more than one file, and returns how many they were."""
+        [(before, width)] = self.database.execute(_SIZE).fetchall()
+        self.database.execute(f"SET memory_limit = '{_MEMORY + _ROWS_IN_MEMORY * round(width or 0)}B'")
         self.database.execute(_DROP_REPEATS)
-        return before - self.count("impressions")
-
-    def count(self, table: str) -> int:
-        return len(self.database.table(table))
+        return int(before) - len(self.database.table("impressions"))
 
     def _insert(self, statement: str, rows: pa.Table, file: int, source: Source) -> None:
         columns = f"* EXCLUDE (id), {_KEY} AS key" if "article" in rows.column_names else "*"

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scarec.importers import json_rows
 from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions, Unreadable
-from scarec.records import ArticleChange, Entity
+from scarec.records import MAX_CONTEXT_NAMES, ArticleChange, Entity
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.times import HOUR, MINUTE, wall_clock
 from tests.importers.orp_messages import NOON, click, event, item, request
@@ -257,6 +257,17 @@ def test_equal_rows_are_separate_reads_within_a_file_and_the_same_across_files(r
     ids = [{impression.id for impression in log.impressions} for log in (read(twice), read(twice, thrice))]
     assert (len(ids[0]), len(read(twice, thrice).reads)) == (2, 3)
     assert ids[0] < ids[1]
+
+
+def test_reads_with_the_longest_contexts_are_sorted(tmp_path):
+    count = 60_000
+    values = pa.array([f"{n:0256}" for n in range(10)] * (count // 10))
+    table = pa.table({"article": [1] * count, "at": range(NOON, NOON - count, -1)})
+    for number in range(MAX_CONTEXT_NAMES):
+        table = table.append_column(f"context.{number}", values)
+    pq.write_table(table, tmp_path / "log")
+    with read_log([tmp_path / "log"]) as log:
+        assert [read.at for read in log.reads("default")] == table["at"].to_pylist()[::-1]
 
 
 def test_row_numbers_that_recur_in_other_files_lose_nothing(read):

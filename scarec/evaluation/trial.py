@@ -1,22 +1,21 @@
 """Replays a log in time order, retrains on schedule, and notes what each contender would have shown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
 from scarec.evaluation.contenders import Contender
-from scarec.models.fitted import FittedModel
+from scarec.evaluation.schedule import Schedule
 from scarec.signals.reads import Indices
 from scarec.signals.snapshot import Snapshot
-from scarec.signals.state import Hours
 from scarec.signals.text.analysis import Analyser
-from scarec.times import HOUR, format_time, millis
+from scarec.times import HOUR
 from scarec.training.recording import Moment, Recording
 from scarec.training.replay import Replay
-from scarec.training.trainer import Declined, TooLittleData, Trainer
+from scarec.training.trainer import Trainer
 from scarec.training.training_set import Progress, TrainingSet
 
 
@@ -47,7 +46,7 @@ class Trial:
     moments: list[Moment]
     ids: dict[str, int]  # numbers the articles that were read or shown
     lists: dict[Contender, Lists] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # on fits that failed
+    notes: list[str] = field(default_factory=list)  # on fits that failed or were put off
 
 
 def scored_moments(recording: Recording, plan: Plan) -> list[Moment]:
@@ -60,39 +59,8 @@ def scored_moments(recording: Recording, plan: Plan) -> list[Moment]:
     return recording.moments(first, lambda read_next, for_you: (spaced(read_next), spaced(for_you)))
 
 
-@dataclass
-class _Schedule:
-    """The versions of one model. Contenders that train it with the same settings share them."""
-
-    name: str
-    trainer: Trainer
-    due: float = 0
-    first: FittedModel | None = None
-    latest: FittedModel | None = None
-    trouble: str | None = None
-
-    def train(
-        self, data: TrainingSet, now: int, every: int | None, others: dict[str, FittedModel], counters: Snapshot
-    ) -> None:
-        every = millis(self.trainer.every) if every is None else every
-        self.due = now + every if every else np.inf
-        models = others | ({self.name: self.latest} if self.latest else {})
-        # Reads in the same millisecond may come after the moment, so the fit ends one earlier.
-        data = replace(data, now=now - 1, since=max(data.since, now - millis(self.trainer.window)), models=models)
-        try:
-            self.latest = self.trainer.fit(data)
-        except (TooLittleData, Declined) as error:
-            if not self.latest:
-                self.trouble = f"No {self.name} model at {format_time(now)}: {error}"
-            return
-        self.first = self.first or self.latest
-        if counts := self.trainer.past_counts(data, self.latest):  # reads are counted by what this model says of them
-            counters.set_model(self.name, self.latest)
-            counters.fold(Hours(counts), lambda key: None)
-
-
 class _Runner:
-    def __init__(self, contender: Contender, schedules: list[_Schedule], replay: Replay, moments: int, k: int) -> None:
+    def __init__(self, contender: Contender, schedules: list[Schedule], replay: Replay, moments: int, k: int) -> None:
         self.contender, self.schedules = contender, schedules
         self.snapshot = Snapshot(replay.snapshot.signals)
         self.lists = Lists(np.full((moments, k), -1, np.int32), np.zeros((moments, k), np.float32))
@@ -135,25 +103,23 @@ def run_trial(
 def _play(
     trial: Trial, replay: Replay, contenders: Sequence[Contender], data: TrainingSet, plan: Plan, progress: Progress
 ) -> None:
-    schedules: dict[Trainer, _Schedule] = {}
+    schedules: dict[Trainer, Schedule] = {}
     runners = []
     for contender in contenders:
-        own = [
-            schedules.setdefault(trainer, _Schedule(name, trainer)) for name, trainer in contender.trainers().items()
-        ]
+        own = [schedules.setdefault(t, Schedule(name, t, plan.retrain)) for name, t in contender.trainers().items()]
         runners.append(_Runner(contender, own, replay, len(trial.moments), plan.k))
 
     for row, moment in enumerate(trial.moments):
         now = replay.advance_to(moment)
         for runner in runners:
             for schedule in runner.schedules:
-                if schedule.due <= now:
+                if schedule.is_due(now, replay.folded):
                     progress(row / len(trial.moments), f"training {schedule.name}")
                     others = {s.name: s.latest for s in runner.schedules if s.latest}
-                    schedule.train(data, now, plan.retrain, others, replay.snapshot)
+                    schedule.train(data, now, others, replay)
             runner.take_models()
             runner.answer(trial, row, now)
         if row % 100 == 0:
             progress(row / len(trial.moments), "replaying")
     trial.lists |= {runner.contender: runner.lists for runner in runners}
-    trial.notes += [schedule.trouble for schedule in schedules.values() if schedule.trouble]
+    trial.notes += [note for schedule in schedules.values() for note in schedule.notes.values()]

@@ -108,6 +108,20 @@ def test_a_sweep_changes_the_lists(files, tmp_path):
     assert len(set(mrr.values())) == 2
 
 
+def test_a_quiet_log_gets_few_fits_unless_an_interval_is_given(tmp_path):
+    updates, reads = newspaper_log(visits_a_minute=3)
+    data, als = training_set(tmp_path, updates, reads), Contender.parse("als")
+
+    def fits_and_notes(retrain):
+        steps = []
+        trial = run_trial(data, [als], Plan(cases=50, retrain=retrain), progress=lambda done, step: steps.append(step))
+        return steps.count("training als"), " ".join(trial.notes)
+
+    (few, notes), (hourly, other_notes) = fits_and_notes(None), fits_and_notes(HOUR)
+    assert 1 < few <= len(reads) // 1000 + 1 < hourly
+    assert "once for each 1,000 reads" in notes and "once for each" not in other_notes
+
+
 def test_a_swept_clustering_gives_the_lists_that_it_gives_alone(tmp_path):
     """The only cases are those just after the first fit, so the reads before it must count by cluster too."""
     data, plan = training_set(tmp_path, *newspaper_log(visits_a_minute=3)), Plan(cases=1, warm_up=11 * HOUR, retrain=0)

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import cycle
+from itertools import cycle, product
 
 import click
 import msgspec
@@ -18,6 +18,7 @@ import psutil
 
 from benchmarks.interfaces import FULL, list_requests
 from benchmarks.wrk import SERIAL, Request, hammer
+from scarec.recommend.registry import Registry
 from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.signals.history import READ
@@ -25,11 +26,13 @@ from scarec.storage.connection import Redis, connect, key
 from scarec.storage.log import Log
 from scarec.storage.models import ModelStore
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
+from scarec.training.trainers import NAMES
 from tests.service import Service
 
 DAYS, START = 30, 1_700_000_000_000 // DAY * DAY
 ARTICLES, LIVE, READERS, IMPRESSIONS = 100_000, 5000, 200_000, 1_500_000
 VISIT = 3  # reads
+WORDS = np.array(["".join(letters) for letters in product("bdgklmpt", "aiou", repeat=3)])
 
 
 def hours(size: float, seed: int) -> Iterator[tuple[list[dict], list[dict]]]:
@@ -38,9 +41,10 @@ def hours(size: float, seed: int) -> Iterator[tuple[list[dict], list[dict]]]:
     visits = max(1, round(IMPRESSIONS * size / DAYS / 24 / VISIT))
     for hour in range(DAYS * 24):
         begins, published = START + hour * HOUR, (hour + 1) * per_hour
+        titles = (" ".join(WORDS[words]) for words in (len(WORDS) ** random.random((per_hour, 8))).astype(int))
         articles = [
-            {"id": n, "category": n % 200, "url": f"https://news.example/{n}", "published_at": begins}
-            for n in range(published - per_hour, published)
+            {"id": n, "title": title, "category": n % 200, "url": f"https://news.example/{n}", "published_at": begins}
+            for n, title in enumerate(titles, published - per_hour)
         ]
         read = published - np.floor(published ** random.random((visits, VISIT))).astype(int)
         close = np.maximum(read[:, :-1] - random.integers(1, 6, (visits, VISIT - 1)), 0)
@@ -143,6 +147,9 @@ def time_requests(service: Service, latest: dict[str, list[dict]]) -> None:
     print(f"readyz: {hammer(service.url, [Request('/readyz')], headers)}")
     print(f"default lists: {hammer(service.url, lists, headers, seconds=10, expected=FULL)}")
     print(f"calls of page views: {hammer(service.url, page_views, headers, seconds=20)}")
+    for strategy in Registry().names if len(latest) == 1 else ():
+        requests = [Request(f"{request.target}&strategy={strategy}") for request in lists]
+        print(f"{strategy}: {hammer(service.url, requests, headers, expected=FULL)}")
 
 
 @click.command(help=__doc__)
@@ -155,7 +162,9 @@ def main(times: float, publishers: int, reader_days: int) -> None:
         try:
             small = {f"small-{n}": [*fill(service, f"small-{n}", 0.01, n)][-1] for n in range(1, publishers)}
             latest = watch_month(service, times, reader_days)
-            print(f"ranker: {service.train('ranker', 'default')['status']}")
+            for model in NAMES:
+                started = time.perf_counter()
+                print(f"{model}: {service.train(model, 'default')['status']} in {time.perf_counter() - started:.0f} s")
             share_ranker(service, list(small))
             time_requests(service, {"default": latest} | small)
         finally:

@@ -28,8 +28,8 @@ class Blend(Strategy):
 
     def propose(self, request: Request) -> Iterator[Proposal]:
         for part, _ in self._ready_parts(request):
-            for slots, take in part.propose(request):
-                yield Proposal(slots, take or DEPTH + request.query.limit)
+            for slots, take, promise in part.propose(request):
+                yield Proposal(slots, take or DEPTH + request.query.limit, promise)
 
     def score(self, request: Request, slots: Slots) -> Scores:
         parts = self._ready_parts(request)

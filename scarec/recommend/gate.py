@@ -55,8 +55,13 @@ class Gate:
 
     def admit(self, proposals: Iterable[Proposal], depth: int) -> Slots:
         """The first eligible articles of each proposal that were not admitted before."""
-        facts, now, born_after = self._live.facts, self._now, self._born_after
-        admitted = [_admit(slots, take or depth, self._open, facts, now, born_after) for slots, take in proposals]
+        terms = self._open, self._live.facts, self._now, self._born_after
+        admitted = [
+            _admit(slots, take or depth, *terms)
+            if promise is None
+            else _admit_best(slots, promise, take or depth, *terms)
+            for slots, take, promise in proposals
+        ]
         return admitted[0] if len(admitted) == 1 else np.concatenate([NO_SLOTS, *admitted])
 
     def show(self, slots: Slots, pinned: bool = False) -> list[int]:
@@ -124,14 +129,40 @@ def _unread(allowed: Mask, read: Slots, current: int) -> Mask:
 
 
 @kernel
+def _is_current(fact: Any, now: int, born_after: int) -> bool:
+    return bool(fact["opens"] <= now < fact["closes"] and fact["born"] >= born_after)
+
+
+@kernel
 def _admit(slots: Slots, take: int, still_open: Mask, facts: NDArray[Any], now: int, born_after: int) -> Slots:
     admitted, n = np.empty(min(take, len(slots)), np.int32), 0
     for slot in slots:
         if n == take:
             break
-        fact = facts[slot]
-        if still_open[slot] and fact["opens"] <= now < fact["closes"] and fact["born"] >= born_after:
+        if still_open[slot] and _is_current(facts[slot], now, born_after):
             still_open[slot] = False
             admitted[n] = slot
             n += 1
     return admitted[:n]
+
+
+@kernel
+def _admit_best(
+    slots: Slots,
+    promise: NDArray[np.float32],
+    take: int,
+    still_open: Mask,
+    facts: NDArray[Any],
+    now: int,
+    born_after: int,
+) -> Slots:
+    """One pass that keeps the best so far in order. Most articles fail the first comparison."""
+    best, bars = np.zeros(take, np.int32), np.zeros(take, np.float32)
+    for i, slot in enumerate(slots):
+        if promise[i] > bars[-1] and still_open[slot] and _is_current(facts[slot], now, born_after):
+            place = take - 1
+            while place and bars[place - 1] < promise[i]:
+                best[place], bars[place] = best[place - 1], bars[place - 1]
+                place -= 1
+            best[place], bars[place] = slot, promise[i]
+    return _admit(best, take, still_open, facts, now, born_after)

@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from scarec.recommend.request import Request
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.snapshot import Snapshot
@@ -14,6 +17,7 @@ class Proposal(NamedTuple):
 
     slots: Slots
     take: int | None = None  # this many eligible ones become candidates; by default, enough for the list
+    promise: NDArray[np.float32] | None = None  # spares a sort: the slots are in any order, and those above 0 count
 
 
 class Strategy(ABC):

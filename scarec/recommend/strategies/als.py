@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scarec.models.factors import Factors, Vector, compile_fold_in
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
-from scarec.signals.arrays import NO_SLOTS, Scores, Slots, best_first
+from scarec.signals.arrays import NO_SLOTS, Scores, Slots
 from scarec.signals.clustering import cluster_of
 from scarec.signals.history import Keys, article_keys
 from scarec.signals.snapshot import Snapshot, View
@@ -56,7 +56,7 @@ class Als(Strategy):
 
     def propose(self, request: Request) -> list[Proposal]:
         view = request.snapshot.view(LiveFactors)
-        return [Proposal(view.slots[best_first(view.factors.vectors @ _taste(request).vector + view.factors.mean)])]
+        return [Proposal(view.slots, promise=view.factors.vectors @ _taste(request).vector + view.factors.mean)]
 
     def score(self, request: Request, slots: Slots) -> Scores:
         view = request.snapshot.view(LiveFactors)

@@ -10,7 +10,7 @@ from xxhash import xxh32_intdigest
 from scarec.records import Article
 from scarec.signals.text.embeddings import Embed, pack_embedding
 from scarec.signals.text.stories import LONG_WORDS, MIN_WORDS, Stories, fingerprint
-from scarec.signals.text.terms import MAX_TERMS, Frequencies, Terms, pack_terms, term_of
+from scarec.signals.text.terms import MAX_TERMS, Frequencies, ManyTerms, Terms, pack_terms, term_of
 from scarec.signals.text.words import is_unspaced, plain, words
 
 TITLE_COUNT = 2  # a word of the title counts as two of the text
@@ -31,11 +31,11 @@ class Analyser:
     def learn(self, articles: Iterable[Article]) -> None:
         """Forgets all but these articles, which were analysed before."""
         self._frequencies, self._stories = Frequencies(_FREQUENCY_BITS), Stories()
-        for article in articles:
-            if article.terms:
-                entries, hashes = Terms.unpack(article.terms)
-                self._frequencies.add(entries)
-                self._stories.remember(hashes, article.story)
+        known = list(articles)
+        self._frequencies.add(ManyTerms.unpack(article.terms for article in known))
+        for article in known:
+            if article.story:
+                self._stories.remember(Terms.unpack(article.terms).fingerprint, article.story)
 
     def analyse(self, articles: list[Article]) -> list[Article]:
         # Keywords come last, so that they are chosen in the light of the whole batch.
@@ -57,12 +57,11 @@ class Analyser:
             counts[term[word]] = counts.get(term[word], 0) + count
 
         packed = pack_terms(counts, _fingerprint(title_words, text_words, term))
-        entries, hashes = Terms.unpack(packed)
-        self._frequencies.add(entries)
+        self._frequencies.add(ManyTerms.unpack([packed]))
         embedding = b""
         if self._embed and found:
             embedding = pack_embedding(self._embed([f"{title}\n{text}".strip()[:EMBEDDED_CHARACTERS]])[0])
-        story = self._stories.assign(hashes)
+        story = self._stories.assign(Terms.unpack(packed).fingerprint)
         analysed = structs.replace(article, keywords=(), terms=packed, embedding=embedding, story=story)
         return analysed, None if article.tags else Counter(
             {w: found[w] for w in list(found)[:MAX_TERMS] if _telling(w)}

@@ -12,7 +12,7 @@ from scarec.signals.state import Articles
 from scarec.signals.text import vectors
 from scarec.signals.text.analysis import Analyser
 from scarec.signals.text.embeddings import Embeddings
-from scarec.signals.text.terms import MAX_TERMS, Frequencies, Terms
+from scarec.signals.text.terms import MAX_TERMS, Frequencies, ManyTerms
 
 DRIFT = 0.1  # once this share of the texts has changed, all are weighed anew
 SMALL = 300  # so few texts are weighed anew at every change: each one shifts the frequencies
@@ -99,12 +99,10 @@ class TextIndex(View):
         return (before.terms, before.embedding) != (article.terms, article.embedding)
 
     def _weigh(self, slots: list[int]) -> None:
-        entries = [Terms.unpack(self._held.get(slot, _NO_TEXT).terms).entries for slot in slots]
-        for counted in entries:
-            self._frequencies.add(counted)
+        terms = ManyTerms.unpack(self._held.get(slot, _NO_TEXT).terms for slot in slots)
+        self._frequencies.add(terms)
         table, rarities = self._frequencies.table, vectors.rarities(self._frequencies.articles)
-        for slot, counted in zip(slots, entries, strict=True):
-            self._scales[slot] = vectors.weigh(counted, table, rarities, self._rows[slot])
+        vectors.weigh_all(terms, np.array(slots, np.int32), table, rarities, self._rows, self._scales)
 
     def _postings(self, slots: set[int]) -> vectors.Postings:
         return vectors.postings_of(self._rows, self._scales, np.fromiter(slots, np.int32, len(slots)))

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
+from scarec.kernel import kernel
+
 Hashes: TypeAlias = NDArray[np.uint32]
 
 FORMAT = 1
@@ -39,6 +41,18 @@ class Terms(NamedTuple):
         return cls(hashes[packed[1] :], hashes[: packed[1]])
 
 
+class ManyTerms(NamedTuple):
+    """Article i has `entries[starts[i] : starts[i + 1]]`."""
+
+    entries: Hashes
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def unpack(cls, packed: Iterable[bytes]) -> "ManyTerms":
+        parts = [each[4 + 4 * each[1] :] if each and each[0] == FORMAT else b"" for each in packed]
+        return cls(np.frombuffer(b"".join(parts), "<u4"), np.cumsum([0, *map(len, parts)]) // 4)
+
+
 def pack_terms(counts: Counter[int], fingerprint: Iterable[int] = ()) -> bytes:
     """Four bytes of header, the fingerprint, then the first terms."""
     if not counts:
@@ -56,12 +70,18 @@ class Frequencies:
         self.table = np.zeros(1 << bits, np.uint32)
         self.articles = 0
 
-    def add(self, entries: Hashes) -> None:
-        if len(entries):
-            self.table[(entries >> TERM_SHIFT) & (len(self.table) - 1)] += 1
-            self.articles += 1
+    def add(self, terms: ManyTerms) -> None:
+        self.articles += _count(self.table, terms)
 
     def rarity(self, terms: Hashes) -> NDArray[np.float64]:
         """The inverse document frequency."""
         rarity: NDArray[np.float64] = np.log((self.articles + 1) / self.table[terms & (len(self.table) - 1)].clip(1))
         return rarity
+
+
+@kernel
+def _count(table: Hashes, terms: ManyTerms) -> int:
+    """Returns how many of the articles have terms."""
+    for entry in terms.entries:
+        table[(entry >> TERM_SHIFT) & (len(table) - 1)] += 1
+    return int(np.count_nonzero(terms.starts[1:] > terms.starts[:-1]))

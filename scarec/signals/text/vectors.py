@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.signals.arrays import Scores, Slots
-from scarec.signals.text.terms import Hashes
+from scarec.signals.text.terms import Hashes, ManyTerms
 
 Floats: TypeAlias = NDArray[np.float32]
 Postings: TypeAlias = NDArray[np.int64]  # sorted: 24 bits of term, 8 of inverted weight, 24 of slot
@@ -25,7 +25,15 @@ _BY_COUNT = 1 + np.log(np.arange(256).clip(1))
 
 
 @kernel
-def weigh(entries: Hashes, frequencies: Hashes, rarities: Scores, row: Hashes) -> float:
+def weigh_all(
+    terms: ManyTerms, slots: Slots, frequencies: Hashes, rarities: Scores, rows: Hashes, scales: Floats
+) -> None:
+    for i, slot in enumerate(slots):
+        scales[slot] = _weigh(terms.entries[terms.starts[i] : terms.starts[i + 1]], frequencies, rarities, rows[slot])
+
+
+@kernel
+def _weigh(entries: Hashes, frequencies: Hashes, rarities: Scores, row: Hashes) -> float:
     """Makes a row from counted terms and returns its scale. `rarities` is indexed by frequency."""
     row[:] = 0
     if len(entries) == 0:

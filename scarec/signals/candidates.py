@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel, wide
-from scarec.signals.arrays import Scores, Slots, best_first
+from scarec.models.similarity.rows import greatest
+from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
 from scarec.signals.rows import Rows
 
@@ -14,29 +15,26 @@ HOT = 200  # articles that popularity votes for
 RESERVE = 4000  # less popular ones that come after the voted ones, for when a filter leaves few of those
 RECENT_READS = 8
 
+_POPULARITY = (ONWARD, M20, 0.4), (ONWARD, H3, 0.2), (ANY, M5, 0.2), (ANY, H1, 0.1), (ANY, H12, 0.1)
 _STEPS = 128  # votes are sorted into this many steps of a quarter octave, from 4 down
 
 
 def popularity(counters: Counters) -> tuple[Slots, Scores]:
-    """The articles in order of what any reader would open next, and that probability for every slot."""
+    """The leading articles in order of what any reader would open next, and that probability for every slot."""
     chance = _popularity(counters.reads)
-    return best_first(chance), chance
+    return greatest(chance, HOT + RESERVE).astype(np.int32), chance
 
 
 @kernel
 def _popularity(reads: Scores) -> Scores:
-    chance = np.zeros(len(reads))
-    for kind, column, weight in (
-        (ONWARD, M20, 0.4),
-        (ONWARD, H3, 0.2),
-        (ANY, M5, 0.2),
-        (ANY, H1, 0.1),
-        (ANY, H12, 0.1),
-    ):
+    scales = np.zeros(reads.shape[1:])
+    for kind, column, weight in _POPULARITY:
         if reads[0, kind, column] > 0:
-            scale = weight / reads[0, kind, column]
-            for slot in range(1, len(reads)):
-                chance[slot] += scale * reads[slot, kind, column]
+            scales[kind, column] = weight / reads[0, kind, column]
+    chance = np.zeros(len(reads))
+    for slot in range(1, len(reads)):  # in one pass, as a large site's counters fit no cache
+        for kind, column, _ in _POPULARITY:
+            chance[slot] += scales[kind, column] * reads[slot, kind, column]
     return chance
 
 
@@ -95,7 +93,7 @@ def candidates(
         starts[steps[i] + 1] += 1
     for step in range(_STEPS):
         starts[step + 1] += starts[step]
-    reserve = hot[HOT : HOT + RESERVE]
+    reserve = hot[HOT:]
     order = np.empty(n + len(reserve), np.int32)
     for i in range(len(reserve)):
         order[n + i] = reserve[i]

@@ -59,7 +59,7 @@ class Replica:
             for name in {*wanted, *self._tried}:
                 if (manifest := wanted.get(name)) == self._tried.get(name):
                     continue
-                model = manifest and fetch_usable_model(self._client, self.publisher, manifest)
+                model = fetch_usable_model(self._client, self.publisher, manifest) if manifest else None
                 if model or not manifest:  # with no sound version left, the one in memory is the best there is
                     with self.lock:
                         self.snapshot.set_model(name, model)

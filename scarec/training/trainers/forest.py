@@ -46,7 +46,7 @@ class ForestTrainer(Trainer):
         articles = _live_articles(data)
         if len(articles) < MIN_ARTICLES:
             raise TooLittleData(f"{data.span()} has {len(articles)} known articles, and {MIN_ARTICLES} are needed")
-        articles = [articles[place] for place in np.random.default_rng(0).permutation(len(articles))[:MAX_SCORED]]
+        articles = [articles[place] for place in np.random.default_rng(0).permutation(len(articles))]
         data.progress(0, "reading articles")
         articles = Analyser().analyse(articles)
         sample = articles[: self.max_articles]
@@ -95,14 +95,13 @@ class ForestTrainer(Trainer):
 
 
 def _live_articles(data: TrainingSet) -> list[Article]:
-    """Those that were read or published in the period."""
+    """Those that were read or published in the period. Of too many, the latest: workers have to score the others."""
     with data.sql() as db:
-        read = {id for (id,) in db.execute("SELECT DISTINCT article FROM impressions").fetchall()}
-    return [
-        article
-        for id, article in sorted(data.articles(read=True).items())
-        if id in read or data.since <= (article.published_at or article.first_seen) <= data.now
-    ]
+        read = dict(db.execute('SELECT article, max("at") FROM impressions GROUP BY article').fetchall())
+    articles = data.articles(read=True)
+    published = {id: article.published_at or article.first_seen for id, article in articles.items()}
+    active = {id: read.get(id, at) for id, at in published.items() if id in read or data.since <= at <= data.now}
+    return [articles[id] for id in sorted(sorted(active, key=lambda id: (active[id], id))[-MAX_SCORED:])]
 
 
 def _define_labels(engine: Engine, clusters: Clusters, articles: Sequence[Article]) -> list[int]:

@@ -3,7 +3,8 @@
     python -m benchmarks.training [FILE ...] [--on in-process full one-worker two-workers]
 
 The files are imported under the events clock; without any, traffic is made up. `full` is `scarec serve --full`.
-The last two set-ups train on a Spark standalone cluster on this machine, each worker with half of its cores.
+The last two set-ups train on a Spark standalone cluster on this machine. Each worker is confined to half of its cores,
+as if those were a machine, and the driver to the first worker's half.
 """
 
 import argparse
@@ -25,6 +26,8 @@ from tests.service import Service
 from tests.training import planted
 
 SET_UPS = {"in-process": 0, "full": 0, "one-worker": 1, "two-workers": 2}  # and their standalone workers
+CORES = sorted(os.sched_getaffinity(0))
+HALVES = CORES[: len(CORES) // 2], CORES[len(CORES) // 2 :]
 MODELS = ("clusters", "als", "forest")
 
 
@@ -33,20 +36,21 @@ def standalone_cluster(workers, folder):
     """Yields the master's URL and the workers' processes."""
     variables = os.environ | {"SPARK_HOME": str(Path(pyspark.__file__).parent), "SPARK_LOCAL_IP": "127.0.0.1"}
     variables["SPARK_MASTER_OPTS"] = "-Dspark.master.rest.enabled=false"
-    port, page, cores = free_port(), free_port(), max(1, os.cpu_count() // 2)
+    port, page = free_port(), free_port()
     master = f"spark://127.0.0.1:{port}"
     with ExitStack() as stack:
 
-        def start(name, *options):
-            command = [f"{variables['SPARK_HOME']}/bin/spark-class", f"org.apache.spark.deploy.{name}"]
+        def start(name, cores, *options):
+            command = ["taskset", "-c", ",".join(map(str, cores))]
+            command += f"{variables['SPARK_HOME']}/bin/spark-class", f"org.apache.spark.deploy.{name}"
             command += map(str, ("--host", "127.0.0.1", *options))
             process = stack.enter_context(Popen(command, env=variables, stdout=DEVNULL, stderr=DEVNULL))
             stack.callback(process.terminate)
             return psutil.Process(process.pid)
 
-        start("master.Master", "--port", port, "--webui-port", page)
-        options = "--cores", cores, "--memory", "3g", "--webui-port", 0, "--work-dir"
-        started = [start("worker.Worker", *options, folder / f"spark-{n}", master) for n in range(workers)]
+        start("master.Master", HALVES[0], "--port", port, "--webui-port", page)
+        options = "--cores", len(HALVES[0]), "--memory", "3g", "--webui-port", 0, "--work-dir"
+        started = [start("worker.Worker", HALVES[n], *options, folder / f"spark-{n}", master) for n in range(workers)]
 
         def all_have_joined():
             with suppress(ValueError):  # while it starts, the master answers in plain text
@@ -107,6 +111,9 @@ def measure(name, files, folder):
         service.start()
         if is_new:
             load(service, files)
+        if spark_workers:
+            for process in (worker := service.child("worker"), *worker.children(recursive=True)):
+                process.cpu_affinity(HALVES[0])
         at_rest = sum(child.memory_full_info().pss for child in psutil.Process(service.process.pid).children(True))
         print(f"{name}: the service holds {at_rest / 2**20:.0f} MB beside the job", flush=True)
         totals = [0.0, 0.0]

@@ -35,7 +35,7 @@ COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggrega
 
 @dataclass(frozen=True)
 class ArchiverSettings:
-    every: timedelta = timedelta(seconds=5)  # the longest that an event waits, where publishers are few
+    every: timedelta = timedelta(seconds=5)  # the longest that an event waits, where few publishers are busy
 
 
 @dataclass
@@ -56,6 +56,7 @@ class Archiver:
         self._every = from_environment(ArchiverSettings, "archiver").every.total_seconds()
         self._batch_bytes = min(BATCH_BYTES, settings.max_log_bytes // 4)
         self._turns: dict[str, _Turn] = {}
+        self._waiting = 0  # publishers with something to archive
         self._checked: set[str] = set()
 
     def follow(self, membership: Membership) -> None:
@@ -75,8 +76,9 @@ class Archiver:
 
     def step(self, publishers: list[str], asked: set[str]) -> bool:
         """Does one piece of work for each publisher that is due. Returns whether there was any."""
-        busy = False
-        for publisher, head in self._log.heads(publishers).items():
+        busy, heads = False, self._log.heads(publishers)
+        self._waiting = sum(head.archived < head.logged for head in heads.values())
+        for publisher, head in heads.items():
             turn = self._turns.setdefault(publisher, _Turn())
             turn.wanted = head.logged if publisher in asked else min(turn.wanted, head.logged)
             if head.archived < head.logged and self._is_due(head, turn):
@@ -134,17 +136,14 @@ class Archiver:
         if entries:
             self._log.mark_archived(publisher, entries[-1])
         turn.wanted = max(turn.wanted, head.logged) if entries else 0
-        turn.archive_at = time.monotonic() + self._spaced(self._every)
+        turn.archive_at = time.monotonic() + max(self._every, min(EACH_PUBLISHER * self._waiting, LONGEST_WAIT))
 
     def _count(self, publisher: str, turn: _Turn, held: Lock) -> None:
         started = time.monotonic()
         if ChangedHours(self._log, publisher).report_next(self._archive):
             turn.counting += time.monotonic() - started
         else:
-            turn.count_at, turn.counting = started + max(self._spaced(COUNT_EVERY), turn.counting / COUNTING_SHARE), 0
-
-    def _spaced(self, seconds: float) -> float:
-        return max(seconds, min(EACH_PUBLISHER * len(self._turns), LONGEST_WAIT))
+            turn.count_at, turn.counting = started + max(COUNT_EVERY, turn.counting / COUNTING_SHARE), 0
 
     def _check_continuity(self, publisher: str, head: Head) -> None:
         if publisher not in self._checked:

@@ -30,6 +30,7 @@ PAUSE = 0.5  # seconds, as are the next four
 AFTER_FAILURE = 3.0
 COUNT_EVERY = 10.0
 EACH_PUBLISHER, LONGEST_WAIT = 0.2, 60.0  # a batch costs milliseconds however small, so with many each waits longer
+COUNTING_STEP = 0.02  # seconds of aggregations in one step, as a rebuild, import or job may wait for the next
 COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggregations
 
 
@@ -76,15 +77,16 @@ class Archiver:
 
     def step(self, publishers: list[str], asked: set[str]) -> bool:
         """Does one piece of work for each publisher that is due. Returns whether there was any."""
-        busy, heads = False, self._log.heads(publishers)
+        busy, counted, heads = False, 0.0, self._log.heads(publishers)
         self._waiting = sum(head.archived < head.logged for head in heads.values())
         for publisher, head in heads.items():
             turn = self._turns.setdefault(publisher, _Turn())
             turn.wanted = head.logged if publisher in asked else min(turn.wanted, head.logged)
             if head.archived < head.logged and self._is_due(head, turn):
                 busy |= self._attempt(publisher, turn, self._copy)
-            if turn.count_at <= time.monotonic():
+            if turn.count_at <= (started := time.monotonic()) and counted < COUNTING_STEP:
                 busy |= self._attempt(publisher, turn, self._count)
+                counted += time.monotonic() - started
         return busy
 
     def _survey(self) -> bool:

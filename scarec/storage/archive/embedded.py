@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
 
@@ -35,6 +35,11 @@ class EmbeddedArchive(Archive):
         self._root = folder / f"v{FORMAT_VERSION}"
         if others := sorted(set(folder.glob("v[0-9]*")) - {self._root}):
             raise SettingsError(f"{others[0]} is an archive of another format; this ScaRec reads {self._root.name}")
+
+    @cached_property
+    def _database(self) -> duckdb.DuckDBPyConnection:
+        """Opening one takes longer than most aggregations."""
+        return duckdb.connect(config={"threads": 1, "temp_directory": ""})
 
     def publishers(self) -> list[str]:
         folders = {manifest.parts[-3] for manifest in self._root.glob("*/*/manifest.json")}
@@ -80,7 +85,7 @@ class EmbeddedArchive(Archive):
         columns = ["at", "article", "context", "counted"]
         schema = SCHEMAS["impressions"].empty_table().select(columns).schema
         batches = self.scan(publisher, "impressions", columns, since=since, until=until)
-        with self._disk(), duckdb.connect(config={"threads": 1, "temp_directory": ""}) as database:
+        with self._disk(), self._database.cursor() as database:
             database.register("impressions", pa.RecordBatchReader.from_batches(schema, batches))
             counts = database.sql(_HOURLY).to_arrow_table()
         hours, segments, articles, reads = (column.to_pylist() for column in counts.columns)

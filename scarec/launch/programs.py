@@ -1,8 +1,7 @@
 """Fetches the programs that ScaRec starts from conda-forge, once for each user."""
 
-import asyncio
 import fcntl
-import shutil
+import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,25 +38,16 @@ def fetch(program: Program) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
                 print(f"Fetching {' and '.join(packages)} from {settings.channel} into {prefix}", file=sys.stderr)
-                try:
-                    asyncio.run(_install(packages, prefix, settings))
-                except Exception as error:  # rattler's errors share no base class
-                    remedy = "SCAREC_PROGRAMS_CHANNEL can name a mirror of conda-forge."
-                    raise SettingsError(f"Could not fetch {packages[0]}: {error}\n{remedy}") from None
+                _download(packages, prefix, settings.channel)
                 complete.touch()
     return prefix
 
 
-async def _install(packages: tuple[str, ...], prefix: Path, settings: ProgramSettings) -> None:
-    import rattler  # only a first start pays for this import
-
-    downloads = settings.dir / "downloads"
-    gateway = rattler.Gateway(downloads / "index", show_progress=True)
-    records = await rattler.solve(
-        [settings.channel], packages, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
-    )
-    await rattler.install(records, prefix, cache_dir=downloads / "packages", execute_link_scripts=False)
-    shutil.rmtree(downloads)
+def _download(packages: tuple[str, ...], prefix: Path, channel: str) -> None:
+    command = sys.executable, "-P", "-m", "scarec.launch.download", channel, str(prefix), *packages
+    if (done := subprocess.run(command, stdout=subprocess.PIPE, text=True)).returncode:
+        remedy = "SCAREC_PROGRAMS_CHANNEL can name a mirror of conda-forge."
+        raise SettingsError(f"Could not fetch {packages[0]}: {done.stdout}{remedy}")
 
 
 def java_home() -> Path:

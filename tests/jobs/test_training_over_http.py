@@ -29,6 +29,7 @@ def site(service, publisher):
     traffic = planted.traffic(450)
     service.post("articles", traffic.articles, publisher)
     service.post("impressions", traffic.impressions, publisher)
+    service.sync()
     return publisher
 
 

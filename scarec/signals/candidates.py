@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel, wide
-from scarec.models.similarity.rows import greatest
-from scarec.signals.arrays import Scores, Slots
+from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
 from scarec.signals.rows import Rows
 
@@ -22,7 +21,7 @@ _STEPS = 128  # votes are sorted into this many steps of a quarter octave, from 
 def popularity(counters: Counters) -> tuple[Slots, Scores]:
     """The leading articles in order of what any reader would open next, and that probability for every slot."""
     chance = _popularity(counters.reads)
-    return greatest(chance, HOT + RESERVE).astype(np.int32), chance
+    return best_first(chance, HOT + RESERVE), chance
 
 
 @kernel

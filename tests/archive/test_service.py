@@ -1,10 +1,12 @@
 """Erasure and rebuilding as a portal sees them, on a whole service."""
 
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
 
 from scarec.storage.connection import connect
+from scarec.storage.log import WAKE_ARCHIVER
 from scarec.times import wall_clock
 from tests.archive.traces import files_holding, keys_holding
 from tests.servers import eventually
@@ -94,3 +96,19 @@ def test_rebuild_brings_back_keys_takedowns_and_lists(service):
 def test_a_wrong_request_names_its_field(service, method, path, body, status, field):
     answer = service.http.request(method, path, json=body)
     assert (answer.status_code, answer.json()["errors"][0]["field"]) == (status, field)
+
+
+def test_rebuild_waits_for_a_publisher_that_the_archive_does_not_know_yet(service, publisher):
+    archiver = service.child("archiver")
+    with connect(service.redis_url).pubsub(ignore_subscribe_messages=True) as wake, ThreadPoolExecutor() as pool:
+        wake.subscribe(WAKE_ARCHIVER)
+        archiver.suspend()
+        try:
+            service.post("articles", {"id": "a"}, publisher)
+            rebuild = pool.submit(service.command, "rebuild", "--publisher", publisher)
+            eventually(lambda: rebuild.done() or wake.get_message())
+        finally:
+            archiver.resume()
+    assert rebuild.result().returncode == 0, rebuild.result().stderr
+    service.sync()
+    assert service.recommend(publisher=publisher) == ["a"]

@@ -11,7 +11,7 @@ from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.connection import check_format, connect
 from scarec.storage.log import Lagging, Log
-from scarec.storage.rebuild import Rebuild
+from scarec.storage.rebuild import PATIENCE, Rebuild
 
 
 @click.command()
@@ -28,6 +28,8 @@ def command(publishers: tuple[str, ...], force: bool) -> None:
     log, archive = Log(connect(settings.redis_url), settings), open_archive(settings)
     check_format(log.client)
     try:
+        newcomers = set(publishers or log.publishers()) - set(archive.publishers())
+        log.wait_until_archived(list(newcomers), PATIENCE)  # their first events may still be on the way
         if not (archived := archive.publishers()):
             raise click.ClickException(
                 "The archive is empty. Are --data-dir and SCAREC_SEARCH_URL those of the service?"

@@ -5,12 +5,11 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from functools import lru_cache
 from hashlib import blake2b
 from random import getrandbits
-from typing import NamedTuple
 
 import msgspec
 
 
-class Origin(NamedTuple):
+class Origin(msgspec.Struct, frozen=True, array_like=True, gc=False):
     strategy: str
     placement: str | None = None
     variant: str | None = None
@@ -23,7 +22,7 @@ def _packed(origin: Origin) -> str:
 
 class ListIds:
     def __init__(self, secret: bytes) -> None:
-        self._key = blake2b(secret, person=b"list ids").digest()
+        self._keyed = blake2b(key=blake2b(secret, person=b"list ids").digest(), digest_size=8)
 
     def make(self, publisher: str, origin: Origin) -> str:
         text = f"{_packed(origin)}.{getrandbits(64):016x}"
@@ -37,4 +36,6 @@ class ListIds:
         return msgspec.msgpack.decode(urlsafe_b64decode(text.partition(".")[0] + "=="), type=Origin)
 
     def _signature(self, publisher: str, text: str) -> str:
-        return blake2b(f"{publisher} {text}".encode(), key=self._key, digest_size=8).hexdigest()
+        signature = self._keyed.copy()
+        signature.update(f"{publisher} {text}".encode())
+        return signature.hexdigest()

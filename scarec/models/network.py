@@ -5,6 +5,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from scarec.held import Held
 from scarec.kernel import kernel
 from scarec.models.fitted import FittedModel
 
@@ -63,11 +64,11 @@ def layers(
 
 
 @kernel
-def chances(net: Network, features: Floats, situation: Floats) -> NDArray[np.float64]:
+def chances(net: Held[Network], features: Floats, situation: Floats) -> NDArray[np.float64]:
     """The softmax of one list's scores."""
     if features.shape[1] == 0:
         return np.zeros(0)
-    scores = layers(net, features, situation.reshape(1, -1), np.array([features.shape[1]]))[2]
+    scores = layers(net.value, features, situation.reshape(1, -1), np.array([features.shape[1]]))[2]
     weights: NDArray[np.float64] = np.exp(scores - scores.max()).astype(np.float64)
     weights /= weights.sum()
     return weights

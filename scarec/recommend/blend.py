@@ -28,8 +28,8 @@ class Blend(Strategy):
 
     def propose(self, request: Request) -> Iterator[Proposal]:
         for part, _ in self._ready_parts(request):
-            for slots, take, promise in part.propose(request):
-                yield Proposal(slots, take or DEPTH + request.query.limit, promise)
+            for proposal in part.propose(request):
+                yield Proposal(proposal.slots, proposal.take or DEPTH + request.query.limit, proposal.promise)
 
     def score(self, request: Request, slots: Slots) -> Scores:
         parts = self._ready_parts(request)

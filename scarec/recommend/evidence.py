@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scarec.held import hold
 from scarec.models.network import Floats
 from scarec.recommend.request import Request
 from scarec.recommend.strategies.als import Als
@@ -54,42 +55,51 @@ class _Ballots(View):
         self.votes = grown(self.votes, snapshot.live.capacity)
 
 
+class _Scene:
+    """What requests share until the snapshot changes."""
+
+    def __init__(self, snapshot: Snapshot, context_names: tuple[str, ...]) -> None:
+        signals = snapshot.signals
+        self.counters, self.facts, self.origin = hold(signals.counters), signals.live.facts, signals.origin
+        self.hot, self.chance = snapshot.cached("popularity", lambda: candidates.popularity(signals.counters))
+        self.votes, self.lineup = snapshot.view(_Ballots).votes, candidates.new_lineup(self.hot)
+        self.segments = lru_cache(1024)(partial(_segments, signals.segments.numbers, context_names))
+
+
+def _segments(numbers: dict[str, int], names: tuple[str, ...], *values: str | None) -> NDArray[np.int64]:
+    pairs = zip(names, values, strict=True)
+    return np.array([0 if value is None else numbers.get(f"{name}={value}", 0) for name, value in pairs], np.int64)
+
+
 @dataclass(frozen=True)
 class Evidence:
     context_names: tuple[str, ...] = ()
     advisers: tuple[str, ...] = ()
 
     def propose(self, request: Request) -> list[Proposal]:
-        snapshot, counters = request.snapshot, request.snapshot.signals.counters
-        hot, chance = snapshot.cached("popularity", lambda: candidates.popularity(counters))
-        left, segments = self._moment(request)
-        ballots = snapshot.view(_Ballots).votes
-        voted = candidates.candidates(
-            counters, snapshot.live.facts, left, hot, chance, request.current, request.read, segments, ballots
+        """The first proposal holds only until the next request on this snapshot."""
+        scene, left, segments = self._moment(request)
+        reader = request.current, request.read, segments
+        start = candidates.line_up(
+            scene.counters, scene.facts, left, scene.hot, scene.chance, *reader, scene.votes, scene.lineup
         )
-        return [Proposal(voted, max(VOTED, request.query.limit + NEWEST)), Proposal(_RECENT.order(request), NEWEST)]
+        voted = Proposal(scene.lineup[start:], max(VOTED, request.query.limit + NEWEST))
+        return [voted, Proposal(_RECENT.order(request), NEWEST)]
 
     def describe(self, request: Request, slots: Slots) -> tuple[Floats, Floats]:
         """Features as [feature, candidate], and the situation."""
-        signals, (left, segments) = request.snapshot.signals, self._moment(request)
+        scene, left, segments = self._moment(request)
         reader = request.current, request.reader.history, request.read, segments
-        described = features.describe(
-            signals.counters, signals.live.facts, left, request.now, slots, *reader, len(ADVISERS)
-        )
+        described = features.describe(scene.counters, scene.facts, left, request.now, slots, *reader, len(ADVISERS))
         for name in self.advisers:
             described[0][ADVISER_ROWS[name]] = 4 * np.clip(ADVISERS[name](request, slots), 0, 2)
         return described
 
-    def _moment(self, request: Request) -> tuple[Scores, NDArray[np.int64]]:
-        """What is left of a count by now, and the reader's segments."""
+    def _moment(self, request: Request) -> tuple[_Scene, Scores, NDArray[np.int64]]:
+        """The scene, what is left of a count by now, and the reader's segments."""
         if "moment" not in request.notes:
-            signals, context = request.snapshot.signals, request.query.context
-            numbers = signals.segments.numbers
-            segments = [
-                numbers.get(f"{name}={context[name]}", 0) if name in context else 0 for name in self.context_names
-            ]
-            request.notes["moment"] = (
-                _fading(max(request.now - signals.origin, 0) // SECOND * SECOND),
-                np.array(segments, np.int64),
-            )
+            snapshot, names = request.snapshot, self.context_names
+            scene = snapshot.cached((_Scene, names), lambda: _Scene(snapshot, names))
+            left = _fading(max(request.now - scene.origin, 0) // SECOND * SECOND)
+            request.notes["moment"] = scene, left, scene.segments(*map(request.query.context.get, names))
         return request.notes["moment"]  # type: ignore[no-any-return]

@@ -55,30 +55,31 @@ class Gate:
 
     def admit(self, proposals: Iterable[Proposal], depth: int) -> Slots:
         """The first eligible articles of each proposal that were not admitted before."""
-        terms = self._open, self._live.facts, self._now, self._born_after
-        admitted = [
-            _admit(slots, take or depth, *terms)
-            if promise is None
-            else _admit_best(slots, promise, take or depth, *terms)
-            for slots, take, promise in proposals
-        ]
-        return admitted[0] if len(admitted) == 1 else np.concatenate([NO_SLOTS, *admitted])
+        admitted, terms = NO_SLOTS, (self._open, self._live.facts, self._now, self._born_after)
+        for proposal in proposals:
+            slots, take = proposal.slots, proposal.take or depth
+            if proposal.promise is not None:
+                slots = _most_promising(slots, proposal.promise, take, *terms)
+            admitted = _admit(admitted, slots, take, *terms)
+        return admitted
 
     def show(self, slots: Slots, pinned: bool = False) -> list[int]:
         """Adds admitted articles to the list in this order while it has room. Returns the places of those added."""
         places: list[int] = []
         articles, stories, room, capped = self._live.articles, self._stories, self.room, self._caps and not pinned
-        for place, slot in enumerate(slots.tolist()):
-            if len(places) == room:
-                break
+        for place, slot in enumerate(slots.data if room else ()):  # as a rule only the first few are needed
             article = articles[slot]
             assert article is not None
-            if (article.story and article.story in stories) or (capped and self._is_full(article.category)):
+            if capped and self._is_full(article.category):
                 continue
-            if article.story:
-                stories.add(article.story)
+            if story := article.story:
+                if story in stories:
+                    continue
+                stories.add(story)
             self.shown.append(article)
             places.append(place)
+            if not (room := room - 1):
+                break
         return places
 
     def reopen(self, slots: Slots) -> None:
@@ -134,10 +135,15 @@ def _is_current(fact: Any, now: int, born_after: int) -> bool:
 
 
 @kernel
-def _admit(slots: Slots, take: int, still_open: Mask, facts: NDArray[Any], now: int, born_after: int) -> Slots:
-    admitted, n = np.empty(min(take, len(slots)), np.int32), 0
+def _admit(
+    earlier: Slots, slots: Slots, take: int, still_open: Mask, facts: NDArray[Any], now: int, born_after: int
+) -> Slots:
+    """The earlier ones, and then the first `take` of these that are eligible."""
+    admitted, n = np.empty(len(earlier) + min(take, len(slots)), np.int32), len(earlier)
+    for i in range(n):
+        admitted[i] = earlier[i]
     for slot in slots:
-        if n == take:
+        if n == len(admitted):
             break
         if still_open[slot] and _is_current(facts[slot], now, born_after):
             still_open[slot] = False
@@ -147,7 +153,7 @@ def _admit(slots: Slots, take: int, still_open: Mask, facts: NDArray[Any], now: 
 
 
 @kernel
-def _admit_best(
+def _most_promising(
     slots: Slots,
     promise: NDArray[np.float32],
     take: int,
@@ -165,4 +171,4 @@ def _admit_best(
                 best[place], bars[place] = best[place - 1], bars[place - 1]
                 place -= 1
             best[place], bars[place] = slot, promise[i]
-    return _admit(best, take, still_open, facts, now, born_after)
+    return best

@@ -1,6 +1,6 @@
 """What a strategy gets to see."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -14,11 +14,12 @@ from scarec.signals.reads import VISIT
 from scarec.signals.snapshot import Snapshot
 
 ARTICLE_SEGMENTS = ("category", "channel", "domain")
+NONE_SEEN: Keys = np.frombuffer(b"", np.int64)
 
 
-class Reader(NamedTuple):
+class Reader(Struct, frozen=True, gc=False):
     history: History = NO_HISTORY
-    seen: Keys = np.frombuffer(b"", np.int64)  # articles in lists that came into view, oldest first, with repeats
+    seen: Keys = NONE_SEEN  # articles in lists that came into view, oldest first, with repeats
 
 
 class Request(Struct, gc=False):

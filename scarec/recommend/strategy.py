@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from scarec.recommend.request import Request
@@ -12,7 +13,7 @@ from scarec.signals.arrays import Scores, Slots
 from scarec.signals.snapshot import Snapshot
 
 
-class Proposal(NamedTuple):
+class Proposal(Struct, gc=False):
     """Articles in order of promise. It may be long and shared between requests: the gate reads only what it needs."""
 
     slots: Slots

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scarec.held import Held
 from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
+from scarec.signals.features.context import CONTEXT_NAMES
 from scarec.signals.rows import Rows
 
 HOT = 200  # articles that popularity votes for
@@ -15,6 +17,7 @@ RESERVE = 4000  # less popular ones that come after the voted ones, for when a f
 RECENT_READS = 8
 
 _POPULARITY = (ONWARD, M20, 0.4), (ONWARD, H3, 0.2), (ANY, M5, 0.2), (ANY, H1, 0.1), (ANY, H12, 0.1)
+_MOST_VOTED = HOT + 512 + 128 * RECENT_READS + 256 * CONTEXT_NAMES  # the widths of the rows that vote
 _STEPS = 128  # votes are sorted into this many steps of a quarter octave, from 4 down
 
 
@@ -49,9 +52,14 @@ def _vote(rows: Rows, row: int, column: int, left: float, weight: float, votes: 
     return n
 
 
+def new_lineup(hot: Slots) -> Slots:
+    """Room for the voted articles, and then the reserve, which no request need copy."""
+    return np.concatenate((np.empty(_MOST_VOTED, np.int32), hot[HOT:]))
+
+
 @kernel
-def candidates(
-    counters: Counters,
+def line_up(
+    held: Held[Counters],
     facts: NDArray[Any],
     left: Scores,
     hot: Slots,
@@ -60,9 +68,13 @@ def candidates(
     read: Slots,
     segments: NDArray[np.int64],
     votes: Scores,
-) -> Slots:
-    """Best first. `left` is what is left of a count at each half-life; `votes` is all 0, before and after."""
-    voted = np.empty(HOT + 512 + 128 * RECENT_READS + 256 * len(segments), np.int32)
+    lineup: Slots,
+) -> int:
+    """Puts the voted articles before the reserve, best first, and returns where they start.
+
+    `left` is what is left of a count at each half-life. `votes` is all 0, before and after.
+    """
+    counters, voted = held.value, np.empty(_MOST_VOTED, np.int32)
     n = min(HOT, len(hot))
     for i in range(n):
         voted[i], votes[hot[i]] = hot[i], 0.4 * chance[hot[i]]
@@ -90,13 +102,10 @@ def candidates(
     for i in range(n):
         steps[i] = min(max((129 << 2) - (steps[i] >> 21), 0), _STEPS - 1)
         starts[steps[i] + 1] += 1
+    starts[0] = _MOST_VOTED - n
     for step in range(_STEPS):
         starts[step + 1] += starts[step]
-    reserve = hot[HOT:]
-    order = np.empty(n + len(reserve), np.int32)
-    for i in range(len(reserve)):
-        order[n + i] = reserve[i]
     for i in range(n):
-        order[starts[steps[i]]] = voted[i]
+        lineup[starts[steps[i]]] = voted[i]
         starts[steps[i]] += 1
-    return order
+    return _MOST_VOTED - n

@@ -67,6 +67,7 @@ class LiveArticles(Struct, dict=True):
     revision: int = 0
 
     def __post_init__(self) -> None:
+        self.facts = self.facts.view(FACTS)  # given an equal copy of that type, each kernel call would compare the two
         self._labelled: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
         for slot, article in enumerate(self.articles):
             for label in _labels(article):

@@ -115,8 +115,11 @@ class Snapshot:
 
 
 def _remember(cache: dict[Hashable, Any], key: Hashable, compute: Callable[[], T]) -> T:
-    if key not in cache:
-        if len(cache) >= MAX_CACHED:
-            del cache[next(iter(cache))]
-        cache[key] = compute()
-    return cache[key]  # type: ignore[no-any-return]
+    try:
+        return cache[key]  # type: ignore[no-any-return]
+    except KeyError:
+        pass
+    if len(cache) >= MAX_CACHED:
+        del cache[next(iter(cache))]
+    value = cache[key] = compute()
+    return value

@@ -1,6 +1,7 @@
 """A Redis client for API workers, whose two hot commands skip the connection pool and its bookkeeping."""
 
 import os
+from contextlib import suppress
 from threading import local
 from typing import Any
 
@@ -24,12 +25,20 @@ class DirectRedis(redis.Redis):
     def execute_command(self, *arguments: Any, **options: Any) -> Any:
         if arguments[0] not in _HOT or options:
             return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
+        command, is_read = hiredis.pack_command(arguments), arguments[0] == "MGET"
         connection = getattr(self._own, "connection", None)
+        if connection and is_read:
+            with suppress(redis.ConnectionError):  # Redis may have closed it meanwhile, and a read can be repeated
+                return _exchange(connection, command)
         if connection is None or not _is_idle(connection):
             pool = self.connection_pool
             connection = self._own.connection = pool.connection_class(**pool.connection_kwargs)
-        connection.send_packed_command([hiredis.pack_command(arguments)], check_health=False)
-        return connection.read_response()
+        return _exchange(connection, command)
+
+
+def _exchange(connection: Any, command: bytes) -> Any:
+    connection.send_packed_command([command], check_health=False)
+    return connection.read_response()
 
 
 def _is_idle(connection: Any) -> bool:

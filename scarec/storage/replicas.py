@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from scarec.recommend.request import Reader
+from scarec.recommend.request import NONE_SEEN, Reader
 from scarec.settings import Settings
-from scarec.signals.history import unpack_history
+from scarec.signals.history import NO_HISTORY, unpack_history
 from scarec.storage.connection import UNAVAILABLE, Redis, get_many, key
 from scarec.storage.entries import to_position
 from scarec.storage.log import Log
 from scarec.storage.replica import Replica
 from scarec.times import millis, wall_clock
-
-_NEWCOMER = Reader()
 
 
 class RedisAway(Exception):
@@ -45,8 +43,9 @@ class Replicas:
                 replica.load_models()
                 replica.synced = synced
         history, seen = trails or (None, None)
-        reader = Reader(unpack_history(history)) if history else _NEWCOMER
-        return replica, reader._replace(seen=np.frombuffer(seen, np.int64)) if seen else reader
+        return replica, Reader(
+            unpack_history(history) if history else NO_HISTORY, np.frombuffer(seen, np.int64) if seen else NONE_SEEN
+        )
 
     def fetch_or_last_known(self, publisher: str, user: str | None) -> tuple[Replica, Reader | None]:
         """For a while after Redis went away, the snapshot alone."""

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from scarec.held import hold
 from scarec.kernel import kernel
 from scarec.models.fitted import unpack_texts
 from scarec.models.network import Floats, Network, chances
@@ -20,12 +21,16 @@ MODEL = "ranker"
 
 REASONS = (
     "Often read after {article}",
-    "More from {category}, which you often read",
+    "More from %s, which you often read",
     "Read by people who read what you read",
     "Popular with readers like you",
     "Just in",
     "Popular right now",
     "Also of interest",
+)
+_BY_CATEGORY = 1
+_ON_A_PAGE, _ELSEWHERE = (
+    [reason.format(article=article) for reason in REASONS] for article in ("this article", "your last article")
 )
 _STEPS, _FOLLOWS, _ONWARD, _TASTE, _AFFINITY, _CONTEXT, _AGE, _SHARE = map(
     NAMES.index,
@@ -38,7 +43,7 @@ class Fitted(View):
 
     def __init__(self, snapshot: Snapshot) -> None:
         model = snapshot.models[MODEL]
-        self.network = Network.of(model)
+        self.network = hold(Network.of(model))
         self.evidence = Evidence(*(tuple(unpack_texts(model.arrays[name])) for name in ("context_names", "advisers")))
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
@@ -62,15 +67,10 @@ class Ranker(Strategy):
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
         scored, features = request.notes[MODEL]
-        article, articles = (
-            "this article" if request.query.article else "your last article",
-            request.snapshot.live.articles,
-        )
+        wording, articles = _ON_A_PAGE if request.query.article else _ELSEWHERE, request.snapshot.live.articles
         return [
-            REASONS[reason].format(article=article, category=getattr(articles[slot], "category", ""))
-            if reason < 2
-            else REASONS[reason]
-            for slot, reason in zip(slots.tolist(), _reasons(features, scored, slots).tolist(), strict=True)
+            wording[reason] if reason != _BY_CATEGORY else wording[reason] % getattr(articles[slots[i]], "category", "")
+            for i, reason in enumerate(_reasons(features, scored, slots))
         ]
 
     def warm_up(self) -> None:
@@ -78,15 +78,15 @@ class Ranker(Strategy):
         evidence.propose(request)
         features, situation = evidence.describe(request, NO_SLOTS)
         network = Network.untrained(len(features), len(situation), np.random.default_rng(0))
-        chances(network, features, situation)
+        chances(hold(network), features, situation)
         _reasons(features, NO_SLOTS, NO_SLOTS)
 
 
 @kernel
-def _reasons(features: Floats, scored: Slots, shown: Slots) -> Slots:
+def _reasons(features: Floats, scored: Slots, shown: Slots) -> list[int]:
     """The first of REASONS that holds for each article. Features are log2(1 + x), and a lift of 1 is x = 4."""
-    reasons = np.empty(len(shown), np.int32)
-    for i, slot in enumerate(shown):
+    reasons = []
+    for slot in shown:
         column = 0
         while scored[column] != slot:
             column += 1
@@ -100,5 +100,5 @@ def _reasons(features: Floats, scored: Slots, shown: Slots) -> Slots:
             x[_SHARE] > 2,
             True,
         )
-        reasons[i] = holds.index(True)
+        reasons.append(holds.index(True))
     return reasons

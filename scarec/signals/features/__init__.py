@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scarec.held import Held
 from scarec.kernel import kernel
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, M20, Counters
@@ -26,7 +27,7 @@ _FEATURES, _SITUATION = len(NAMES), len(SITUATION)
 
 @kernel
 def describe(
-    counters: Counters,
+    held: Held[Counters],
     facts: NDArray[Any],
     left: Scores,
     now: int,
@@ -38,6 +39,7 @@ def describe(
     extra_rows: int,
 ) -> tuple[Features, NDArray[np.float32]]:
     """The candidates' features, with rows to spare, and the situation. `left` is what is left of a count by now."""
+    counters = held.value
     out, situation = np.zeros((_FEATURES + extra_rows, len(slots)), np.float32), np.zeros(_SITUATION, np.float32)
     popularity.describe(counters.reads, facts, left, now, slots, out)
     if current:

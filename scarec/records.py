@@ -1,5 +1,6 @@
 """The records that every layer shares. Times are epoch milliseconds unless a field says otherwise."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
@@ -39,6 +40,15 @@ class FieldError(ValueError):
 
     def __init__(self, field: str, problem: object) -> None:
         super().__init__(f"{problem} - at `$.{field}`")
+
+
+# `check_context_names` holds the pattern. Matching it name by name would take five times as long as the decoding.
+ContextName = Annotated[str, Meta(min_length=1, max_length=64, extra_json_schema={"pattern": "^[^=]*$"})]
+
+
+def check_context_names(names: Iterable[str]) -> None:
+    if "=" in "".join(names):
+        raise FieldError("context", "Expected names with no =")
 
 
 def checked_time(field: str, value: Time, *, past: bool = False) -> int:

@@ -9,6 +9,7 @@ from scarec.records import (
     MAX_CONTEXT_NAMES,
     Complaint,
     Context,
+    ContextName,
     Engagement,
     FieldError,
     Id,
@@ -18,12 +19,12 @@ from scarec.records import (
     Publisher,
     Source,
     Time,
+    check_context_names,
     checked_time,
 )
 
 ListId = Annotated[str, Meta(max_length=1024, description="The id of a served list.")]
-_Name = Annotated[str, Meta(min_length=1, max_length=64)]
-GivenContext = Annotated[dict[_Name, Label | bool | float | None], Meta(max_length=MAX_CONTEXT_NAMES)]
+GivenContext = Annotated[dict[ContextName, Label | bool | float | None], Meta(max_length=MAX_CONTEXT_NAMES)]
 
 
 def as_text(value: float) -> str:
@@ -69,8 +70,7 @@ class NewImpression(_Happening):
 
     def __post_init__(self) -> None:
         _Happening.__post_init__(self)
-        if self.context and "=" in "".join(self.context):  # a pattern for each name would cost as much as the decoding
-            raise FieldError("context", "Expected names with no =")
+        check_context_names(self.context or ())
 
     def event(self, source: Source = "api") -> Impression:
         user, at = _text(self.user), self.time

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from msgspec.structs import astuple
-
 from scarec.api.list_ids import ListIds, Origin
 from scarec.api.meter import Meter
 from scarec.api.overload import Overload
@@ -48,11 +46,11 @@ class Serving:
         return replica, reader or Reader(), overloaded or not reader
 
     def record(self, publisher: str, query: Query, answer: Answer, now: int) -> str:
-        origin = Origin(answer.strategy, answer.placement, answer.variant)
-        id = self._list_ids.make(publisher, origin)
+        origin = answer.strategy, answer.placement, answer.variant
+        id = self._list_ids.make(publisher, Origin(*origin))
         if self._replicas.held(publisher):  # asking does not make a publisher
             articles = [article.id for article in answer.articles]
-            served = ServedList(id, now, query.user, query.article, *astuple(origin), answer.degraded, articles)
+            served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles)
             self._served.append((publisher, served))
             strategy = "blend" if "," in answer.strategy or ":" in answer.strategy else answer.strategy
             self._meter.counts["lists", publisher, strategy, str(answer.degraded).lower()] += 1

@@ -5,8 +5,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from scarec.api.inputs import ListId
-from scarec.recommend.query import ContextName, Text
-from scarec.records import MAX_CONTEXT_NAMES, FieldError, Url
+from scarec.recommend.query import Text
+from scarec.records import MAX_CONTEXT_NAMES, ContextName, FieldError, Url, check_context_names
 from scarec.wording import form
 
 MAX_LIMIT = 50
@@ -26,6 +26,9 @@ class Page(Struct, forbid_unknown_fields=True, kw_only=True):
     article: Annotated[Text | None, Meta(description="The page's article.")] = None
     url: Annotated[Url | None, Meta(description="The page's address, if its article's id is not known.")] = None
     context: Annotated[dict[ContextName, ContextValue], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+
+    def __post_init__(self) -> None:
+        check_context_names(self.context)
 
     @property
     def visitor_id(self) -> str | None:
@@ -81,5 +84,6 @@ class PageEvents(Page):
     ]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if LoginEvent() in self.events and not (self.visitor and self.user):
             raise FieldError("events", "Expected `visitor` and `user` with a login")

@@ -14,7 +14,7 @@ from scarec.recommend.strategy import Proposal
 from scarec.records import Article
 from scarec.signals.arrays import NO_SLOTS, Mask, Slots, grown
 from scarec.signals.links import Links
-from scarec.signals.live import NEVER, showing_times
+from scarec.signals.live import FACTS, NEVER, showing_times
 from scarec.signals.snapshot import Snapshot
 from scarec.times import parse_duration
 
@@ -118,6 +118,11 @@ def _allowed(query: Query, policy: Policy, snapshot: Snapshot) -> Mask:
     if query.linked:
         mask &= grown(snapshot.view(Links).linked, live.capacity)
     return mask
+
+
+def compile_kernels() -> None:
+    """Those that no request reaches until a model is trained."""
+    _most_promising(NO_SLOTS, np.zeros(0, np.float32), 1, np.zeros(0, np.bool_), np.zeros(0, FACTS), 0, 0)
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN
+from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN, ContextName, check_context_names
 from scarec.signals.windows import Window
 from scarec.wording import form
 
@@ -22,9 +22,8 @@ Aggregate = Literal["product", "sum", "max"]
 Text = Annotated[str, Meta(max_length=512)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=1000)]
 Name = Annotated[str, Meta(pattern=_NAME)]
-_Short = Annotated[str, Meta(max_length=256)]  # a query's context is only looked up, so its names need no pattern
+_ContextValue = Annotated[str, Meta(max_length=256)]
 Note = Annotated[str, Meta(max_length=500)]
-ContextName = Annotated[str, Meta(pattern=form("^[^=]{1,64}$", "names of 1 to 64 characters, with no ="))]
 
 
 class QueryError(ValueError):
@@ -62,4 +61,7 @@ class Query(Selection):
     exclude: Annotated[Texts, Meta(description="Article ids to leave out.")] = ()
     linked: Annotated[bool, Meta(description="Only articles whose `url` is http or https.")] = False
     cursor: Annotated[str, Meta(max_length=6000, description="`start`, then each answer's `cursor`.")] | None = None
-    context: Annotated[dict[_Short, _Short], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+    context: Annotated[dict[ContextName, _ContextValue], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+
+    def __post_init__(self) -> None:
+        check_context_names(self.context)

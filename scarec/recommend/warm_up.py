@@ -1,14 +1,10 @@
 """Runs the kernels once as a process starts, so that no request waits for the compiler."""
 
-import numpy as np
-
 from scarec.recommend.facade import Facade
-from scarec.recommend.gate import Gate
+from scarec.recommend.gate import compile_kernels
 from scarec.recommend.query import Query
-from scarec.recommend.request import Reader, Request
-from scarec.recommend.strategy import Proposal
+from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
-from scarec.signals.arrays import NO_SLOTS
 from scarec.signals.history import article_keys, pack_read, unpack_history
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Snapshot
@@ -29,7 +25,7 @@ def sample_snapshot() -> Snapshot:
 
 def warm_up(facade: Facade) -> None:
     snapshot, reader = sample_snapshot(), Reader(unpack_history(pack_read(_READS[-1])))
-    Gate(Request.of(Query(), reader, snapshot, 0)).admit([Proposal(NO_SLOTS, promise=np.zeros(0, np.float32))], 1)
+    compile_kernels()
     for name in facade.registry.names:
         facade.registry.get(name).warm_up()
         facade.recommend(Query(strategy=name, article="c"), reader, snapshot, 40 * DAY + HOUR)

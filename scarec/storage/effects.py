@@ -32,9 +32,7 @@ class Effects:
         for event in events:
             if isinstance(event, Engagement):
                 retry_id = xxh3_128_digest(event.id.encode(), seed=1) if event.id else b""
-                seen = article_keys(event.seen).tobytes()
-                self.marks += (event.user or "") if seen else "", len(retry_id), len(seen)
-                self.binary += retry_id, seen
+                self._mark(event.user, retry_id, article_keys(event.seen).tobytes())
             elif isinstance(event, ArticleChange) and event.hides:
                 self.hidden.append(event.update.id)
             elif isinstance(event, Document):
@@ -48,6 +46,8 @@ class Effects:
         for read in impressions:
             # An import finds its repeats in the archive, which remembers for longer.
             retry_id = xxh3_128_digest(read.id.encode()) if read.id and read.source != "import" else b""
-            entry = pack_read(read) if read.user else b""
-            self.marks += read.user or "", len(retry_id), len(entry)
-            self.binary += retry_id, entry
+            self._mark(read.user, retry_id, pack_read(read) if read.user else b"")
+
+    def _mark(self, user: str | None, retry_id: bytes, addition: bytes) -> None:
+        self.marks += user if user and addition else "", len(retry_id), len(addition)
+        self.binary += retry_id, addition

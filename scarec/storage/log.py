@@ -132,7 +132,7 @@ class Log:
 
     def now(self, publisher: str) -> int:
         """The publisher's clock."""
-        return self._settings.now(self.head(publisher).clock)
+        return self._settings.now(self.head(publisher).clock if self._settings.clock == "events" else 0)
 
     def documents(self, publisher: str) -> dict[str, dict[str, bytes]]:
         """The JSON of the current documents, by kind and id."""

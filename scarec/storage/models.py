@@ -64,13 +64,12 @@ def fetch_model(client: Redis, publisher: str, manifest: Manifest) -> FittedMode
 
 def fetch_usable_model(client: Redis, publisher: str, wanted: Manifest) -> FittedModel | None:
     """That version or, if it is damaged, the newest sound one before it, so that all workers serve the same."""
-    earlier = (kept for kept in _versions(client, publisher, wanted.name) if kept.version < wanted.version)
-    for manifest in (wanted, *earlier):
-        try:
-            return fetch_model(client, publisher, manifest)
-        except ValueError as error:
-            logger.error("A model of %s is passed over. %s", publisher, error)
-    return None
+    try:
+        return fetch_model(client, publisher, wanted)
+    except ValueError as error:
+        logger.error("A model of %s is passed over. %s", publisher, error)
+    earlier = [kept for kept in _versions(client, publisher, wanted.name) if kept.version < wanted.version]
+    return fetch_usable_model(client, publisher, earlier[0]) if earlier else None
 
 
 class ModelStore:
@@ -101,11 +100,9 @@ class ModelStore:
         return None
 
     def load(self, name: str) -> FittedModel | None:
-        """The serving version, if there is one that can be used."""
-        try:
-            return fetch_model(self._client, self._publisher, self.serving()[name])
-        except (KeyError, ValueError):
-            return None
+        """The version that workers serve, if there is one that can be used."""
+        manifest = self.serving().get(name)
+        return fetch_usable_model(self._client, self._publisher, manifest) if manifest else None
 
     def publish(self, model: FittedModel) -> Manifest:
         """Stores a model as the next version, and has it serve."""

@@ -72,6 +72,7 @@ def test_corrupt_bytes_leave_the_old_model_serving_and_say_why(store, settings, 
     newcomer = Replica(client, publisher, settings)
     newcomer.catch_up_documents()
     assert [each.snapshot.models["als"].arrays["value"] for each in (replica, newcomer)] == [10, 10]
+    assert store.load("als").arrays["value"] == 10
     assert store.problem(broken) == "Version 2 of the model `als` is corrupt: its checksum does not match"
     assert store.problem(broken) in caplog.text
     store.roll_back("als")

@@ -10,7 +10,7 @@ from scarec.api.inputs import GivenContext, context_of
 from scarec.api.operation import Call, Resource, operation
 from scarec.recommend.facade import Answer
 from scarec.recommend.query import UNSTATED, Aggregate, Query, Text
-from scarec.records import Article, Id, OptionalId, Publisher
+from scarec.records import Article, Id, OptionalId, Publisher, check_context_names
 from scarec.storage.catalogue import Catalogue
 
 MAX_RANKED = 1000
@@ -80,6 +80,9 @@ class RankRequest(Struct, forbid_unknown_fields=True):
     strategy: Text | None = None
     aggregate: Aggregate = "product"
     context: GivenContext = {}
+
+    def __post_init__(self) -> None:
+        check_context_names(self.context)
 
     def query(self) -> Query:
         user, article = (None if id in (None, "") else str(id) for id in (self.user, self.article))

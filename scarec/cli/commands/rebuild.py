@@ -28,9 +28,11 @@ def command(publishers: tuple[str, ...], force: bool) -> None:
     log, archive = Log(connect(settings.redis_url), settings), open_archive(settings)
     check_format(log.client)
     try:
-        newcomers = set(publishers or log.publishers()) - set(archive.publishers())
-        log.wait_until_archived(list(newcomers), PATIENCE)  # their first events may still be on the way
-        if not (archived := archive.publishers()):
+        archived = archive.publishers()
+        if newcomers := set(publishers or log.publishers()) - set(archived):
+            log.wait_until_archived(list(newcomers), PATIENCE)  # their first events may still be on the way
+            archived = archive.publishers()
+        if not archived:
             raise click.ClickException(
                 "The archive is empty. Are --data-dir and SCAREC_SEARCH_URL those of the service?"
             )

@@ -22,11 +22,17 @@ MAX_TERMS = 384  # news puts what matters first
 MAX_COUNT = 255
 TERM_SHIFT = 8  # an entry is a term's 24-bit hash above its count or weight
 
-_NONE: Hashes = np.frombuffer(b"", "<u4")
-
 
 def term_of(word: str) -> int:
     return xxh32_intdigest((word[:STEM] if word.isalpha() else word).encode()) >> TERM_SHIFT
+
+
+def _parts(packed: bytes) -> tuple[bytes, bytes]:
+    """The entries and the fingerprint."""
+    if not packed or packed[0] != FORMAT:
+        return b"", b""
+    first_entry = 4 + 4 * packed[1]
+    return packed[first_entry:], packed[4:first_entry]
 
 
 class Terms(NamedTuple):
@@ -35,10 +41,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Terms":
-        if not packed or packed[0] != FORMAT:
-            return cls(_NONE, _NONE)
-        hashes = np.frombuffer(packed, "<u4", offset=4)
-        return cls(hashes[packed[1] :], hashes[: packed[1]])
+        return cls(*(np.frombuffer(part, "<u4") for part in _parts(packed)))
 
 
 class ManyTerms(NamedTuple):
@@ -49,7 +52,7 @@ class ManyTerms(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: Iterable[bytes]) -> "ManyTerms":
-        parts = [each[4 + 4 * each[1] :] if each and each[0] == FORMAT else b"" for each in packed]
+        parts = [_parts(each)[0] for each in packed]
         return cls(np.frombuffer(b"".join(parts), "<u4"), np.cumsum([0, *map(len, parts)]) // 4)
 
 

@@ -130,7 +130,7 @@ def share_ranker(service: Service, publishers: list[str]) -> None:
     service.sync()
 
 
-def time_requests(service: Service, latest: dict[str, list[dict]]) -> None:
+def time_requests(service: Service, latest: dict[str, list[dict]], strategies: list[str]) -> None:
     """The publishers take turns. A page view is an impression and a list, and one in 1,000 brings a new article."""
     turns = zip(range(20_000), cycle(latest))
     views = [(publisher, latest[publisher][n // len(latest) % len(latest[publisher])]) for n, publisher in turns]
@@ -147,7 +147,7 @@ def time_requests(service: Service, latest: dict[str, list[dict]]) -> None:
     print(f"readyz: {hammer(service.url, [Request('/readyz')], headers)}")
     print(f"default lists: {hammer(service.url, lists, headers, seconds=10, expected=FULL)}")
     print(f"calls of page views: {hammer(service.url, page_views, headers, seconds=20)}")
-    for strategy in Registry().names if len(latest) == 1 else ():
+    for strategy in strategies:
         requests = [Request(f"{request.target}&strategy={strategy}") for request in lists]
         print(f"{strategy}: {hammer(service.url, requests, headers, expected=FULL)}")
 
@@ -166,7 +166,12 @@ def main(times: float, publishers: int, reader_days: int) -> None:
                 started = time.perf_counter()
                 print(f"{model}: {service.train(model, 'default')['status']} in {time.perf_counter() - started:.0f} s")
             share_ranker(service, list(small))
-            time_requests(service, {"default": latest} | small)
+            if not small:
+                time_requests(service, {"default": latest}, Registry().names)
+            for _ in range(3 if small else 0):  # in turns, so that a ratio does not rest on two moments
+                for asked in ({"default": latest}, {"default": latest} | small):
+                    print(f"requests for {len(asked)} of the publishers")
+                    time_requests(service, asked, [])
         finally:
             service.stop()
 

@@ -10,7 +10,7 @@ from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
 from scarec.signals.features.context import CONTEXT_NAMES
-from scarec.signals.rows import Rows
+from scarec.signals.rows import Rows, prefetch_row
 
 HOT = 200  # articles that popularity votes for
 RESERVE = 4000  # less popular ones that come after the voted ones, for when a filter leaves few of those
@@ -75,16 +75,22 @@ def line_up(
     `left` is what is left of a count at each half-life. `votes` is all 0, before and after.
     """
     counters, voted = held.value, np.empty(_MOST_VOTED, np.int32)
+    category, recent = wide(facts[current]["category"]), read[-RECENT_READS:]
+    prefetch_row(counters.next, current)
+    prefetch_row(counters.after_category, category)
+    for slot in recent:
+        prefetch_row(counters.nearby, wide(slot))
+    for segment in segments:
+        prefetch_row(counters.segment, segment)
+
     n = min(HOT, len(hot))
     for i in range(n):
         voted[i], votes[hot[i]] = hot[i], 0.4 * chance[hot[i]]
     if current:
-        category = wide(facts[current]["category"])
         n = _vote(counters.next, current, 0, left[NEXT[0]], 0.5, votes, voted, n)
         n = _vote(counters.next, current, 2, left[NEXT[2]], 0.3, votes, voted, n)
         n = _vote(counters.nearby, current, 1, left[NEARBY[1]], 0.1, votes, voted, n)
         n = _vote(counters.after_category, category, 1, left[CATEGORY[1]], 0.15, votes, voted, n)
-    recent = read[-RECENT_READS:]
     for slot in recent:
         if slot and slot != current:
             n = _vote(counters.nearby, wide(slot), 1, left[NEARBY[1]], 0.3 / len(recent), votes, voted, n)

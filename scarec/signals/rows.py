@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.signals.arrays import Mask, Scores, Slots, grown
+from scarec.signals.prefetch import prefetch
 
 WAYS = 16  # an article can stand in this many places of a row: one cache line
 NEGLIGIBLE = 1e-12  # smaller counts become 0, long before they would turn into slow denormals
@@ -32,10 +33,15 @@ def clear_rows(rows: Rows, which: Slots | list[int]) -> None:
 
 
 @kernel
+def _first_place(slots: NDArray[np.int32], slot: int) -> int:
+    return int(slot * WAYS & (slots.shape[1] - 1))
+
+
+@kernel
 def add(rows: Rows, row: int, slot: int, amounts: Scores) -> None:
     """Counts for an article in a row. If its places are all taken, the weakest article there gives way."""
     slots, counts, totals = rows
-    first = slot * WAYS & (slots.shape[1] - 1)
+    first = _first_place(slots, slot)
     place = first
     while place < first + WAYS and slots[row, place] != slot:
         place += 1
@@ -56,12 +62,27 @@ def add(rows: Rows, row: int, slot: int, amounts: Scores) -> None:
 @kernel
 def place_of(slots: NDArray[np.int32], row: int, slot: int) -> int:
     """Where an article stands in a row, or -1."""
-    first = slot * WAYS & (slots.shape[1] - 1)
+    first = _first_place(slots, slot)
     found = -1
     for place in range(first, first + WAYS):
         if slots[row, place] == slot:
             found = place
     return found
+
+
+@kernel
+def prefetch_row(rows: Rows, row: int) -> None:
+    prefetch(rows.totals[row])
+    prefetch(rows.slots[row])
+    prefetch(rows.counts[row])
+
+
+@kernel
+def prefetch_places(slots: NDArray[np.int32], rows: Slots, slot: int) -> None:
+    """What `place_of` reads to find one article in each of these rows."""
+    first = _first_place(slots, slot)
+    for row in rows:
+        prefetch(slots[row, first : first + WAYS])
 
 
 @kernel

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.held import Held
-from scarec.kernel import kernel
+from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, M20, Counters
 from scarec.signals.features import context, popularity, reader, sequence
 from scarec.signals.features.shares import Features
 from scarec.signals.history import History
+from scarec.signals.prefetch import prefetch
+from scarec.signals.rows import prefetch_places, prefetch_row
 
 NAMES = (*popularity.NAMES, *sequence.NAMES, *reader.NAMES, *context.NAMES)
 SITUATION = (*sequence.SITUATION, *reader.SITUATION, *context.SITUATION, "traffic")
@@ -40,6 +42,7 @@ def describe(
 ) -> tuple[Features, NDArray[np.float32]]:
     """The candidates' features, with rows to spare, and the situation. `left` is what is left of a count by now."""
     counters = held.value
+    _prefetch(counters, facts, slots, current, read)
     out, situation = np.zeros((_FEATURES + extra_rows, len(slots)), np.float32), np.zeros(_SITUATION, np.float32)
     popularity.describe(counters.reads, facts, left, now, slots, out)
     if current:
@@ -55,6 +58,22 @@ def describe(
     _squash(out.reshape(-1))
     _squash(situation)
     return out, situation
+
+
+@kernel
+def _prefetch(counters: Counters, facts: NDArray[Any], slots: Slots, current: int, read: Slots) -> None:
+    reads, hourly, categories = counters.reads, counters.hourly, counters.categories
+    for articles in (slots, read[-reader.RECENT_READS :]):
+        for slot in articles:
+            prefetch(reads[slot])
+            prefetch(facts[slot : slot + 1])
+            prefetch(hourly[slot])
+    for slot in read[-reader.RECENT_READS :]:
+        prefetch_row(counters.nearby, wide(slot))
+    prefetch(categories[facts[current]["category"]])
+    prefetch(categories[-1])
+    prefetch_places(counters.next.slots, slots, current)
+    prefetch_places(counters.nearby.slots, slots, current)
 
 
 @kernel

@@ -14,7 +14,7 @@ from scarec.signals.history import History
 from scarec.signals.reads import VISIT
 from scarec.times import DAY, HOUR, SECOND
 
-_RECENT_READS, _TASTE_READS = 12, 100
+RECENT_READS, _TASTE_READS = 12, 100
 
 NAMES = (
     *("next after previous", "nearby in visit", "nearby in history", "nearby lift", "strongest nearby lift"),
@@ -52,7 +52,7 @@ def describe(
     usual = np.empty(len(slots), np.float32)
     for i, slot in enumerate(slots):
         usual[i] = reads[slot, ANY, H12] / (reads[0, ANY, H12] + 1e-9)
-    first = max(0, n - _RECENT_READS)
+    first = max(0, n - RECENT_READS)
     for j in range(first, n):
         total = nearby.totals[read[j], 1]
         if total > 0:

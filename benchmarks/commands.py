@@ -52,8 +52,8 @@ def timed(*arguments: object, data_dir: Path) -> str:
 
 
 @contextmanager
-def serving(data_dir: Path) -> Iterator[str]:
-    service, started = Service(data_dir, clock="events"), time.perf_counter()
+def serving(data_dir: Path, *options: str) -> Iterator[str]:
+    service, started = Service(data_dir, *options, clock="events"), time.perf_counter()
     try:
         service.start()
         yield f"{time.perf_counter() - started:.1f} s"
@@ -93,6 +93,9 @@ def service(folder: Path) -> Rows:
     yield "`restore`", timed("restore", backup, data_dir=folder / "restored")
     with serving(folder / "restored") as seconds:
         yield "`serve`, restored, until ready", seconds
+    with serving(folder / "restored", "--full") as seconds:
+        yield "`serve --full`, until ready", seconds
+        yield "`move-archive`", timed("move-archive", data_dir=folder / "restored")
 
 
 def publishers(folder: Path) -> Rows:

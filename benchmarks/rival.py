@@ -1,37 +1,53 @@
-"""Measures one running service, ScaRec or Gorse, on a log's traffic, so that the two can be compared.
+"""Measures ScaRec and Gorse on a log's traffic.
 
-    python -m benchmarks.rival speed|hits scarec|gorse URL KEY LOG...
+    python -m benchmarks.rival speed|hits --scarec URL --gorse URL KEY LOG...
 
-Start the service empty, and alone on the machine. Neither should work in the background while it is timed: run ScaRec
-with SCAREC_CLOCK=events, and give Gorse long fit periods, as this starts each of its cycles itself.
+Start both empty, with the same key, on a machine that does nothing else. Either can be left out. Neither should work in
+the background: run ScaRec with SCAREC_CLOCK=events, and give Gorse long fit periods, as this starts its cycles itself.
 """
 
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean, median, quantiles
 
 import click
 from msgspec import structs
 
 from benchmarks.rival_services import LENGTH, Gorse, ScaRec, Service, wait_for
 from benchmarks.rival_traffic import Traffic
-from benchmarks.wrk import SERIAL, Request, hammer
+from benchmarks.wrk import SERIAL, Load, Request, hammer
 from scarec.cli.reading import reading_options, shown_log
 from scarec.importers.reading import ReadingOptions
 from scarec.records import Article
 from scarec.times import SECOND, parse_duration, wall_clock
 
-SERVICES = {"scarec": ScaRec, "gorse": Gorse}
 BATCH = 2000  # records in a bulk call
 READERS = 20_000  # who ask for lists in turn
 BURST = 500  # readers who open a breaking story
-RUNS = 3  # of each timing, of which the median is shown
+RUNS = 3  # of a story, of which the median is shown
+SETTLING = 6  # seconds
+TURNS = 15  # at serving lists
 
 
 def show(label: str, figure: object) -> None:
     click.echo(f"{label:58} {figure}")
+
+
+def settle() -> None:
+    """Lets a service finish storing what it was sent, which the next timing would otherwise pay for."""
+    time.sleep(SETTLING)
+    os.sync()
+
+
+def announced(services: Sequence[Service]) -> Iterator[Service]:
+    for service in services:
+        settle()
+        click.echo(f"{type(service).__name__}:")
+        yield service
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -64,18 +80,25 @@ def bulk(service: Service, traffic: Traffic) -> None:
     show("  until they count in lists", f"{count / (sending + waiting):,.0f}/s ({waiting:.1f} s more)")
 
 
-def lists(service: Service, traffic: Traffic, seconds: int, connections: int) -> None:
+def lists(services: Sequence[Service], traffic: Traffic, seconds: int, connections: int) -> None:
+    """The endpoints take short turns, as a shared machine's speed drifts by more than they may differ."""
     pages = traffic.latest_reads(READERS)
-    for endpoint in service.endpoints:
-        requests = [endpoint.request(page) for page in pages]
-        loads = [
-            hammer(
-                service.url, share, service.headers, seconds=seconds, connections=connections, expected=endpoint.full
-            )
-            for share in (requests[run::RUNS] for run in range(RUNS))
-        ]
-        faulty = [load for load in loads if load.failed or load.short]
-        show(f"lists from {endpoint.name}", (faulty or [sorted(loads, key=lambda load: load.rate)[RUNS // 2]])[0])
+    loads: dict[str, list[Load]] = defaultdict(list)
+    for turn in range(TURNS):
+        for service in services:
+            for endpoint in service.endpoints:
+                requests = [endpoint.request(page) for page in pages[turn % 2 :: 2]]
+                options = {"seconds": seconds, "connections": connections, "expected": endpoint.full}
+                loads[endpoint.name].append(load := hammer(service.url, requests, service.headers, **options))
+                if load.failed or load.short:
+                    raise click.ClickException(f"{endpoint.name} gave {load}")
+    first, *others = loads
+    for name, turns in loads.items():
+        rate, p99 = median(load.rate for load in turns), median(load.p99 for load in turns)
+        show(f"lists from {name}", f"{rate:,.0f}/s, p99 {p99:.1f} ms")
+        if name in others:
+            low, middle, high = quantiles(a.rate / b.rate for a, b in zip(loads[first], turns, strict=True))
+            show(f"  {first} over that, turn by turn", f"{middle:.2f}, with quartiles {low:.2f} and {high:.2f}")
 
 
 def breaking_story(service: Service, traffic: Traffic, id: str) -> tuple[float, float]:
@@ -113,7 +136,7 @@ def freshness(service: Service, traffic: Traffic) -> None:
 def singles(service: Service, traffic: Traffic, seconds: int, connections: int) -> None:
     reads = [structs.replace(read, user=SERIAL, at=wall_clock()) for read in traffic.reads[-READERS:]]
     requests = [service.impressions([read]) for read in reads]
-    load = hammer(service.url, requests, service.headers, seconds=RUNS * seconds, connections=connections)
+    load = hammer(service.url, requests, service.headers, seconds=6 * seconds, connections=connections)
     waiting = timed(service.refresh)
     show("single impressions of new readers, acknowledged", load)
     show("  until they count in lists", f"{load.requests / (load.seconds + waiting):,.0f}/s ({waiting:.1f} s more)")
@@ -147,8 +170,8 @@ def hits(service: Service, traffic: Traffic, starts: Sequence[int], cases: int) 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("measure", type=click.Choice(["speed", "hits"]))
-@click.argument("name", type=click.Choice(list(SERVICES)))
-@click.argument("url")
+@click.option("--scarec", metavar="URL")
+@click.option("--gorse", metavar="URL")
 @click.argument("key")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--start", type=parse_duration, default="34h", help="How far into the log the history begins.")
@@ -156,13 +179,13 @@ def hits(service: Service, traffic: Traffic, starts: Sequence[int], cases: int) 
 @click.option("--stretch", type=parse_duration, default="12h", help="hits: the traffic after it, with the cases.")
 @click.option("--rounds", type=click.IntRange(1), default=12, help="hits: refreshes, evenly spaced over the stretch.")
 @click.option("--cases", type=click.IntRange(1), default=200, help="hits: cases after each refresh.")
-@click.option("--seconds", type=click.IntRange(1), default=4, help="speed: the length of a run of wrk.")
+@click.option("--seconds", type=click.IntRange(1), default=2, help="speed: the length of a turn.")
 @click.option("--connections", type=click.IntRange(1), default=16, help="speed: of wrk.")
 @reading_options
 def main(
     measure: str,
-    name: str,
-    url: str,
+    scarec: str | None,
+    gorse: str | None,
     key: str,
     paths: Sequence[Path],
     start: int,
@@ -174,17 +197,22 @@ def main(
     connections: int,
     reading: ReadingOptions,
 ) -> None:
-    service = SERVICES[name](url, key)
+    if not (services := [kind(url, key) for kind, url in ((ScaRec, scarec), (Gorse, gorse)) if url]):
+        raise click.UsageError("Give --scarec, --gorse or both.")
     with shown_log(paths, reading) as log:
         traffic = Traffic(log, start, history + stretch if measure == "hits" else history)
     if measure == "hits":
-        hits(service, traffic, [traffic.index_at(history + stretch * i // rounds) for i in range(rounds)], cases)
+        for service in announced(services):
+            hits(service, traffic, [traffic.index_at(history + stretch * i // rounds) for i in range(rounds)], cases)
         return
-    bulk(service, traffic)
-    service.train()
-    lists(service, traffic, seconds, connections)
-    freshness(service, traffic)
-    singles(service, traffic, seconds, connections)
+    for service in announced(services):
+        bulk(service, traffic)
+        service.train()
+    settle()
+    lists(services, traffic, seconds, connections)
+    for service in announced(services):
+        freshness(service, traffic)
+        singles(service, traffic, seconds, connections)
 
 
 if __name__ == "__main__":

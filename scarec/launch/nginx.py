@@ -4,7 +4,6 @@ import grp
 import os
 import pwd
 import resource
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from http import HTTPStatus
@@ -78,7 +77,4 @@ def run(settings: Settings) -> NoReturn:
     (folder / "nginx.conf").write_text(configuration)
     program = fetch("nginx") / "sbin" / "nginx"
     os.chdir(folder)
-    # Waking nginx then interrupts no API worker, which would lose its caches. Sandboxes and macOS may not offer that.
-    with suppress(AttributeError, OSError):
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     become(program, "-p", ".", "-c", "nginx.conf", "-e", "stderr")

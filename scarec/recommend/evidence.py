@@ -46,13 +46,14 @@ ADVISERS: dict[str, Callable[[Request, Slots], Scores | float]] = {
 ADVISER_ROWS = {name: len(features.NAMES) + row for row, name in enumerate(ADVISERS)}
 
 
-class _Ballots(View):
-    """Scratch space, so that a request need not clear an array as long as the live set."""
+class _Scratch(View):
+    """Arrays as long as the live set, which requests leave clean so that none need clear them."""
 
-    votes = np.zeros(0)
+    votes, numbers = np.zeros(0), np.zeros(0, np.uint16)
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
         self.votes = grown(self.votes, snapshot.live.capacity)
+        self.numbers = grown(self.numbers, snapshot.live.capacity)
 
 
 class _Scene:
@@ -62,7 +63,7 @@ class _Scene:
         signals = snapshot.signals
         self.counters, self.facts, self.origin = hold(signals.counters), signals.live.facts, signals.origin
         self.hot, self.chance = snapshot.cached("popularity", lambda: candidates.popularity(signals.counters))
-        self.votes, self.lineup = snapshot.view(_Ballots).votes, candidates.new_lineup(self.hot)
+        self.scratch, self.lineup = snapshot.view(_Scratch), candidates.new_lineup(self.hot)
         self.segments = lru_cache(1024)(partial(_segments, signals.segments.numbers, context_names))
 
 
@@ -81,7 +82,7 @@ class Evidence:
         scene, left, segments = self._moment(request)
         reader = request.current, request.read, segments
         start = candidates.line_up(
-            scene.counters, scene.facts, left, scene.hot, scene.chance, *reader, scene.votes, scene.lineup
+            scene.counters, scene.facts, left, scene.hot, scene.chance, *reader, scene.scratch.votes, scene.lineup
         )
         voted = Proposal(scene.lineup[start:], max(VOTED, request.query.limit + NEWEST))
         return [voted, Proposal(_RECENT.order(request), NEWEST)]
@@ -90,7 +91,9 @@ class Evidence:
         """Features as [feature, candidate], and the situation."""
         scene, left, segments = self._moment(request)
         reader = request.current, request.reader.history, request.read, segments
-        described = features.describe(scene.counters, scene.facts, left, request.now, slots, *reader, len(ADVISERS))
+        described = features.describe(
+            scene.counters, scene.facts, left, request.now, slots, scene.scratch.numbers, *reader, len(ADVISERS)
+        )
         for name in self.advisers:
             described[0][ADVISER_ROWS[name]] = 4 * np.clip(ADVISERS[name](request, slots), 0, 2)
         return described

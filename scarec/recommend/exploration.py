@@ -26,7 +26,10 @@ class Exploration:
         if request.query.limit < 3 or self.random.random() >= self.share:
             return None
         unproven = request.snapshot.cached(self, lambda: self._unproven(request))
-        return Proposal(np.roll(unproven, self.random.randrange(len(unproven))), 1) if len(unproven) else None
+        if not len(unproven):
+            return None
+        start = self.random.randrange(len(unproven))
+        return Proposal(np.concatenate((unproven[start:], unproven[:start])), 1)
 
     def _unproven(self, request: Request) -> Slots:
         signals = request.snapshot.signals

@@ -5,7 +5,7 @@ from typing import Any
 
 from xxhash import xxh3_128_digest
 
-from scarec.records import ArticleChange, Document, Engagement, Impression
+from scarec.records import ArticleChange, Document, Engagement, Impression, ServedList
 from scarec.signals.history import READ, REMEMBERED_READS, REMEMBERED_SIGHTINGS, article_keys, pack_read
 from scarec.signals.reads import LOOKBACK
 from scarec.storage.entries import Merge
@@ -29,7 +29,7 @@ class Effects:
         if isinstance(events[0], Impression):
             self._mark_reads(events)
             return
-        for event in events:
+        for event in () if isinstance(events[0], ServedList) else events:
             if isinstance(event, Engagement):
                 retry_id = xxh3_128_digest(event.id.encode(), seed=1) if event.id else b""
                 self._mark(event.user, retry_id, article_keys(event.seen).tobytes())

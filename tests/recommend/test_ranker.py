@@ -7,9 +7,11 @@ import pytest
 
 from scarec.models.fitted import unpack_texts
 from scarec.models.network import Network, layers
+from scarec.recommend.evidence import Evidence
 from scarec.recommend.facade import Facade
+from scarec.recommend.gate import Gate
 from scarec.recommend.query import Query
-from scarec.recommend.request import Reader
+from scarec.recommend.request import Reader, Request
 from scarec.records import Impression
 from scarec.signals.features import NAMES
 from scarec.signals.reads import VISIT
@@ -51,6 +53,25 @@ def test_it_serves_with_whatever_is_known_of_the_reader(data, model, known):
     assert answer.strategy == "ranker"
     assert len(answer.articles) == 10 and all(answer.reasons)
     assert 0 < answer.scores[-1] < answer.scores[0] < sum(answer.scores) <= 1
+
+
+def test_an_articles_features_owe_nothing_to_other_candidates_or_earlier_requests(data):
+    recording, random = Recording.of(data), np.random.default_rng(0)
+    replay, end = Replay(recording), len(recording.reads)
+    replay.advance_to(Moment(end - 1, after=True))
+    snapshot, followed = replay.snapshot, 0
+    for moment in (Moment(i, after=True) for i in range(end - 20, end)):
+        request = Request.of(recording.query(moment), recording.reader(moment), snapshot, NOON)
+        evidence = Evidence(tuple(request.query.context))
+        slots = Gate(request).admit(evidence.propose(request), 0)
+        together, _ = evidence.describe(request, slots)
+        few = random.permutation(len(slots))[:5]
+        np.testing.assert_allclose(evidence.describe(request, slots[few])[0], together[:, few], atol=1e-4)
+        in_row, counts, _ = (array[request.current] for array in snapshot.signals.counters.next)
+        follows = np.isin(slots, in_row[counts[:, 2] > 0])
+        assert (together[NAMES.index("next count 3h")] > 0).tolist() == follows.tolist()
+        followed += follows.sum()
+    assert followed > 100
 
 
 def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_article(tmp_path):

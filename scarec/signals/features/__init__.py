@@ -14,7 +14,7 @@ from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, M20, Counters
 from scarec.signals.features import context, popularity, reader, sequence
-from scarec.signals.features.shares import Features
+from scarec.signals.features.shares import Features, Numbers
 from scarec.signals.history import History
 from scarec.signals.prefetch import prefetch
 from scarec.signals.rows import prefetch_places, prefetch_row
@@ -34,27 +34,44 @@ def describe(
     left: Scores,
     now: int,
     slots: Slots,
+    numbers: Numbers,
     current: int,
     history: History,
     read: Slots,
     segments: NDArray[np.int64],
     extra_rows: int,
 ) -> tuple[Features, NDArray[np.float32]]:
-    """The candidates' features, with rows to spare, and the situation. `left` is what is left of a count by now."""
+    """The candidates' features, with rows to spare, and the situation.
+
+    `left` is what is left of a count by now. No slot may come twice. `numbers` is all 0, before and after.
+    """
     counters = held.value
     _prefetch(counters, facts, slots, current, read)
     out, situation = np.zeros((_FEATURES + extra_rows, len(slots)), np.float32), np.zeros(_SITUATION, np.float32)
+    for i, slot in enumerate(slots):
+        numbers[slot] = i + 1
     popularity.describe(counters.reads, facts, left, now, slots, out)
     if current:
-        sequence.describe(counters, facts, left, now, slots, current, out[_SEQUENCE:], situation)
+        sequence.describe(counters, facts, left, now, slots, numbers, current, out[_SEQUENCE:], situation)
     if len(read):
         # The article being read may or may not have been reported yet, and that must make no difference.
         earlier = len(read) - (read[-1] == current)
         reader.describe(
-            counters, facts, left, now, slots, history[:earlier], read[:earlier], out[_READER:], situation[_WHO:]
+            counters,
+            facts,
+            left,
+            now,
+            slots,
+            numbers,
+            history[:earlier],
+            read[:earlier],
+            out[_READER:],
+            situation[_WHO:],
         )
     situation[-1] = counters.reads[0, ANY, M20] * left[M20] / 100
-    context.describe(counters, left, slots, segments, out[_CONTEXT:], situation[_WHERE:])
+    context.describe(counters, left, slots, numbers, segments, out[_CONTEXT:], situation[_WHERE:])
+    for slot in slots:
+        numbers[slot] = 0
     _squash(out.reshape(-1))
     _squash(situation)
     return out, situation

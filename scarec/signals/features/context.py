@@ -7,7 +7,7 @@ from scarec.kernel import kernel
 from scarec.signals import counters as c
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H12, ONWARD, Counters
-from scarec.signals.features.shares import Features, look_up
+from scarec.signals.features.shares import Features, Numbers, look_up
 
 CONTEXT_NAMES = 6  # that get features of their own
 
@@ -24,6 +24,7 @@ def describe(
     counters: Counters,
     left: Scores,
     slots: Slots,
+    numbers: Numbers,
     segments: NDArray[np.int64],
     out: Features,
     situation: NDArray[np.float32],
@@ -42,7 +43,7 @@ def describe(
         if not 0 < rows.totals[segment, 3] < 0.9 * reads[0, ANY, H12]:  # nearly everybody has no taste of their own
             out[2 + 2 * name : 4 + 2 * name] = 4
             continue
-        look_up(rows, segment, slots, counts)
+        look_up(rows, segment, numbers, counts)
         for column in range(4):
             total, one = np.float32(rows.totals[segment, column]), np.float32(min(1 / left[c.SEGMENT[column]], 1e30))
             for i in range(len(slots)):

@@ -9,7 +9,7 @@ from scarec.kernel import kernel, wide
 from scarec.signals import counters as c
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H1, H3, H12, ONWARD, Counters
-from scarec.signals.features.shares import Features, add_share, look_up
+from scarec.signals.features.shares import Features, Numbers, add_share, look_up
 from scarec.signals.history import History
 from scarec.signals.reads import VISIT
 from scarec.times import DAY, HOUR, SECOND
@@ -33,6 +33,7 @@ def describe(
     left: Scores,
     now: int,
     slots: Slots,
+    numbers: Numbers,
     history: History,
     read: Slots,
     out: Features,
@@ -47,7 +48,7 @@ def describe(
 
     counts = np.empty((3, len(slots)), np.float32)
     if visit < n and read[-1]:
-        look_up(follows, wide(read[-1]), slots, counts)
+        look_up(follows, wide(read[-1]), numbers, counts)
         add_share(counts, 2, follows.totals[read[-1], 2], left[H3], 1.0, out, 0)
     usual = np.empty(len(slots), np.float32)
     for i, slot in enumerate(slots):
@@ -56,7 +57,7 @@ def describe(
     for j in range(first, n):
         total = nearby.totals[read[j], 1]
         if total > 0:
-            look_up(nearby, wide(read[j]), slots, counts)
+            look_up(nearby, wide(read[j]), numbers, counts)
             if j >= visit:
                 add_share(counts, 0, nearby.totals[read[j], 0], left[H1], 1 / (n - max(visit, first)), out, 1)
             add_share(counts, 1, total, left[H12], 1 / (n - first), out, 2)

@@ -9,7 +9,7 @@ from scarec.kernel import kernel, wide
 from scarec.signals import counters as c
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H3, H12, LEFT, M20, ONWARD, Counters
-from scarec.signals.features.shares import Features, add_share, look_up
+from scarec.signals.features.shares import Features, Numbers, add_share, look_up
 from scarec.signals.rows import place_of
 from scarec.times import DAY, HOUR
 
@@ -27,21 +27,22 @@ def describe(
     left: Scores,
     now: int,
     slots: Slots,
+    numbers: Numbers,
     current: int,
     out: Features,
     situation: NDArray[np.float32],
 ) -> None:
     reads, _, follows, nearby, _, after_category, categories = counters
     counts, category = np.empty((3, len(slots)), np.float32), wide(facts[current]["category"])
-    look_up(follows, current, slots, counts)
+    look_up(follows, current, numbers, counts)
     for column in range(3):
         add_share(counts, column, follows.totals[current, column], left[c.NEXT[column]], 1.0, out, column)
     for i in range(len(slots)):
         out[3, i] = 4 * counts[2, i] * left[H3]
-    look_up(nearby, current, slots, counts)
+    look_up(nearby, current, numbers, counts)
     for column in range(2):
         add_share(counts, column, nearby.totals[current, column], left[c.NEARBY[column]], 1.0, out, 5 + column)
-    look_up(after_category, category, slots, counts)
+    look_up(after_category, category, numbers, counts)
     for column in range(2):
         add_share(
             counts, column, after_category.totals[category, column], left[c.CATEGORY[column]], 1.0, out, 8 + column

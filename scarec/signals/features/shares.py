@@ -6,20 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.signals.arrays import Slots
-from scarec.signals.rows import Rows, place_of
+from scarec.signals.rows import Rows
 
 Features: TypeAlias = NDArray[np.float32]  # [feature, candidate]
+Numbers: TypeAlias = NDArray[np.uint16]  # for each slot: which candidate it is, from 1, or 0
 
 
 @kernel
-def look_up(rows: Rows, row: int, slots: Slots, counts: Features) -> None:
-    """A row's counts for the candidates, as [column, candidate]."""
+def look_up(rows: Rows, row: int, numbers: Numbers, counts: Features) -> None:
+    """A row's counts for the candidates, as [column, candidate]. One pass over the row beats a search for each."""
     in_row, stored, _ = rows
-    for i, slot in enumerate(slots):
-        place = place_of(in_row, row, slot)
-        for column in range(stored.shape[2]):
-            counts[column, i] = stored[row, max(place, 0), column] * (place >= 0)
+    places = np.full(counts.shape[1] + 1, -1, np.int32)
+    for place in range(in_row.shape[1]):
+        places[numbers[np.uint32(in_row[row, place])]] = place
+    for column in range(stored.shape[2]):
+        for i in range(counts.shape[1]):
+            counts[column, i] = stored[row, max(places[i + 1], 0), column] * np.float32(places[i + 1] >= 0)
 
 
 @kernel

@@ -71,10 +71,17 @@ def load(service, files):
     service.sync()
 
 
+def has_executors(spark_worker):
+    """The script that starts a worker can leave it a dead child."""
+    with suppress(psutil.NoSuchProcess):
+        return any(child.status() != psutil.STATUS_ZOMBIE for child in spark_worker.children())
+    return True
+
+
 def train(service, model, spark_workers):
     """Returns the ended job with its wall seconds, CPU seconds and peak MB, counting all that it starts."""
     parents, cpu, peak = [*service.child("worker").children(), *spark_workers], {}, 0
-    eventually(lambda: not any(parent.children() for parent in spark_workers))  # the last job's executors
+    eventually(lambda: not any(map(has_executors, spark_workers)))  # the last job's
     eventually(lambda: psutil.cpu_percent(1) < 10, 300)  # a service that has just started is still loading
     started, job = time.monotonic(), service.http.post(f"/v1/models/{model}/train").json()
     while job["status"] in ("queued", "running"):

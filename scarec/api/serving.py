@@ -12,7 +12,6 @@ from scarec.api.overload import Overload
 from scarec.recommend.facade import Answer, Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
-from scarec.recommend.weights import compile_kernels
 from scarec.records import ServedList
 from scarec.settings import from_environment
 from scarec.storage.log import Log, LogFull
@@ -29,7 +28,6 @@ class Serving:
         self._overload = from_environment(Overload, "overload")
         self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
         self.flush_at = 0.0  # monotonic
-        compile_kernels()
 
     def recommend(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[str, Answer]:
         """The list's id, and the list."""

@@ -61,7 +61,7 @@ class _Scene:
 
     def __init__(self, snapshot: Snapshot, context_names: tuple[str, ...]) -> None:
         signals = snapshot.signals
-        self.counters, self.facts, self.origin = hold(signals.counters), signals.live.facts, signals.origin
+        self.counters, self.facts = hold(signals.counters), signals.live.facts
         self.hot, self.chance = snapshot.cached("popularity", lambda: candidates.popularity(signals.counters))
         self.scratch, self.lineup = snapshot.view(_Scratch), candidates.new_lineup(self.hot)
         self.segments = lru_cache(1024)(partial(_segments, signals.segments.numbers, context_names))
@@ -103,6 +103,6 @@ class Evidence:
         if "moment" not in request.notes:
             snapshot, names = request.snapshot, self.context_names
             scene = snapshot.cached((_Scene, names), lambda: _Scene(snapshot, names))
-            left = _fading(max(request.now - scene.origin, 0) // SECOND * SECOND)
+            left = _fading(max(request.now - snapshot.signals.origin, 0) // SECOND * SECOND)
             request.notes["moment"] = scene, left, scene.segments(*map(request.query.context.get, names))
         return request.notes["moment"]  # type: ignore[no-any-return]

@@ -1,7 +1,7 @@
 """Runs the kernels once as a process starts, so that no request waits for the compiler."""
 
+from scarec.recommend import gate, weights
 from scarec.recommend.facade import Facade
-from scarec.recommend.gate import compile_kernels
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
@@ -25,7 +25,8 @@ def sample_snapshot() -> Snapshot:
 
 def warm_up(facade: Facade) -> None:
     snapshot, reader = sample_snapshot(), Reader(unpack_history(pack_read(_READS[-1])))
-    compile_kernels()
+    gate.compile_kernels()
+    weights.compile_kernels()
     for name in facade.registry.names:
         facade.registry.get(name).warm_up()
         facade.recommend(Query(strategy=name, article="c"), reader, snapshot, 40 * DAY + HOUR)

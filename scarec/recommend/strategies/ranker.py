@@ -21,7 +21,7 @@ MODEL = "ranker"
 
 REASONS = (
     "Often read after {article}",
-    "More from %s, which you often read",
+    "More from {category}, which you often read",
     "Read by people who read what you read",
     "Popular with readers like you",
     "Just in",
@@ -30,7 +30,7 @@ REASONS = (
 )
 _BY_CATEGORY = 1
 _ON_A_PAGE, _ELSEWHERE = (
-    [reason.format(article=article) for reason in REASONS] for article in ("this article", "your last article")
+    [reason.replace("{article}", article) for reason in REASONS] for article in ("this article", "your last article")
 )
 _STEPS, _FOLLOWS, _ONWARD, _TASTE, _AFFINITY, _CONTEXT, _AGE, _SHARE = map(
     NAMES.index,
@@ -69,7 +69,9 @@ class Ranker(Strategy):
         scored, features = request.notes[MODEL]
         wording, articles = _ON_A_PAGE if request.query.article else _ELSEWHERE, request.snapshot.live.articles
         return [
-            wording[reason] if reason != _BY_CATEGORY else wording[reason] % getattr(articles[slots[i]], "category", "")
+            wording[reason]
+            if reason != _BY_CATEGORY
+            else wording[reason].format(category=getattr(articles[slots[i]], "category", ""))
             for i, reason in enumerate(_reasons(features, scored, slots))
         ]
 

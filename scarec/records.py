@@ -16,7 +16,7 @@ PUBLISHER_PATTERN = form(
 )
 MAX_CONTEXT_NAMES = 24
 
-Source = Literal["api", "widget", "feed", "import", "orp"]
+Source = Literal["api", "widget", "feed", "import", "orp", "restore"]
 
 if TYPE_CHECKING:  # numbers are accepted on the wire and become their digits as they are decoded
     Id = str
@@ -145,10 +145,15 @@ class ArticleChange(Struct, array_like=True):
     def hides(self) -> bool:
         return self.takedown or self.update.recommendable is False
 
+    @property
+    def is_verdict(self) -> bool:
+        """Whether it is a takedown or a restore. No other change alters `withdrawn`."""
+        return self.takedown or self.source == "restore"
+
     def applied_to(self, article: Article | None) -> Article:
         article = article or Article(self.update.id, first_seen=self.at or 0)
-        if self.takedown:
-            return structs.replace(article, withdrawn=True)
+        if self.is_verdict:
+            return structs.replace(article, withdrawn=self.takedown)
         given = {name: value for name, value in structs.asdict(self.update).items() if value is not UNSET}
         del given["publisher"]
         for name in ("published_at", "updated_at", "expires_at"):
@@ -161,8 +166,6 @@ class ArticleChange(Struct, array_like=True):
                 return article
         if given.get("entities"):
             given["entities"] = tuple(Entity(e) if isinstance(e, str) else e for e in given["entities"])
-        if given.get("recommendable") and self.source == "api":  # feeds and platforms resend the flag by rote
-            given["withdrawn"] = False
         blank = Article(article.id)
         return structs.replace(article, **{n: getattr(blank, n) if v is None else v for n, v in given.items()})
 

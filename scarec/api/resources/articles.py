@@ -43,7 +43,6 @@ class Articles(Resource):
         """Add or change articles
 
         The given fields are merged into the article, and null clears one. An update with an older `updated_at` loses.
-        `recommendable: true` undoes a takedown.
         """
         return write(self.services, call, ((update.publisher, ArticleChange(update)) for update in records))
 
@@ -70,3 +69,8 @@ class OneArticle(Resource):
         It is in no list from the next request on, even if it is sent again, or has not been sent yet.
         """
         write(self.services, call, [(None, ArticleChange(ArticleUpdate(id), takedown=True))])
+
+    @operation(status=204)
+    def on_post(self, call: Call, id: str) -> None:
+        """Undo a takedown"""
+        write(self.services, call, [(None, ArticleChange(ArticleUpdate(id.removesuffix("/restore")), "restore"))])

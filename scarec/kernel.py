@@ -1,8 +1,8 @@
 """Compiles the loops that run for every impression or request."""
 
+import ast
 import hashlib
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,16 +20,39 @@ _PACKAGE = Path(__file__).parent
 wide = cast(Callable[[Any], int], np.int64)
 
 
+def _imported_names(source: bytes, package: tuple[str, ...]) -> Iterator[list[str]]:
+    """All that may be a module, of what a module of this package imports."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            for name in (alias.name.split(".") for alias in node.names):
+                yield from (name[: depth + 1] for depth in range(len(name)))  # `import a.b` also gives `a`
+        elif isinstance(node, ast.ImportFrom):
+            origin = list(package[: len(package) + 1 - node.level] if node.level else ())
+            origin += node.module.split(".") if node.module else ()
+            yield origin
+            yield from ([*origin, alias.name] for alias in node.names)
+
+
+@cache
+def _read(module: Path) -> tuple[bytes, list[Path]]:
+    """A module's digest, and the files that it imports from ScaRec and from its own package."""
+    source = module.read_bytes()
+    root = next(folder for folder in module.parents if not (folder / "__init__.py").is_file())
+    package = module.parent.relative_to(root).parts
+    roots = {_PACKAGE.name: _PACKAGE.parent} | dict.fromkeys(package[:1], root)
+    paths = [roots[name[0]].joinpath(*name) for name in _imported_names(source, package) if name and name[0] in roots]
+    files = (file for path in paths for file in (path.with_suffix(".py"), path / "__init__.py"))
+    return hashlib.sha256(source).digest(), list(filter(Path.is_file, files))
+
+
 @cache
 def _digest(module: Path) -> str:
     """Of a module and of those that it imports, whose kernels and constants are compiled into its own."""
-    source = module.read_text("utf-8")
-    digest = hashlib.sha256(source.encode())
-    for package, names in re.findall(r"^from scarec\.([\w.]+) import (.*)", source, re.MULTILINE):
-        path = _PACKAGE.joinpath(*package.split("."))
-        for imported in (path.with_suffix(".py"), *(path / f"{name}.py" for name in re.findall(r"\w+", names))):
-            if imported.is_file():
-                digest.update(_digest(imported).encode())
+    digest, reached = hashlib.sha256(), [module]
+    for file in reached:
+        own, imported = _read(file)
+        digest.update(own)
+        reached += (other for other in imported if other not in reached)
     return digest.hexdigest()[:24]
 
 
@@ -38,7 +61,7 @@ class CacheBySource(UserProvidedCacheLocator):  # type: ignore[misc]
 
     def __init__(self, function: Any, file: str) -> None:
         super().__init__(function, file)
-        self._cache_path = str(user_cache_path("scarec") / "kernels" / _digest(Path(file)))
+        self._cache_path = str(user_cache_path("scarec") / "kernels" / _digest(Path(file).absolute()))
 
 
 numba.config.CACHE_DIR = str(user_cache_path("scarec") / "kernels")

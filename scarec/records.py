@@ -1,7 +1,7 @@
 """The records that every layer shares. Times are epoch milliseconds unless a field says otherwise."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeVar
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
@@ -15,18 +15,21 @@ PUBLISHER_PATTERN = form(
     "up to 64 letters, digits, dots, hyphens or underscores, starting with a letter or digit",
 )
 MAX_CONTEXT_NAMES = 24
+MAX_ID, MAX_LABEL = 512, 256  # characters
+
+T = TypeVar("T")
 
 Source = Literal["api", "widget", "feed", "import", "orp", "restore"]
 
-if TYPE_CHECKING:  # numbers are accepted on the wire and become their digits as they are decoded
+if TYPE_CHECKING:  # numbers are accepted on the wire, and each type passes them through `spelt` as it is decoded
     Id = str
     OptionalId = str
     Label = str
     Publisher = str
 else:
-    Id = Annotated[str, Meta(min_length=1, max_length=512)] | int
-    OptionalId = Annotated[str, Meta(max_length=512)] | int  # empty means none
-    Label = Annotated[str, Meta(max_length=256)] | int
+    Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID)] | int
+    OptionalId = Annotated[str, Meta(max_length=MAX_ID)] | int  # empty means none
+    Label = Annotated[str, Meta(max_length=MAX_LABEL)] | int
     Publisher = Annotated[str, Meta(pattern=PUBLISHER_PATTERN)] | Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 Time = int | float | Annotated[str, Meta(max_length=64, description="RFC 3339, or epoch seconds or milliseconds")]
@@ -40,6 +43,18 @@ class FieldError(ValueError):
 
     def __init__(self, field: str, problem: object) -> None:
         super().__init__(f"{problem} - at `$.{field}`")
+
+
+def spelt(field: str, value: T, longest: int = MAX_ID) -> T:
+    """A whole number as its digits, which have the same limit as a text. Any other value stays as it is.
+
+    msgspec cannot bound a number beyond 64 bits, and digits over the limit would not decode again once stored.
+    """
+    if type(value) is not int:
+        return value
+    if len(digits := str(value)) > longest:
+        raise FieldError(field, f"Expected at most {longest} characters")
+    return digits  # type: ignore[return-value]
 
 
 # `check_context_names` holds the pattern. Matching it name by name would take five times as long as the decoding.
@@ -93,11 +108,14 @@ class ArticleUpdate(Struct, omit_defaults=True, forbid_unknown_fields=True):
     recommendable: bool | UnsetType = UNSET
 
     def __post_init__(self) -> None:
-        for name in ("id", "publisher", "category", "channel", "domain"):
-            if isinstance(value := getattr(self, name), int):
-                setattr(self, name, str(value))
-        if self.tags:
-            self.tags = tuple(map(str, self.tags))
+        self.id = spelt("id", self.id)
+        if not 0 < len(self.id) <= MAX_ID:  # an update that is made in code, as for a path, has met no decoder
+            raise FieldError("id", f"Expected 1 to {MAX_ID} characters")
+        for name in ("publisher", "category", "channel", "domain"):
+            if type(value := getattr(self, name)) is int:
+                setattr(self, name, spelt(name, value, MAX_LABEL))
+        if self.tags and int in map(type, self.tags):
+            self.tags = tuple(spelt("tags", tag, MAX_LABEL) for tag in self.tags)
         for name in ("published_at", "updated_at", "expires_at"):
             if (value := getattr(self, name)) not in (None, UNSET):
                 checked_time(name, value)

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, json
 from scarec.recommend.query import MAX_LIMIT
 from scarec.records import (
     MAX_CONTEXT_NAMES,
+    MAX_LABEL,
     Complaint,
     Context,
     ContextName,
@@ -21,6 +22,7 @@ from scarec.records import (
     Time,
     check_context_names,
     checked_time,
+    spelt,
 )
 
 ListId = Annotated[str, Meta(max_length=1024, description="The id of a served list.")]
@@ -32,10 +34,15 @@ def as_text(value: float) -> str:
     return json.encode(value).decode()
 
 
-def context_of(given: GivenContext) -> Context:
+def checked_context(given: GivenContext) -> Context:
+    check_context_names(given)
     for value in given.values():
         if not value or type(value) is not str:
-            return {name: v if isinstance(v, str) else as_text(v) for name, v in given.items() if v not in (None, "")}
+            return {
+                name: text if isinstance(text := spelt("context", v, MAX_LABEL), str) else as_text(text)
+                for name, v in given.items()
+                if v is not None and v != ""
+            }
     return given  # type: ignore[return-value]
 
 
@@ -54,10 +61,6 @@ class _Happening(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
         return self.at  # type: ignore[return-value]
 
 
-def _text(id: str | None) -> str | None:
-    return None if id is None or id == "" else str(id)
-
-
 class NewImpression(_Happening):
     article: Id
     user: OptionalId | None = None
@@ -70,14 +73,17 @@ class NewImpression(_Happening):
 
     def __post_init__(self) -> None:
         _Happening.__post_init__(self)
-        check_context_names(self.context or ())
+        self.article, self.user = spelt("article", self.article), spelt("user", self.user)
+        self.id, self.previous = spelt("id", self.id), spelt("previous", self.previous)
+        if self.context:
+            self.context = checked_context(self.context)  # type: ignore[assignment]
 
     def event(self, source: Source = "api") -> Impression:
-        user, at = _text(self.user), self.time
-        context, id = context_of(self.context) if self.context else {}, _text(self.id)
-        clicked_in, previous = self.recommendation or None, None if user else _text(self.previous)
+        user, id, clicked_in = self.user or None, self.id or None, self.recommendation or None
+        context: Context = self.context or {}  # type: ignore[assignment]
+        previous = None if user else self.previous or None
         return Impression(
-            str(self.article), user, at, context, id, clicked_in, self.slot, self.rating, source, previous
+            self.article, user, self.time, context, id, clicked_in, self.slot, self.rating, source, previous
         )
 
 
@@ -92,12 +98,14 @@ class NewEngagement(_Happening):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.article, self.user = spelt("article", self.article), spelt("user", self.user)
+        self.id, self.seen = spelt("id", self.id), tuple(spelt("seen", id) for id in self.seen)
         if self.article is None and not self.recommendation and not self.seen:
             raise FieldError("article", "Expected the article that was read, or the recommendation that was seen")
 
     def event(self) -> Engagement:
-        who = _text(self.article), _text(self.user), self.time, _text(self.id)
-        return Engagement(*who, self.seconds, self.scroll, self.recommendation or None, tuple(map(str, self.seen)))
+        who = self.article, self.user or None, self.time, self.id or None
+        return Engagement(*who, self.seconds, self.scroll, self.recommendation or None, self.seen)
 
 
 class NewComplaint(_Happening):
@@ -105,5 +113,9 @@ class NewComplaint(_Happening):
     message: Annotated[str, Meta(max_length=4000)] | None = None
     recommendation: ListId | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.code = spelt("code", self.code, MAX_LABEL)
+
     def event(self) -> Complaint:
-        return Complaint(self.time, _text(self.code), self.message, self.recommendation)
+        return Complaint(self.time, self.code or None, self.message, self.recommendation)

@@ -147,6 +147,7 @@ def _each_distinct(column: pa.Array, convert: Callable[[str], float]) -> Times:
 
 def _from_epoch(numbers: Times) -> Times:
     """Seconds to nanoseconds, told apart by size. Between those sizes lie day counts and dates such as 202701311200."""
+    numbers = numbers.clip(0, 1e20)  # beyond any time, and safe to calculate with
     times = np.where((numbers >= 1e8) & (numbers < 1e10), numbers * SECOND, np.nan)
     for per_millisecond in (1, 1e3, 1e6):
         milliseconds = numbers // per_millisecond

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from scarec.recommend.query import MAX_LIMIT, Name, Note
-from scarec.records import FieldError, Id, Label
+from scarec.records import MAX_ID, MAX_LABEL, FieldError, Id, Label, spelt
 from scarec.signals.arrays import Slots
 from scarec.signals.live import LiveArticles
 
@@ -34,7 +34,7 @@ class Decision(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=T
             [name for name in _TARGETS if getattr(self, name) not in (None, "")],
         )
         for name in _TARGETS:
-            setattr(self, name, str(getattr(self, name)) if name in targets else None)
+            setattr(self, name, spelt(name, getattr(self, name), MAX_ID if name == "article" else MAX_LABEL) or None)
         if len(targets) > 1 or not set(targets) <= set(allowed) or not (targets or self.action == "cap"):
             problem = f"Expected a {self.action} to name one {' or '.join(allowed)}, and nothing else"
             raise FieldError((targets or allowed)[-1 if targets else 0], problem)

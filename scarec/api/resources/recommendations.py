@@ -6,11 +6,11 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from scarec.api.documents import optional_time
-from scarec.api.inputs import GivenContext, context_of
+from scarec.api.inputs import GivenContext, checked_context
 from scarec.api.operation import Call, Resource, operation
 from scarec.recommend.facade import Answer
 from scarec.recommend.query import UNSTATED, Aggregate, Query, Text
-from scarec.records import Article, Id, OptionalId, Publisher, check_context_names
+from scarec.records import Article, Context, Id, OptionalId, Publisher, spelt
 from scarec.storage.catalogue import Catalogue
 
 MAX_RANKED = 1000
@@ -82,11 +82,14 @@ class RankRequest(Struct, forbid_unknown_fields=True):
     context: GivenContext = {}
 
     def __post_init__(self) -> None:
-        check_context_names(self.context)
+        self.articles = [spelt("articles", id) for id in self.articles]
+        self.user, self.article = spelt("user", self.user) or None, spelt("article", self.article) or None
+        self.publisher = spelt("publisher", self.publisher)
+        self.context = checked_context(self.context)  # type: ignore[assignment]
 
     def query(self) -> Query:
-        user, article = (None if id in (None, "") else str(id) for id in (self.user, self.article))
-        return Query(user, article, strategy=self.strategy, aggregate=self.aggregate, context=context_of(self.context))
+        context: Context = self.context  # type: ignore[assignment]
+        return Query(self.user, self.article, strategy=self.strategy, aggregate=self.aggregate, context=context)
 
 
 class Rank(Resource):
@@ -98,8 +101,8 @@ class Rank(Resource):
 
         Only withdrawn, embargoed, expired and not `recommendable` articles drop out. Unknown ones go last.
         """
-        publisher = call.publisher if body.publisher is None else call.key.publisher_for(str(body.publisher))
-        query, ids = body.query(), list(dict.fromkeys(map(str, body.articles)))
+        publisher = call.publisher if body.publisher is None else call.key.publisher_for(body.publisher)
+        query, ids = body.query(), list(dict.fromkeys(body.articles))
         replica, reader = self.services.replicas.fetch(publisher, query.user)
         with replica.lock:
             snapshot, now = replica.snapshot, replica.now()

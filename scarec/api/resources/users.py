@@ -8,7 +8,7 @@ from scarec.api.resources.jobs import JobsResource
 from scarec.api.writing import Accepted, write
 from scarec.jobs.erasure import queue_erasure
 from scarec.jobs.queue import Job
-from scarec.records import FieldError, Id, Publisher
+from scarec.records import FieldError, Id, Publisher, spelt
 from scarec.storage.entries import Merge
 from scarec.storage.reader_export import ReaderExport, ReaderExporter, TooManyRows
 from scarec.times import parse_time
@@ -33,8 +33,8 @@ class NewMerge(Struct, forbid_unknown_fields=True):
     publisher: Publisher | None = None
 
     def __post_init__(self) -> None:
-        self.user, self.into = str(self.user), str(self.into)
-        self.publisher = None if self.publisher is None else str(self.publisher)
+        self.user, self.into = spelt("user", self.user), spelt("into", self.into)
+        self.publisher = spelt("publisher", self.publisher)
         if self.user == self.into:
             raise FieldError("into", "Expected another reader than `user`")
 

@@ -78,7 +78,7 @@ def test_a_click_counts_once_and_only_in_a_list_that_held_its_article(report):
             {"recommendation": "l2", "article": "x", "seconds": 30.0},
         ],
     ).items
-    assert (total.served, total.seen, total.clicks, total.rate, total.seen_rate) == (4, 2, 2, 0.5, 1.0)
+    assert (total.served, total.seen, total.clicks, total.rate, total.seen_rate) == (4, 2, 2, 0.25, 0.5)
 
 
 @pytest.mark.parametrize("by", [("placement",), ("position",), ("variant", "strategy"), ("placement", "position")])
@@ -126,6 +126,15 @@ def test_a_better_variant_is_found(report):
     control, better = found.items
     assert (control.readers, control.served, better.verdict, found.warnings) == (1000, 3000, "better", [])
     assert control.rate_low < 0.1 < control.rate_high and 0 < better.lift_low < 0.5 < better.lift_high
+
+
+def test_clicking_every_card_gives_no_rate_above_one(report):
+    lists = [served(f"l{n}", user=f"u{n}", variant="e/a") for n in range(20)]
+    clicks = [click(f"l{n}", article) for n in range(19) for article in "xyz"]
+    (total,) = report(click_through, ClickThrough(DAY, HOUR), lists=lists, impressions=clicks).items
+    assert (total.clicks, total.rate, total.seen_rate) == (57, 0.95, 1)
+    variant = report(results, Results(EXPERIMENT)).items[0]
+    assert (variant.clicks, variant.rate, variant.rate_high) == (57, 0.95, 1)
 
 
 def test_a_split_that_is_off_gives_a_warning_and_no_verdict(report):

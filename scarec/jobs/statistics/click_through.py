@@ -2,6 +2,7 @@
 
 A click counts once, at the time of its list, and only if its article was in that list. A list with a click was seen.
 A position was seen if its article was reported as seen, or the list was with no article named.
+A rate is the share of lists with a click, so a list whose every card is clicked weighs no more than any other.
 """
 
 from msgspec import structs
@@ -43,10 +44,11 @@ _CLICK_THROUGH = """
         FROM (SELECT * REPLACE ("at" - ("at" - $since) % $step AS "at") FROM outcomes)
         WHERE $placement IS NULL OR placement = $placement GROUP BY ALL
     ), spread AS (
-        SELECT *, unnest(if($positions, generate_series(1, length), [NULL])) AS position FROM shapes
+        SELECT *, if(position IS NULL, len(positions), list_contains(positions, position)::INT) AS clicks
+        FROM (SELECT *, unnest(if($positions, generate_series(1, length), [NULL])) AS position FROM shapes)
     )
     SELECT {groups} sum(lists), sum(lists * if(position IS NULL, seen, list_contains(seen_positions, position))::INT),
-        sum(lists * if(position IS NULL, len(positions), list_contains(positions, position)::INT))
+        sum(lists * clicks), sum(lists * least(clicks, 1))
     FROM spread GROUP BY ALL ORDER BY ALL
 """
 
@@ -70,18 +72,18 @@ def click_through(source: Source, question: ClickThrough) -> ClickThroughReport:
         groups="".join(f'"{name}", ' for name in names),
     )
     options = {"placement": question.placement, "positions": "position" in names}
-    counts = {row[:-3]: row[-3:] for row in source.rows(sql, since=steps.start, step=steps.step, **options)}
+    counts = {row[:-4]: row[-4:] for row in source.rows(sql, since=steps.start, step=steps.step, **options)}
     if names == ["at"]:
-        counts = {(at,): counts.get((at,), (0, 0, 0)) for at in steps}
+        counts = {(at,): counts.get((at,), (0, 0, 0, 0)) for at in steps}
 
     items = []
-    for group, (served, seen, clicks) in counts.items():
+    for group, (served, seen, clicks, clicked) in counts.items():
         totals = Clicks(
             served=served or 0,
             seen=seen or 0,
             clicks=clicks or 0,
-            rate=clicks / served if served else None,
-            seen_rate=clicks / seen if seen else None,
+            rate=clicked / served if served else None,
+            seen_rate=clicked / seen if seen else None,
         )
         values = {name: format_time(value) if name == "at" else value for name, value in zip(names, group, strict=True)}
         items.append(structs.replace(totals, **values))

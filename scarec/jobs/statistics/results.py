@@ -16,19 +16,21 @@ STAND_IN_ALARM = 0.05
 _SAMPLES = """
     WITH readers AS (
         SELECT variant, hash(user) AS reader, count(*) AS lists, sum(len(positions)) AS clicks, count_if(seen) AS seen,
+            count_if(len(positions) > 0) AS clicked,
             count_if(strategy <> $strategies[list_position($labels, variant)]) AS stand_ins
         FROM outcomes WHERE list_contains($labels, variant) AND user IS NOT NULL GROUP BY variant, reader
     )
-    SELECT variant, sum(seen), sum(stand_ins), count(*), count_if(clicks > 0), sum(lists), sum(clicks),
-        sum(lists * lists), sum(clicks * clicks), sum(lists * clicks)
+    SELECT variant, sum(seen), sum(clicks), sum(stand_ins), count(*), count_if(clicked > 0), sum(lists), sum(clicked),
+        sum(lists * lists), sum(clicked * clicked), sum(lists * clicked)
     FROM readers GROUP BY variant
 """
 
 
 class _Arm(NamedTuple):
     seen: int = 0
+    clicks: int = 0
     stand_ins: int = 0  # lists that another strategy served
-    sample: Sample = Sample()
+    sample: Sample = Sample()  # with one click at most for each list
 
 
 def results(source: Source, question: Results) -> ResultsReport:
@@ -37,7 +39,7 @@ def results(source: Source, question: Results) -> ResultsReport:
     until = experiment.stopped_at and experiment.stopped_at + MINUTE
     join_outcomes(source, ["user", "variant", "strategy"], experiment.started_at, until)
     rows = source.rows(_SAMPLES, labels=labels, strategies=[variant.strategy for variant in experiment.variants])
-    found = {label: _Arm(seen, stand_ins, Sample(*sums)) for label, seen, stand_ins, *sums in rows}
+    found = {label: _Arm(seen, clicks, stand_ins, Sample(*sums)) for label, seen, clicks, stand_ins, *sums in rows}
     arms = [found.get(label, _Arm()) for label in labels]
     p = split_p([arm.sample.readers for arm in arms], experiment.shares)
     trusted = p is None or p >= SPLIT_ALARM
@@ -56,10 +58,10 @@ def _outcome(experiment: Experiment, arms: list[_Arm], number: int, trusted: boo
         readers=sample.readers,
         served=sample.lists,
         seen=arms[number].seen,
-        clicks=sample.clicks,
+        clicks=arms[number].clicks,
         rate=sample.rate,
         rate_low=rate.low if rate else None,
-        rate_high=rate.high if rate else None,
+        rate_high=min(rate.high, 1.0) if rate else None,
         lift=sample.rate / control.rate - 1 if number and control.rate and sample.rate is not None else None,
         lift_low=lift.low if lift else None,
         lift_high=lift.high if lift else None,

@@ -5,11 +5,13 @@
   if (!script || !window.customElements || !document.adoptedStyleSheets || customElements.get("scarec-list")) return;
 
   const STORED = "scarec.visitor";
+  const LOGIN = "login"; // stored in place of an id, so that a login's consent leaves something to withdraw
   const IDLE = 30000; // reading time stops this long after the last sign of life
   const { key, article, user, signature, consent } = script.dataset;
-  const options = { article, user, signature, consent: consent === "true" };
+  const options = { article, user, signature, consent: false };
   const lists = new Set();
   let visitor, page, release;
+  let stored; // whether this page's consent has been in storage
   let turn = Promise.resolve(); // lists are asked for in turn, so that each call knows what the last one showed
 
   const STYLE = new CSSStyleSheet();
@@ -65,8 +67,8 @@ a:hover b{text-decoration:underline}
   }
 
   async function post(path, body) {
-    const { consent, user, signature } = options;
-    const reader = consent && { visitor, ...(user && { user, signature }) };
+    const { user, signature } = options;
+    const reader = consents() && { visitor, ...(user && { user, signature }) };
     const response = await fetch(new URL(`v1/widget/${path}?key=${encodeURIComponent(key)}`, script.src), {
       method: "POST",
       body: JSON.stringify({ ...page.address, context: context(), ...reader, ...body }),
@@ -90,21 +92,42 @@ a:hover b{text-decoration:underline}
     }
   }
 
-  function forget() {
-    visitor = undefined;
-    storage("removeItem");
+  // Storage is what all tabs share: once it is empty, consent was withdrawn in another, or while Back kept this page.
+  function consents() {
+    const value = options.consent && storage("getItem");
+    if ((stored ||= !!value)) {
+      options.consent = !!value;
+      visitor = /^[0-9a-f]{32}$/.test(value) ? value : undefined;
+    }
+    return options.consent;
+  }
+
+  function signal(given) {
+    if (!given) storage("removeItem");
+    if (!given || stored) visitor = undefined;
+    options.consent = given;
+    // Back may load a page from the cache, whose markup tells of a consent that has since been withdrawn.
+    const inMarkup = !window.scarec?.reader || document.readyState === "loading";
+    stored = given && inMarkup && performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+    consents();
+    release();
+  }
+
+  function store(id) {
+    visitor = id;
+    storage("setItem", id || LOGIN);
+    consents();
   }
 
   function identify() {
-    if (!options.consent) return;
-    visitor ||= storage("getItem")?.match(/^[0-9a-f]{32}$/)?.[0];
-    if (!options.user) {
+    if (!consents()) return;
+    const known = visitor;
+    if (!known) {
       const bytes = crypto.getRandomValues(new Uint8Array(16));
-      visitor ||= Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-      storage("setItem", visitor);
-    } else if (visitor) {
+      store(options.user ? undefined : Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""));
+    } else if (options.user) {
       // The history now belongs to the login, and not to whoever uses this browser next.
-      report({ type: "login" }).then((merged) => merged && forget());
+      report({ type: "login" }).then((merged) => merged && consents() && visitor === known && store());
     }
   }
 
@@ -263,13 +286,10 @@ a:hover b{text-decoration:underline}
 
   function push(change) {
     const moves = "url" in change || "article" in change;
+    const { consent, ...rest } = change;
+    if ("consent" in change) signal(consent === true); // the string "false" is no consent
     if (moves) leave();
-    Object.assign(options, moves && { url: undefined, article: undefined }, change);
-    options.consent = options.consent === true; // the string "false" is no consent
-    if ("consent" in change) {
-      if (!options.consent) forget();
-      release();
-    }
+    Object.assign(options, moves && { url: undefined, article: undefined }, rest);
     if (page) moves ? open() : identify();
   }
 
@@ -278,9 +298,9 @@ a:hover b{text-decoration:underline}
     release = resolve;
     consent === "pending" ? setTimeout(resolve, 2000) : resolve();
   });
-  if (consent === "false") forget();
+  if (consent === "true" || consent === "false") signal(consent === "true");
   if (Array.isArray(window.scarec)) window.scarec.forEach(push);
-  const reader = () => (options.consent && (options.user || (visitor && `visitor:${visitor}`))) || null;
+  const reader = () => (consents() && (options.user || (visitor && `visitor:${visitor}`))) || null;
   window.scarec = { push, reader };
 
   for (const event of ["pointermove", "keydown", "scroll"]) addEventListener(event, tally, { passive: true });

@@ -19,7 +19,7 @@ MAX_ID, MAX_LABEL = 512, 256  # characters
 
 T = TypeVar("T")
 
-Source = Literal["api", "widget", "feed", "import", "orp", "restore"]
+Source = Literal["api", "widget", "widget-unlinked", "widget-uncounted", "feed", "import", "orp", "restore"]
 
 if TYPE_CHECKING:  # numbers are accepted on the wire, and each type passes them through `spelt` as it is decoded
     Id = str

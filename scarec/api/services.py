@@ -7,6 +7,7 @@ from functools import cached_property
 from threading import Thread
 
 from scarec.api.keys import Keyring
+from scarec.api.late_articles import LateArticles
 from scarec.api.list_ids import ListIds
 from scarec.api.meter import Meter
 from scarec.api.serving import Serving
@@ -34,6 +35,7 @@ class Services:
         self.keyring = Keyring(settings.admin(), self.replicas)
         self.list_ids = ListIds(settings.signing_secret())
         self.meter = Meter(self.client)
+        self.late_articles = LateArticles(self.log, self.replicas, self.meter)
         self.facade = Facade()
         self.serving = Serving(self.facade, self.replicas, self.log, self.list_ids, self.meter)
 
@@ -55,6 +57,7 @@ class Services:
         while True:
             for _ in range(round(1 / REFRESH_EVERY)):
                 _attempt(self.replicas.refresh)
+                _attempt(self.late_articles.release)
                 time.sleep(REFRESH_EVERY)
             if self.serving.flush_at <= time.monotonic():
                 self.flush()

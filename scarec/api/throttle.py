@@ -22,10 +22,17 @@ class RecentCounts:
 
     def add(self, thing: str, now: int, window: int, times: int = 1) -> int:
         """How often `thing` has been added in its current window, this time included."""
+        cell, mark, count = self._find(thing, now, window)
+        count = min(count + times, _MAX_COUNT)
+        self._cells[cell] = mark << _COUNT_BITS | count
+        return count
+
+    def count(self, thing: str, now: int, window: int) -> int:
+        return self._find(thing, now, window)[2]
+
+    def _find(self, thing: str, now: int, window: int) -> tuple[int, int, int]:
         digest = xxh3_128_intdigest(thing.encode(), self._seed)
         cell, phase = (digest >> 64) % len(self._cells), digest % window  # so that windows do not all end together
         mark = (digest + (now + phase) // window) % (1 << 64 - _COUNT_BITS)
         held = self._cells[cell]
-        count = min((held & _MAX_COUNT) + times, _MAX_COUNT) if held >> _COUNT_BITS == mark else times
-        self._cells[cell] = mark << _COUNT_BITS | count
-        return count
+        return cell, mark, held & _MAX_COUNT if held >> _COUNT_BITS == mark else 0

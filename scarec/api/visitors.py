@@ -23,7 +23,9 @@ _MAX_HOPS = 10
 class WidgetSettings:
     rate: Positive = 50  # calls a second from one address, for a key that has no rate of its own
     repeat_window: timedelta = timedelta(hours=1)  # within it, a visitor's further reads of an article are dropped
-    reads_per_address: Positive = 10  # ... as are those of one article from one address, beyond so many
+    reads_per_address: Positive = 10  # ... and no more reads of one article from one address are counted
+    hold_for: timedelta = timedelta(minutes=15)  # how long a read waits for its page's article
+    max_held: Positive = 20_000  # such reads, for each publisher
     proxies: str = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"  # whose X-Forwarded-For is true
     context: str = "device,os,browser,referrer,language,region"
 

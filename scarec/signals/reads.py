@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.records import Impression
+from scarec.records import Impression, Source
 from scarec.signals.history import READ, History, Keys, article_keys
 from scarec.times import HOUR, MINUTE
 
@@ -17,6 +17,15 @@ NEARBY = 10  # reads this close together in a history are linked ...
 NEARBY_TIME = 72 * HOUR  # ... if they are also this close in time
 VISIT = 30 * MINUTE  # a longer pause ends a visit
 REFERRED_AFTER = MINUTE  # taken as the time between two reads where only the second is reported, with `previous`
+
+# So many reads in so short a time are no person's: the id stands for a crowd or a bot, and its reads are not linked.
+# A step cannot be repeated within LOOKBACK reads, so no id teaches the same one twice within SPREE_TIME.
+BURST, BURST_TIME = 10, MINUTE
+SPREE, SPREE_TIME = LOOKBACK, 6 * HOUR
+
+# What a read may teach. Whoever knows that many come from one address marks them by their source.
+NOTHING, POPULARITY, SEQUENCES = range(3)
+TEACHES: dict[Source, int] = {"widget-uncounted": NOTHING, "widget-unlinked": POPULARITY}  # any other: SEQUENCES
 
 # `gap` is negative if the other read has the later time, which happens when events arrive out of order.
 LINK = np.dtype([("article", "<i8"), ("gap", "<i4"), ("adjacent", "?")])
@@ -41,6 +50,7 @@ class Reads(Struct, tag=True):
         at: NDArray[np.int64],
         context: NDArray[np.int32],
         contexts: list[Segments],
+        teaches: NDArray[np.uint8],
         histories: History,
         start: Indices,
         stop: Indices,
@@ -48,7 +58,7 @@ class Reads(Struct, tag=True):
         """Before read i, its reader's history was `histories[start[i] : stop[i]]`."""
         counted, first_link = np.empty(len(at), np.bool_), np.zeros(len(at) + 1, np.int64)
         links = np.empty(int(np.minimum(stop - start, NEARBY + 2).sum()), LINK)
-        _link(article, at, histories, start, stop, counted, first_link, links)
+        _link(article, at, teaches, histories, start, stop, counted, first_link, links)
         return cls(article, at, counted, context, first_link, links[: first_link[-1]], contexts)
 
     @classmethod
@@ -62,10 +72,16 @@ class Reads(Struct, tag=True):
             np.array([read.at for read in impressions], np.int64),
             np.array(context, np.int32),
             [tuple(map("=".join, pairs)) for pairs in distinct],
+            np.array([TEACHES.get(read.source, SEQUENCES) for read in impressions], np.uint8),
             np.frombuffer(histories, READ),
             bounds[:-1],
             bounds[1:],
         )
+
+    @property
+    def is_linked(self) -> NDArray[np.bool_]:
+        """Which reads teach a sequence."""
+        return np.diff(self.first_link) > 0
 
     def __len__(self) -> int:
         return len(self.at)
@@ -80,6 +96,7 @@ class Reads(Struct, tag=True):
 def _link(
     article: Keys,
     at: NDArray[np.int64],
+    teaches: NDArray[np.uint8],
     histories: History,
     start: Indices,
     stop: Indices,
@@ -91,15 +108,19 @@ def _link(
     for i in range(len(at)):
         oldest = max(start[i], stop[i] - LOOKBACK)
         before = after = -1
-        counted[i] = True
+        burst = spree = 0
+        counted[i] = teaches[i] != NOTHING
         for j in range(oldest, stop[i]):
             then = histories[j]["at"]
             counted[i] &= histories[j]["article"] != article[i]
+            burst += abs(at[i] - then) < BURST_TIME
+            spree += abs(at[i] - then) < SPREE_TIME
             if then <= at[i] and (before < 0 or then >= histories[before]["at"]):
                 before = j
             elif then > at[i] and (after < 0 or then < histories[after]["at"]):
                 after = j
-        for j in range(oldest, stop[i] if counted[i] else oldest):
+        is_linked = counted[i] and teaches[i] == SEQUENCES and burst < BURST and spree < SPREE
+        for j in range(oldest, stop[i] if is_linked else oldest):
             gap = at[i] - histories[j]["at"]
             adjacent = (j in (before, after)) and abs(gap) < VISIT
             if adjacent or (j >= stop[i] - NEARBY and abs(gap) < NEARBY_TIME):

@@ -15,7 +15,7 @@ from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ArticleChange
 from scarec.signals.history import READ, REMEMBERED_READS, History, article_keys
-from scarec.signals.reads import REFERRED_AFTER, VISIT, Indices, Reads
+from scarec.signals.reads import REFERRED_AFTER, SEQUENCES, TEACHES, VISIT, Indices, Reads
 from scarec.times import parse_time
 from scarec.training.training_set import TrainingSet
 
@@ -43,11 +43,13 @@ class Recording:
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
+        marked = " ".join(f"WHEN '{source}' THEN {teaches}" for source, teaches in TEACHES.items())
         with data.sql() as db:
-            table = db.sql("""
+            table = db.sql(f"""
                 SELECT article, "user", "at", coalesce(to_json(context)::TEXT, '[]') AS context,
                     coalesce(rating, 'nan')::FLOAT AS rating, recommendation IS NOT NULL AS clicked,
-                    CASE WHEN "user" IS NULL THEN previous END AS previous
+                    CASE WHEN "user" IS NULL THEN previous END AS previous,
+                    (CASE source {marked} ELSE {SEQUENCES} END)::UTINYINT AS teaches
                 FROM impressions ORDER BY "at", "position", "index"
             """).to_arrow_table()
         ids, numbers = _numbered(pa.chunked_array(table["article"].chunks + table["previous"].chunks))
@@ -74,15 +76,17 @@ class Recording:
         histories.flags.writeable = False
 
         segments = [tuple(msgspec.json.decode(text)) for text in contexts.to_pylist()]
-        reads = Reads.linked(keys, at, context, segments, histories, first, stop)
+        teaches = table["teaches"].to_numpy().copy()
+        reads = Reads.linked(keys, at, context, segments, teaches, histories, first, stop)
         return cls(reads, ids.to_pylist(), article, previous, user, histories, start, place, _changes(data))
 
     @cached_property
     def following(self) -> Indices:
-        """For each read, its reader's next one within the visit, unless that is a reload; or -1."""
+        """For each read, its reader's next one within the visit, if that teaches a sequence; or -1."""
         order, at = self.place.argsort(), self.reads.at
         before, after = order[:-1], order[1:]
-        onward = (self.start[after] < self.place[after]) & (at[after] - at[before] < VISIT) & self.reads.counted[after]
+        same_visit = (self.start[after] < self.place[after]) & (at[after] - at[before] < VISIT)
+        onward = same_visit & self.reads.is_linked[after]
         following = np.full(len(at), -1)
         following[before[onward]] = after[onward]
         return following
@@ -100,7 +104,7 @@ class Recording:
         """
         onward, referred = (
             np.flatnonzero(self.following >= 0),
-            np.flatnonzero((self.previous >= 0) & self.reads.counted),
+            np.flatnonzero((self.previous >= 0) & self.reads.is_linked),
         )
         tasks = np.sort(np.concatenate((2 * onward + 1, 2 * referred))), 2 * self.arrivals
         read_next, for_you = (codes[codes >= 2 * first] for codes in tasks)

@@ -1,9 +1,8 @@
 """The calls that a public key can make."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, TypeGuard
 
 import falcon
 from msgspec import Meta, Struct, structs
@@ -11,11 +10,12 @@ from msgspec import Meta, Struct, structs
 from scarec.api.inputs import as_text
 from scarec.api.keys import Key
 from scarec.api.operation import NO_KEY, Call, Resource, operation
+from scarec.api.page_names import catalogue_id, live_article, names_of, page_name
 from scarec.api.problems import Fault, Problem
 from scarec.api.resources.recommendations import Recommendation
 from scarec.api.services import Services
-from scarec.api.throttle import RecentCounts
-from scarec.api.visitors import Address, WidgetSettings, address_of, allows_origin, is_crawler, is_signed, login_secret
+from scarec.api.visitors import WidgetSettings, address_of, allows_origin, is_crawler, is_signed, login_secret
+from scarec.api.widget_guards import Guards, Visit
 from scarec.api.widget_inputs import (
     MAX_CONTEXT_VALUE,
     ClickEvent,
@@ -28,39 +28,27 @@ from scarec.api.widget_inputs import (
     WantedLists,
 )
 from scarec.recommend.query import UNSTATED, Query
-from scarec.records import Engagement, Impression
+from scarec.records import Article, Engagement, Impression, Source
 from scarec.settings import from_environment
-from scarec.signals.links import Links, is_web_link, link_id
-from scarec.signals.snapshot import Snapshot
+from scarec.signals.links import is_web_link
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.entries import Merge
+from scarec.storage.held_reads import HeldReads
+from scarec.storage.replica import Replica
 from scarec.storage.replicas import RedisAway
-from scarec.times import SECOND, millis, wall_clock
 
 MAX_BODY = 2**16
-MAX_REPORTS = 30  # in a window: of a list being seen, of a visitor staying on a page, or of a user logging in
-CROWD = 10  # more readers than this with dropped reads at one private address are no single person's trial
-
-_recent = cache(RecentCounts)
 
 
 class KeyQuery(Struct):
     key: Annotated[str, Meta(max_length=256, description="A public key.")]
 
 
-class Visit(NamedTuple):
-    publisher: str
-    address: Address
-    user_agent: str
-    user: str | None
-    signed: bool
-    context: dict[str, str]
-
-
 class _WidgetResource(Resource):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        self.settings, self.recent = from_environment(WidgetSettings, "widget"), _recent()
+        self.settings = from_environment(WidgetSettings, "widget")
+        self.guards = Guards(self.settings)
         self.secret = services.settings.signing_secret()
 
     def on_options(self, req: falcon.Request, resp: falcon.Response) -> None:
@@ -73,7 +61,7 @@ class _WidgetResource(Resource):
             self.count(key.publisher, "wrong_origin")
             raise Problem(403, "This key is not for this site. Make one whose `origins` name it")
         address = address_of(environ, self.settings.proxies)
-        if self.recent.add(f"call {key.id} {address.network}", wall_clock(), SECOND) > (key.rate or self.settings.rate):
+        if self.guards.is_too_fast(key.id, address, key.rate):
             self.count(key.publisher, "too_fast")
             raise Problem(429, "Too many calls from this address")
         if page.user and not is_signed(login_secret(self.secret, key.publisher), page.user, page.signature or ""):
@@ -115,12 +103,6 @@ def _open_to_pages(req: falcon.Request, resp: falcon.Response, resource: object,
         raise Problem(413, f"The widget's calls take up to {MAX_BODY:,} bytes")
 
 
-def _live_article(page: Page, snapshot: Snapshot) -> str | None:
-    link = None if page.article or not page.url else link_id(page.url)
-    article = snapshot.view(Links).find(snapshot, link) if link else snapshot.live.get(page.article or "")
-    return article.id if article else None
-
-
 class PageLists(Struct):
     article: Annotated[str | None, Meta(description="The page's article, if it is a live one.")]
     lists: list[Recommendation]
@@ -141,7 +123,8 @@ class WidgetLists(_WidgetResource):
         made, shown = [], list(body.exclude)
         with replica.lock:
             snapshot, now = replica.snapshot, replica.now()
-            article = _live_article(body, snapshot)
+            live = live_article(page_name(body.article, body.url), snapshot)
+            article = live.id if live else None
             common = Query(visit.user, article or body.article, context=visit.context, linked=True)
             for wanted in body.lists:
                 asked = structs.replace(common, **structs.asdict(wanted) | {"limit": wanted.limit or UNSTATED})
@@ -162,7 +145,8 @@ class WidgetEvents(_WidgetResource):
     def on_post(self, call: Call, query: KeyQuery, body: PageEvents) -> None:
         """Report what a reader did on a page
 
-        Repeats, crawlers, unknown articles and lists that this service did not serve are dropped.
+        Repeats, crawlers and lists that this service did not serve are dropped. The read of a page that is no known
+        article is held for a while, and counts if the article comes.
         """
         visit = self.visit(call, query, body)
         if is_crawler(visit.user_agent):
@@ -174,87 +158,95 @@ class WidgetEvents(_WidgetResource):
         for kind in (Impression, Engagement):
             if batch := [event for event in events if isinstance(event, kind)]:
                 self.services.log.append(visit.publisher, batch)
-        if LoginEvent() in body.events and self._times("login", self._who(visit)) <= MAX_REPORTS:
+        if LoginEvent() in body.events and self.guards.is_plausible("login", visit.who):
             assert body.visitor_id and body.user
-            self.services.log.append(visit.publisher, [Merge(body.visitor_id, body.user)])
+            merges = [Merge(body.visitor_id, body.user)]
+            HeldReads(self.services.client, visit.publisher).merge(merges)
+            self.services.log.append(visit.publisher, merges)
 
     def _events(self, visit: Visit, body: PageEvents) -> Iterator[Impression | Engagement]:
-        page = cache(lambda: self._article(visit, body))
+        page = page_name(body.article, body.url)
+        find_article = cache(lambda: self._article(visit, page))
         for event in body.events:
             match event:
                 case SeenEvent() if self._was_served(visit, event.recommendation):
                     yield from self._sighting(visit, event)
                 case ClickEvent() if self._was_served(visit, event.recommendation):
-                    yield from self._click(visit, event, body)
-                case ReadEvent() if page() is None:
-                    self.count(visit.publisher, "unknown_page")
-                case ReadEvent() if read := self._new_read(visit, page() or "", Page(url=event.referrer)):
+                    yield from self._click(visit, event, page)
+                case ReadEvent() if (article := find_article()) is None:
+                    self._hold(visit, page, page_name(url=event.referrer))
+                case ReadEvent() if article and (read := self._read(visit, article, page_name(url=event.referrer))):
                     yield read
-                case EngagementEvent() if event != EngagementEvent() and (article := page()):
-                    if self._times("stay", self._who(visit), article) <= MAX_REPORTS:
-                        yield Engagement(article, visit.user, seconds=event.seconds, scroll=event.scroll)
+                case EngagementEvent() if event != EngagementEvent() and (article := find_article()):
+                    if self.guards.is_plausible("stay", visit.who, article.id):
+                        yield Engagement(article.id, visit.user, seconds=event.seconds, scroll=event.scroll)
 
     def _was_served(self, visit: Visit, id: str) -> bool:
         return self.services.list_ids.read(visit.publisher, id) is not None
 
     def _sighting(self, visit: Visit, event: SeenEvent) -> Iterator[Engagement]:
         """A row that scrolls comes into view card by card."""
-        if self._times("seen", event.recommendation) <= MAX_REPORTS:
-            with self._snapshot(visit) as snapshot:
-                known = list(filter(snapshot.live.get, event.articles))
-            if seen := tuple(id for id in known if self._times("card", event.recommendation, id) == 1):
+        if self.guards.is_plausible("seen", event.recommendation):
+            known = (id for id in event.articles if self._live(visit, page_name(id)))
+            if seen := tuple(id for id in known if self.guards.is_first("card", event.recommendation, id)):
                 yield Engagement(user=visit.user, recommendation=event.recommendation, seen=seen)
 
-    def _click(self, visit: Visit, event: ClickEvent, page: Page) -> Iterator[Impression | Engagement]:
-        is_first = self._times("click", event.recommendation, event.article) == 1
-        if is_first and self._article(visit, Page(article=event.article)):
-            if read := self._new_read(visit, event.article, page):
-                yield structs.replace(read, recommendation=event.recommendation, slot=event.slot)
-            else:  # a click, but no second read
-                yield Engagement(event.article, visit.user, recommendation=event.recommendation)
+    def _click(self, visit: Visit, event: ClickEvent, page: str | None) -> Iterator[Impression | Engagement]:
+        is_first = self.guards.is_first("click", event.recommendation, event.article)
+        if not is_first or not (article := self._article(visit, page_name(event.article))):
+            return
+        read, counts = self._read(visit, article, page), self.guards.allows_click(visit, article.id)
+        if read:
+            yield structs.replace(read, recommendation=event.recommendation, slot=event.slot) if counts else read
+        elif counts:  # a click, but no second read
+            yield Engagement(article.id, visit.user, recommendation=event.recommendation)
 
-    def _article(self, visit: Visit, page: Page) -> str | None:
+    def _read(self, visit: Visit, article: Article, came_from: str | None) -> Impression | None:
+        source = self.guards.judge_read(visit, names_of(article))
+        if source and source != "widget-uncounted":
+            self.count(visit.publisher, "read")
+        elif self.guards.is_crowd(visit):
+            self.count(visit.publisher, "unforwarded")
+        else:
+            self.count(visit.publisher, "same_address" if source else "repeat")
+        if not _is_worth_logging(source, visit):
+            return None
+        before = None if visit.user else self._live(visit, came_from)
+        previous = before.id if before and before.id != article.id else None
+        return Impression(article.id, visit.user, context=visit.context, source=source, previous=previous)
+
+    def _hold(self, visit: Visit, page: str | None, came_from: str | None) -> None:
+        self.count(visit.publisher, "unknown_page")
+        if page is None:
+            return
+        source = self.guards.judge_read(visit, [page])
+        if _is_worth_logging(source, visit) and self.guards.allows_holding(visit):
+            now, previous = self._replica(visit).now(), None if visit.user else came_from
+            read = Impression(page, visit.user, now, visit.context, source=source, previous=previous)
+            self.services.late_articles.hold(visit.publisher, read)
+
+    def _article(self, visit: Visit, page: str | None) -> Article | None:
         """A public key can speak only of articles that the catalogue holds."""
-        with self._snapshot(visit) as snapshot:
-            live = _live_article(page, snapshot)
-        if live or not (id := page.article or link_id(page.url or "")):
+        if (live := self._live(visit, page)) or page is None:
             return live
-        return id if Catalogue(self.services.client, visit.publisher).by_id([id]) else None
+        self.services.replicas.fetch(visit.publisher)  # what was synced shows in every worker's next answer
+        id = catalogue_id(page)
+        return self._live(visit, page) or Catalogue(self.services.client, visit.publisher).by_id([id]).get(id)
 
-    @contextmanager
-    def _snapshot(self, visit: Visit) -> Iterator[Snapshot]:
+    def _live(self, visit: Visit, page: str | None) -> Article | None:
+        replica = self._replica(visit)
+        with replica.lock:
+            return live_article(page, replica.snapshot)
+
+    def _replica(self, visit: Visit) -> Replica:
         replica = self.services.replicas.held(visit.publisher)
         assert replica is not None  # the key was found in it
-        with replica.lock:
-            yield replica.snapshot
+        return replica
 
-    def _new_read(self, visit: Visit, article: str, came_from: Page) -> Impression | None:
-        """Anyone can make up visitors and user agents, so an address has only so many reads of an article."""
-        is_new = self._times("read", self._who(visit), article) == 1
-        if is_new and not visit.signed:
-            from_there = self._times("address", visit.publisher, visit.address.network, article)
-            is_new = from_there <= self.settings.reads_per_address
-        self.count(visit.publisher, "read" if is_new else "unforwarded" if self._is_crowd(visit) else "repeat")
-        if not is_new:
-            return None
-        with self._snapshot(visit) as snapshot:
-            previous = None if visit.user else _live_article(came_from, snapshot)
-        previous = None if previous == article else previous
-        return Impression(article, visit.user, context=visit.context, source="widget", previous=previous)
 
-    def _is_crowd(self, visit: Visit) -> bool:
-        """Whether a dropped read looks like one of many readers' behind a proxy that does not say who they are."""
-        if visit.signed or not visit.address.is_proxy:
-            return False
-        is_another = self._times("dropped", self._who(visit)) == 1
-        crowd, window = f"crowd {visit.publisher} {visit.address.network}", millis(self.settings.repeat_window)
-        return self.recent.add(crowd, wall_clock(), window, is_another) > CROWD
-
-    def _who(self, visit: Visit) -> str:
-        return repr((visit.publisher, visit.user or (visit.address.network, visit.user_agent)))
-
-    def _times(self, *thing: str) -> int:
-        return self.recent.add(repr(thing), wall_clock(), millis(self.settings.repeat_window))
+def _is_worth_logging(source: Source | None, visit: Visit) -> TypeGuard[Source]:
+    """A read that is not counted is kept for its reader's history alone."""
+    return source is not None and (source != "widget-uncounted" or visit.user is not None)
 
 
 class LoginSecret(Struct):

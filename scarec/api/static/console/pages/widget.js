@@ -12,11 +12,13 @@ const KINDS = { public: ["Public", "good"], server: ["Server", "info"], orp: ["O
 const OUTCOMES = {
   read: ["Reads counted"],
   repeat: ["Repeats", "Reloads, and the read that follows a click."],
+  same_address: ["Not counted, as many came from one address", "They still go into their readers' histories."],
   crawler: ["Crawlers"],
-  unknown_page: ["Pages that are no article", "Section fronts, or addresses that the catalogue does not have."],
+  unknown_page: ["Pages that are no article", "Section fronts, or addresses that the catalogue does not have yet."],
+  released: ["Of those, reads whose article came later"],
   wrong_origin: ["From a site that the key does not name", "Make a key for that site, if it is yours."],
   too_fast: ["Over the key's rate"],
-  unforwarded: ["Dropped, as all readers seem to share one address", "Have your proxy send X-Forwarded-For."],
+  unforwarded: ["Not counted, as all readers seem to share one address", "Have your proxy send X-Forwarded-For."],
 };
 
 function outcomesCard(counts) {

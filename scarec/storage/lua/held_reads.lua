@@ -1,0 +1,90 @@
+-- Reads that wait for their page's article. ARGV[1] names the operation.
+-- With no shebang, a Redis that is out of memory refuses to hold a read and still lets one go.
+local reads, index, pages = KEYS[1], KEYS[2], KEYS[3]
+local BY_TIME = 't'
+
+local function by_page(page) return 'p' .. redis.sha1hex(page):sub(1, 16) end
+local function by_user(user) return 'u' .. redis.sha1hex(user):sub(1, 16) end
+
+-- The index is sorted by text: a prefix, then the id, which begins with the time of arrival.
+local function ids(prefix, limit, from, to)
+  local first, last = '[' .. prefix .. (from or ''), '(' .. prefix .. (to or '~')
+  local found = redis.call('ZRANGE', index, first, last, 'BYLEX', 'LIMIT', 0, limit)
+  for i, member in ipairs(found) do
+    found[i] = member:sub(#prefix + 1)
+  end
+  return found
+end
+
+-- A read's page, the reader who sent it, the one whose it is after any merge, and the read. '' is nobody.
+local function get(id)
+  local packed = redis.call('HGET', reads, id)
+  if packed then
+    return cmsgpack.unpack(packed)
+  end
+end
+
+local function put(id, page, sender, owner, read)
+  redis.call('HSET', reads, id, cmsgpack.pack(page, sender, owner, read))
+  redis.call('ZADD', index, 0, BY_TIME .. id, 0, by_page(page) .. id)
+  if sender ~= '' then
+    redis.call('ZADD', index, 0, by_user(sender) .. id, 0, by_user(owner) .. id)
+  end
+  redis.call('HINCRBY', pages, page, 1)
+end
+
+local function drop(id)
+  local page, sender, owner = get(id)
+  redis.call('HDEL', reads, id)
+  redis.call('ZREM', index, BY_TIME .. id, by_page(page) .. id, by_user(sender) .. id, by_user(owner) .. id)
+  if redis.call('HINCRBY', pages, page, -1) == 0 then
+    redis.call('HDEL', pages, page)
+  end
+end
+
+local function drop_all(found)
+  for _, id in ipairs(found) do
+    drop(id)
+  end
+  return #found
+end
+
+local function rows(found)
+  for i, id in ipairs(found) do
+    found[i] = {id, get(id)}
+  end
+  return found
+end
+
+local operation = ARGV[1]
+if operation == 'hold' then
+  put(ARGV[2], ARGV[3], ARGV[4], ARGV[4], ARGV[5])
+  drop_all(ids(BY_TIME, math.max(0, math.min(2, redis.call('HLEN', reads) - ARGV[6]))))
+elseif operation == 'expire' then
+  return drop_all(ids(BY_TIME, ARGV[2], '', ARGV[3])) + drop_all(ids(BY_TIME, ARGV[2], ARGV[4]))
+elseif operation == 'on page' then
+  return rows(ids(by_page(ARGV[2]), ARGV[3]))
+elseif operation == 'of user' then
+  return rows(ids(by_user(ARGV[2]), -1))
+elseif operation == 'settle' then
+  for i = 2, #ARGV, 2 do
+    local _, _, owner = get(ARGV[i])
+    if owner == ARGV[i + 1] then
+      drop(ARGV[i])
+    end
+  end
+elseif operation == 'forget' then
+  for i = 2, #ARGV do
+    drop_all(ids(by_user(ARGV[i]), -1))
+  end
+elseif operation == 'merge' then
+  for i = 2, #ARGV, 2 do
+    for _, id in ipairs(ids(by_user(ARGV[i]), -1)) do
+      local page, sender, owner, read = get(id)
+      if owner == ARGV[i] then
+        drop(id)
+        put(id, page, sender, ARGV[i + 1], read)
+      end
+    end
+  end
+end

@@ -20,9 +20,17 @@ _PACKAGE = Path(__file__).parent
 wide = cast(Callable[[Any], int], np.int64)
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Much quicker than `ast.walk`, which visits every expression."""
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
+
+
 def _imported_names(source: bytes, package: tuple[str, ...]) -> Iterator[list[str]]:
     """All that may be a module, of what a module of this package imports."""
-    for node in ast.walk(ast.parse(source)):
+    for node in _statements(ast.parse(source)):
         if isinstance(node, ast.Import):
             for name in (alias.name.split(".") for alias in node.names):
                 yield from (name[: depth + 1] for depth in range(len(name)))  # `import a.b` also gives `a`

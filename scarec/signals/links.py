@@ -14,21 +14,30 @@ _TRACKING = re.compile(
     r"(utm|at|ns|pk|mtm|mc|wt)[_.].*|(fb|g|ms|d|y|tt|tw)clid|xtor|cmp|cmpid|ito|ocid|ref|rss|igshid|_ga|_gl", re.I
 )
 _WEB = re.compile(r"https?://[^\s/]", re.I)
+_AUTHORITY = re.compile(r"[^/]*/*([^/?#]*)")
+_LONG_LABEL = re.compile(r"[^.:@。．｡]{64}")
 
 
 def is_web_link(url: str | None) -> bool:
-    return url is not None and _WEB.match(url) is not None
+    return url is not None and _WEB.match(url) is not None and not has_impossible_host(url)
+
+
+def has_impossible_host(url: str) -> bool:
+    """Longer than DNS allows, and not ASCII: `urlsplit` and IDNA would take quadratic time to normalise it."""
+    if url.isascii() or not (found := _AUTHORITY.match(url)) or found[1].isascii():
+        return False
+    return len(found[1]) > 253 or _LONG_LABEL.search(found[1]) is not None
 
 
 def link_id(url: str) -> str | None:
     """The same for every spelling of a page's address, and None for what is no web address."""
+    if not is_web_link(url):
+        return None
     try:
         parts = urlsplit(url)
         host = (parts.hostname or "").encode("idna").decode().removeprefix("www.")
         port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
     except ValueError:
-        return None
-    if not is_web_link(url):
         return None
     # Latin-1 keeps escaped bytes apart whatever they encode.
     pairs = parse_qsl(parts.query.encode().decode("latin-1"), keep_blank_values=True, encoding="latin-1")

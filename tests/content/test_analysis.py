@@ -1,10 +1,13 @@
+import sys
+import unicodedata
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scarec.records import Article, Entity
 from scarec.signals.text.analysis import Analyser
-from scarec.signals.text.words import plain, words
+from scarec.signals.text.words import normalised, plain, words
 from tests.content.texts import analysed, prose
 
 REPORT = prose("flood", length=300)
@@ -33,6 +36,21 @@ def test_words_are_found_in_any_script_and_not_in_markup(markup, expected):
 @pytest.mark.parametrize("piece", ["<a ", "<!--", "<script ", "&#", "<script></script ", "ﷺ", "&#" + "1" * 5000])
 def test_a_huge_broken_text_yields_few_terms(piece):
     assert len(analysed(text=piece * (1_000_000 // len(piece))).terms) < 2000
+
+
+def test_no_long_run_of_combining_marks_is_ever_sorted():
+    """Sorting is what takes quadratic time. It would move the last mark here, of the lowest class, to the front."""
+    characters = map(chr, range(sys.maxunicode + 1))
+    marks = [c for c in characters if unicodedata.combining(unicodedata.normalize("NFKD", c)[0]) > 1]
+    for mark in marks:
+        assert plain(f"0{mark * 100}\u0334").index("\u0334") > 60, ascii(mark)
+
+
+@settings(derandomize=True)
+@given(st.text(max_size=29) | st.text("ae\u0301\u0323\u1100\u1161ｶﾞﬁ ", max_size=29), st.sampled_from(["NFC", "NFKC"]))
+def test_any_other_text_is_normalised_as_unicode_says(piece, form):
+    text = f"{piece} " * 5
+    assert normalised(form, text) == unicodedata.normalize(form, text)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)

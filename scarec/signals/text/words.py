@@ -3,6 +3,8 @@
 import html
 import re
 import unicodedata
+from itertools import pairwise
+from typing import Literal
 
 import regex
 
@@ -21,12 +23,22 @@ _MAYBE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 _RUN = regex.compile(rf"(?V1)([{_UNSPACED}&&[\p{{L}}\p{{M}}]]+)")
 _CHARACTER = regex.compile(r"\X")
+# No language stacks more marks. The two half-width sound marks are letters that decompose into marks.
+_PILE = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
+
+
+def normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """In linear time. Python sorts a run of combining marks in quadratic time, so a long one is taken in pieces."""
+    if text.isascii():
+        return text
+    cuts = [0, *(pile.end() for pile in _PILE.finditer(text)), len(text)]
+    return "".join(unicodedata.normalize(form, text[start:stop]) for start, stop in pairwise(cuts))
 
 
 def plain(markup: str | None) -> str:
     text = html.unescape(_MARKUP.sub(" ", markup or "").strip()[: 10 * MAX_CHARACTERS])
     text = " ".join(text.split())[:MAX_CHARACTERS]
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))[:MAX_CHARACTERS]
+    return normalised("NFKC", _INVISIBLE.sub("", text))[:MAX_CHARACTERS]
 
 
 def words(text: str) -> list[str]:

@@ -96,6 +96,11 @@ def retire(counters: Counters, slots: Slots, retired: Mask) -> None:
         rows.forget(table, retired)
 
 
+def forget_categories(counters: Counters, numbers: list[int]) -> None:
+    rows.clear_rows(counters.after_category, numbers)
+    counters.categories[numbers] = counters.categories[:, numbers] = 0
+
+
 def _tables(counters: Counters) -> list[tuple[Rows, tuple[int, ...]]]:
     tables = counters.next, counters.nearby, counters.segment, counters.after_category
     return list(zip(tables, (NEXT, NEARBY, SEGMENT, CATEGORY), strict=True))

@@ -16,7 +16,7 @@ from scarec.times import DAY
 
 LATELY = 7 * DAY  # the longest popularity window
 ALWAYS_LIVE = 2000  # a quiet site keeps its newest articles, however old they are
-MAX_CATEGORIES = 512  # further ones can be filtered by, but teach the ranker nothing
+MAX_CATEGORIES = 512  # among the live articles. Further ones can be filtered by, but teach the ranker nothing.
 NEVER = 2**62
 
 FACTS = np.dtype(
@@ -148,6 +148,15 @@ class LiveArticles(Struct, dict=True):
         self.facts["revision"][slots] = self.revision
         self._reindex()
 
+    def free_categories(self) -> list[int]:
+        """Frees the numbers that no live article has, and gives them to the categories that had to go without."""
+        unused = [name for name in self.categories if ("category", name) not in self._labelled]
+        freed = [self.categories.pop(name) for name in unused]
+        for slot in np.flatnonzero(self.facts["category"] == 0).tolist() if freed else ():
+            if article := self.articles[slot]:
+                self.facts["category"][slot] = self._category_number(article.category)
+        return freed
+
     def _replace(self, slot: int, article: Article | None) -> None:
         for label in set(_labels(self.articles[slot])):
             self._labelled[label].remove(slot)
@@ -168,8 +177,8 @@ class LiveArticles(Struct, dict=True):
         return slot
 
     def _category_number(self, name: str | None) -> int:
-        if name and len(self.categories) < MAX_CATEGORIES - 1:
-            self.categories.setdefault(name, len(self.categories) + 1)
+        if name and name not in self.categories and len(self.categories) < MAX_CATEGORIES - 1:
+            self.categories[name] = min(set(range(1, len(self.categories) + 2)).difference(self.categories.values()))
         return self.categories.get(name or "", 0)
 
 

@@ -102,6 +102,7 @@ class Signals(Struct):
             self.sweeps += 1
             self.live.retire(stale)
             counters.retire(self.counters, stale, retired)
+        counters.forget_categories(self.counters, self.live.free_categories())
         rows.clear_rows(self.counters.segment, freed_segments)
         self.windows.forget(self.origin, self.segments, retired, freed_segments)
 

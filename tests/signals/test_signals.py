@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from scarec.records import Article, HourlyCounts, Impression
 from scarec.signals.counters import ANY, H1
-from scarec.signals.live import ALWAYS_LIVE
+from scarec.signals.live import ALWAYS_LIVE, MAX_CATEGORIES
 from scarec.signals.packing import pack, unpack
 from scarec.signals.segments import MAX_VALUES
 from scarec.signals.snapshot import Snapshot
@@ -43,7 +43,7 @@ def learned(site):
 def test_signals_depend_neither_on_batch_cuts_nor_on_checkpoints(log, cuts, max_live):
     whole, cut = Site(max_live=max_live), Site(max_live=max_live)
     for site in (whole, cut):
-        site.publish(*"abcdefgh", category="news")
+        site.put(*(Article(id, category=id.upper(), published_at=NOON - 30 * MINUTE) for id in "abcdefgh"))
     whole.fold(log)
     for start, stop in pairwise([0, *sorted(c for c in cuts if c < len(log)), len(log)]):
         cut.fold(log[start:stop])
@@ -100,6 +100,25 @@ def test_a_freed_slot_passes_no_counts_on():
     site.read(*(f"new {n}" for n in range(20)), ago=MINUTE)
     assert site.snapshot.live.get("b") is None
     assert max(site.scores(strategy="popular").values()) == 1
+
+
+def test_a_category_with_no_live_article_gives_up_its_number_and_passes_no_counts_on():
+    site, old = Site(), [str(n) for n in range(MAX_CATEGORIES - 1)]
+    site.put(*(Article(id, category=id) for id in old))
+    site.read(*old, ago=2 * HOUR)
+    site.publish("waiting", category="Waiting")
+    site.publish(*old[2:], category=old[0])
+    live = site.snapshot.live
+    assert live.facts["category"][live.slot("waiting")] == 0
+
+    site.read("waiting")  # in a new hour
+    site.publish("later", category="Later")
+    kept, _, *given = (live.facts["category"][live.slot(id)] for id in (*old[:2], "waiting", "later"))
+    counters = site.snapshot.signals.counters
+    assert len({0, *live.categories.values()}) == 5 and given == [live.categories["Waiting"], live.categories["Later"]]
+    assert counters.categories[kept].any() and counters.after_category.totals[kept].any()
+    assert not (counters.categories[given].any() or counters.categories[:, given].any())
+    assert not any(array[given].any() for array in counters.after_category)
 
 
 def test_context_values_are_bounded_and_known_ones_keep_counting():

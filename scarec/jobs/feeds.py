@@ -31,9 +31,9 @@ BATCH = 200  # articles to a log entry
 def poll(log: Log, replica: Replica, id: str, feed: Feed, settings: FeedSettings) -> None:
     """What is remembered of a feed changes only once its articles are in the log, so a failure loses none."""
     polls, changes = Polls(log.client, replica.publisher), []
-    before = polls.get(id)
+    before, memory = polls.get(id), msgspec.json.decode(polls.memory(id) or b"{}", type=Memory)
     try:
-        found = harvest(feed, msgspec.json.decode(polls.memory(id) or b"{}", type=Memory), settings)
+        found = harvest(feed, memory, settings)
         if found and found.changed:
             replica.catch_up(None)
             changes = [ArticleChange(update, "feed") for update in found.updates(replica.snapshot)]
@@ -44,11 +44,11 @@ def poll(log: Log, replica: Replica, id: str, feed: Feed, settings: FeedSettings
         return
     now = wall_clock()
     if found is None:
-        polls.record(id, structs.replace(before, status="ok", error=None, polled_at=now))
+        polls.record(id, structs.replace(before, status="ok", error=memory.warning, polled_at=now))
         return
     listing, changed_at = found.listing, now if changes else before.changed_at
     counts = len(found.memory.digests), listing.entries.count(None)
-    outcome = Poll("ok", None, listing.format, listing.title, now, changed_at, *counts)
+    outcome = Poll("ok", found.memory.warning, listing.format, listing.title, now, changed_at, *counts)
     polls.record(id, outcome, msgspec.json.encode(found.memory))
 
 

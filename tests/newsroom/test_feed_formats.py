@@ -1,5 +1,8 @@
 from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -43,6 +46,7 @@ def test_markup_becomes_words_and_what_a_feed_does_not_say_stays_unset():
     [
         "<title>T</title><link>javascript:alert(1)</link>",
         "<title>T</title><link>http://[broken</link>",
+        "<title>T</title><link>https://a" + "\u0301\u0316" * 1000 + ".example/</link>",
         "<title>T</title><guid>1001</guid>",
         "<title>T</title><guid>post-1001</guid>",
         "<link>https://news.example/untitled</link>",
@@ -57,10 +61,65 @@ def test_a_sloppy_feed_is_read_all_the_same():
     assert (article.title, article.url) == ("Fish & chips now", "https://news.example/a?x=1&y=2")
 
 
-def test_only_a_time_with_a_zone_can_put_an_article_under_embargo():
-    soon = format_time(wall_clock() // HOUR * HOUR + 3 * HOUR)
-    found = articles(rss(*(item("a", more=f"<pubDate>{time}</pubDate>") for time in (soon, soon[:-1]))))
-    assert [article.published_at for article in found] == [soon, UNSET]
+def dated(date, more=""):
+    data = rss(more, item("a", more=f"<pubDate>{date}</pubDate>"))
+    (entry,) = read_feed(data, "https://news.example/feed").entries
+    return entry.article.published_at, entry.doubt
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%a, %d %b %Y %H:%M:%S %Z",
+        "%d %b %Y %H:%M %Z",
+        "%Y-%m-%d %H:%M:%S %Z",
+        "%Y-%m-%dT%H:%M:%S.000%z",
+        "%a %b %d %H:%M:%S %Z %Y",
+        "%a, %d %b %Y %I:%M:%S %p %Z",
+        "%a, %d %b %Y %H:%M:%S GMT%z (%Z)",
+    ],
+)
+def test_a_future_date_is_an_embargo_in_whatever_zone_it_is_given(spelling):
+    places = "America/New_York America/Chicago America/Denver America/Los_Angeles America/Anchorage America/St_Johns "
+    places += "Europe/London Europe/Lisbon Europe/Berlin Europe/Athens Europe/Moscow Africa/Lagos Africa/Johannesburg "
+    places += "Asia/Karachi Asia/Jakarta Asia/Hong_Kong Asia/Tokyo Australia/Adelaide Australia/Sydney Pacific/Auckland"
+    for place, month in product(places.split(), (1, 7)):
+        moment = datetime(2085, month, 15, 12, 30, tzinfo=UTC)
+        date = moment.astimezone(ZoneInfo(place)).strftime(spelling)
+        assert dated(date) == (moment.strftime("%Y-%m-%dT%H:%M:%SZ"), None), date
+
+
+@pytest.mark.parametrize("zone", ["MEZ", "cet", "(CET)", "GMT+1", "UTC+01:00", "+01", "+0100 CET"])
+def test_other_spellings_of_a_zone_are_applied(zone):
+    assert dated(f"Tue, 15 Dec 2026 12:00:00 {zone}") == ("2026-12-15T11:00:00Z", None)
+
+
+def test_cst_is_chinas_in_a_chinese_feed():
+    assert dated("Tue, 15 Dec 2026 12:00:00 CST", "<language>zh-cn</language>") == ("2026-12-15T04:00:00Z", None)
+
+
+@pytest.mark.parametrize(
+    ("zone", "ahead", "taken", "doubt"),
+    [
+        ("IST", 7, 6, "ambiguous zone"),
+        ("IST", 4, None, "is no embargo"),  # past in India, and not in Ireland
+        ("IST", -1, -2, "ambiguous zone"),
+        ("XYZT", -1, -1, "unknown zone"),
+        ("XYZT", 4, None, "is no embargo"),
+        ("", 4, None, "is no embargo"),
+        ("", 16, 16, "no zone"),
+        ("", -1, -1, None),
+    ],
+)
+def test_an_unclear_date_is_reported_and_is_an_embargo_if_it_lies_ahead_anywhere(zone, ahead, taken, doubt):
+    hour = wall_clock() // HOUR * HOUR
+    time, said = dated(f"{datetime.fromtimestamp((hour + ahead * HOUR) / 1000, UTC):%a, %d %b %Y %H:%M:%S} {zone}")
+    assert time == (UNSET if taken is None else format_time(hour + taken * HOUR))
+    assert doubt in said if doubt else said is None
+
+
+def test_a_date_that_cannot_be_read_is_reported():
+    assert dated("next Friday") == (UNSET, 'The date "next Friday" cannot be read, and is ignored')
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,14 @@ def test_an_unchanged_feed_is_not_downloaded_again(portal, polled):
     assert (second.status, second.articles, second.changed_at, found) == ("ok", 1, first.changed_at, [])
 
 
+def test_a_doubtful_date_is_reported_until_the_feed_drops_it(portal, polled):
+    portal.pages["/feed"] = 200, {"ETag": '"1"'}, [rss(item("a", more=DATED.replace("GMT", "IST")))]
+    for outcome, _ in (polled(), polled()):
+        assert outcome.status == "ok" and '12:00:00 IST" has an ambiguous zone' in outcome.error
+    portal.pages["/feed"] = rss(item("a", more=DATED))
+    assert polled()[0].error is None
+
+
 def test_an_article_keeps_its_id_when_its_address_changes(portal, polled):
     portal.pages["/feed"] = rss(item("old-slug", more=DATED))
     (before,) = polled()[1]

@@ -34,6 +34,7 @@ class Memory(Struct):
     digest: int = 0  # of the whole feed, for servers that ignore conditions
     digests: set[int] = set()  # of its articles
     ids: dict[str, str] = {}  # by guid and time of publication, which outlast a change of address
+    warning: str | None = None  # stands for as long as the feed does not change
 
 
 class Harvest(NamedTuple):
@@ -63,6 +64,9 @@ def harvest(feed: Feed, before: Memory, settings: FeedSettings) -> Harvest | Non
         listing, after = _follow(feed, listing, settings), Memory()  # an index stays the same while its sitemaps change
     if listing.entries and not any(listing.entries):
         raise FeedError("None of the feed's entries has both a title and a web link")
+    if doubts := [entry.doubt for entry in listing.entries if entry and entry.doubt]:
+        others = f" (entries with such dates: {len(doubts)})" if len(doubts) > 1 else ""
+        after.warning = f"{doubts[0]}{others}. Give dates with an offset, such as +0100"
     return Harvest(listing, *_articles(feed, listing, before, after), after)
 
 
@@ -83,7 +87,7 @@ def _follow(feed: Feed, index: Listing, settings: FeedSettings) -> Listing:
 def _articles(feed: Feed, listing: Listing, before: Memory, after: Memory) -> tuple[list[ArticleUpdate], set[str]]:
     entries = {entry.article.id: entry for entry in reversed(listing.entries) if entry}  # the first mention wins
     articles, changed = [], set()
-    for article, guid in entries.values():
+    for article, guid, _ in entries.values():
         defaults = {name: getattr(feed, name) for name in ("category", "language") if getattr(article, name) is UNSET}
         article = structs.replace(article, **{name: value for name, value in defaults.items() if value})
         if guid and article.published_at:

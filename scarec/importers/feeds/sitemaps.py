@@ -4,7 +4,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
 
-from scarec.importers.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, article_of, time_of
+from scarec.importers.feeds.dates import read_date
+from scarec.importers.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, entry_of
 
 
 def read_sitemap(data: bytes, url: str) -> Listing:
@@ -25,7 +26,7 @@ def read_sitemap(data: bytes, url: str) -> Listing:
 def _listed(index: Element, url: str) -> tuple[str, ...]:
     """A site's index lists years of plain sitemaps too; the news is in those that say so, or else in the newest."""
     listed = [
-        ("news" in link.rpartition("/")[2].lower(), time_of(sitemap.findtext("{*}lastmod")) or "", link)
+        ("news" in link.rpartition("/")[2].lower(), read_date(sitemap.findtext("{*}lastmod")).time or "", link)
         for sitemap in index.iterfind("{*}sitemap")
         if (link := absolute(url, sitemap.findtext("{*}loc")))
     ]
@@ -33,7 +34,7 @@ def _listed(index: Element, url: str) -> tuple[str, ...]:
 
 
 def _entry(page: Element, url: str) -> Entry | None:
-    article = article_of(
+    return entry_of(
         url,
         page.findtext("{*}loc"),
         title=page.findtext("{*}news/{*}title"),
@@ -43,4 +44,3 @@ def _entry(page: Element, url: str) -> Entry | None:
         published=page.findtext("{*}news/{*}publication_date"),
         updated=page.findtext("{*}lastmod"),
     )
-    return Entry(article) if article else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import feedparser
 
-from scarec.importers.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, article_of
+from scarec.importers.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, entry_of
 from scarec.signals.links import is_web_link
 
 
@@ -62,9 +62,10 @@ def _entry(entry: Any, url: str, language: str | None) -> Entry | None:
     bodies = [_Markup(detail) for detail in details]
     tags = [name for tag in entry.get("tags", ()) if (name := tag.get("label") or tag.get("term"))]
     has_link = any(link.get("rel") == "alternate" for link in entry.get("links", ()))
-    article = article_of(
+    return entry_of(
         url,
         entry.get("link") if has_link or is_web_link(entry.get("link")) else None,  # else it is only the guid
+        guid=entry.get("id"),
         title=_Markup(entry.get("title_detail")).text,
         text=max((body.text for body in bodies), key=len),
         image=_image(entry) or next((body.image for body in bodies if body.image), None),
@@ -75,7 +76,6 @@ def _entry(entry: Any, url: str, language: str | None) -> Entry | None:
         published=entry.get("published") or dict.get(entry, "updated"),
         updated=dict.get(entry, "updated"),
     )
-    return Entry(article, entry.get("id")) if article else None
 
 
 def _image(entry: Any) -> str | None:

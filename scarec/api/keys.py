@@ -27,11 +27,12 @@ class Key(Struct, frozen=True, omit_defaults=True):
     origins: tuple[str, ...] = ()  # of a public key: the sites that may use it
     rate: int | None = None  # of a public key: requests a second
     key: str | None = None  # stored for public keys alone, which are no secret
+    publishers: tuple[str, ...] = ()  # of an ORP key, in answers alone: those that it made or was given
 
     def publisher_for(self, asked: str | None) -> str:
         if asked is None or asked == self.publisher:
             return self.publisher
-        if self.kind not in ("admin", "orp"):
+        if self.kind != "admin":
             raise Problem(403, f"This key is limited to the publisher {self.publisher}")
         return asked
 

@@ -1,5 +1,6 @@
 import json
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import httpx
@@ -77,7 +78,8 @@ def test_flag_withdraws_an_item_at_once_and_events_do_not_bring_it_back(platform
 
 def test_ids_that_are_not_item_numbers_give_way_to_those_that_are(platform, events_service):
     others = ["0", "007", "slug"]
-    events_service.post("articles", [{"id": id} for id in [*others, "12"]], platform.publisher)
+    platform.tell("item_update", platform.item("12"))
+    events_service.post("articles", [{"id": id} for id in others], platform.publisher)
     events_service.post("impressions", [{"article": id, "at": NOON} for id in others], platform.publisher)
     events_service.sync()
     assert platform.ask(platform.request(limit=1), strategy="popular") == [12]
@@ -98,6 +100,7 @@ def test_first_contact_is_answered(platform):
 
 
 def test_each_key_reaches_only_what_it_is_for_and_stays_out_of_the_log(platform, events_service):
+    platform.tell("item_update", platform.item())
     urls = {
         platform.url: 200,
         platform.url_for("server", platform.publisher): 200,
@@ -109,6 +112,48 @@ def test_each_key_reaches_only_what_it_is_for_and_stays_out_of_the_log(platform,
         assert {url: platform.post(type, body, url).status_code for url in urls} == urls
     assert platform.post("item_update", platform.item(), publisher="default").status_code == 400
     assert platform.url[-40:] not in events_service.log
+
+
+def test_key_cannot_touch_a_publisher_that_it_did_not_make(platform, events_service):
+    events_service.post("articles", {"id": "11", "title": "The portal's own"}, platform.publisher)
+    messages = {"item_update": platform.item(), "event_notification": platform.event(12)}
+    messages |= {"recommendation_request": platform.request(), "error_notification": {"domainid": platform.publisher}}
+    for type, body in messages.items():
+        refusal = platform.post(type, body)
+        assert refusal.status_code == 403
+        assert f'"publishers": ["{platform.publisher}"]' in refusal.json()["detail"]
+    events_service.sync()
+    assert events_service.recommend(publisher=platform.publisher) == ["11"]
+    assert events_service.get("/v1/articles/11", publisher=platform.publisher)["title"] == "The portal's own"
+
+
+def test_key_is_replaced_by_one_that_is_given_its_publishers(platform, events_service):
+    platform.tell("item_update", platform.item("11"))
+    [old] = events_service.get("/v1/keys", publisher=platform.home)["keys"]
+    assert old["publishers"] == [str(platform.publisher)]
+    assert platform.post("item_update", platform.item("13"), platform.url_for("orp", platform.home)).status_code == 403
+    platform.url = platform.url_for("orp", platform.home, publishers=old["publishers"])
+    events_service.http.delete(f"/v1/keys/{old['id']}").raise_for_status()
+    platform.tell("item_update", platform.item("12"))
+    assert sorted(platform.ask(platform.request(item=0))) == [11, 12]
+
+
+def test_neither_a_request_nor_a_mistyped_gift_makes_a_publisher(platform, events_service):
+    assert platform.ask(platform.request()) == []
+    for kind, name, fix in (("orp", platform.publisher, "no publisher"), ("orp", "a", "numbers"), ("server", 7, "ORP")):
+        refusal = events_service.http.post("/v1/keys", json={"kind": kind, "publishers": [name]})
+        assert refusal.status_code == 422
+        assert fix in refusal.json()["detail"]
+    assert str(platform.publisher) not in [known["id"] for known in events_service.get("/v1/publishers")["items"]]
+
+
+def test_of_two_keys_that_race_for_a_new_publisher_one_gets_it_whole(platform):
+    urls = [platform.url, platform.url_for("orp", platform.home)]
+    with ThreadPoolExecutor(4) as pool:
+        for publisher in range(platform.publisher, platform.publisher + 15):
+            send = partial(platform.post, "item_update", orp_messages.item(publisher=publisher))
+            statuses = [response.status_code for response in pool.map(send, urls * 2)]
+            assert statuses in ([200, 403] * 2, [403, 200] * 2)
 
 
 def test_errors_are_listed_newest_first_and_counted(platform, events_service):

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, structs
 
+from scarec.api.grants import grant, granted
 from scarec.api.keys import DOCUMENT, Key, key_id, new_key
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
-from scarec.api.problems import Problem
-from scarec.records import Document, FieldError, Publisher
+from scarec.api.problems import Fault, Problem
+from scarec.importers.orp.vectors import identifier
+from scarec.records import Document, FieldError, Publisher, spelt
 from scarec.storage.log import Log
 from scarec.times import format_time, wall_clock
 from scarec.wording import form
@@ -26,8 +28,16 @@ class NewKey(Struct, forbid_unknown_fields=True):
     name: Annotated[str, Meta(max_length=200)] = ""
     origins: Annotated[tuple[WebOrigin, ...], Meta(max_length=100)] = ()
     rate: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    publishers: Annotated[
+        tuple[Publisher, ...], Meta(max_length=1000, description="For an ORP key: existing ones that it may use.")
+    ] = ()
 
     def __post_init__(self) -> None:
+        self.publishers = tuple(dict.fromkeys(spelt("publishers", name) for name in self.publishers))
+        if self.publishers and self.kind != "orp":
+            raise FieldError("publishers", "Expected `publishers` for an ORP key, and no other")
+        if any(identifier(name) != name for name in self.publishers):
+            raise FieldError("publishers", "Expected numbers, as an ORP message can name no other publisher")
         if (self.kind == "public") != bool(self.origins):
             raise FieldError("origins", "Expected origins such as https://news.example for a public key, and no other")
 
@@ -50,16 +60,23 @@ class Keys(Resource):
         """Make a key
 
         A server key is limited to its publisher, a public key to that publisher's widget, and an ORP key to /orp.
+        An ORP key may also use the `publishers` given here, and those that its own messages make.
         Only a public key can be looked up again.
         """
+        log = self.services.log
+        if body.publishers and (unknown := sorted({*body.publishers} - {*log.publishers()})):
+            problem = f"There is no publisher {unknown[0]}. Leave it out: the key's first message for it makes it"
+            raise Problem.of(422, Fault(problem, "publishers"))
         publisher = call.publisher if body.publisher is None else str(body.publisher)
         text = new_key(body.kind, publisher)
         key = Key(
             key_id(text), body.kind, publisher, body.name, format_time(wall_clock()), body.origins, body.rate, text
         )
         stored = key if key.kind == "public" else structs.replace(key, key=None)
-        self.services.log.append(publisher, [Document(DOCUMENT, key.id, msgspec.json.encode(stored).decode())])
-        return key
+        for given in body.publishers:  # first, so that a failure leaves no key with half of them
+            grant(log, key, given)
+        log.append(publisher, [Document(DOCUMENT, key.id, msgspec.json.encode(stored).decode())])
+        return structs.replace(key, publishers=body.publishers)
 
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> KeyList:
@@ -67,7 +84,9 @@ class Keys(Resource):
 
         With no `publisher`, those of all publishers.
         """
-        return KeyList(_stored_keys(self.services.log, call))
+        keys = _stored_keys(self.services.log, call)
+        grants = granted(self.services.log) if any(key.kind == "orp" for key in keys) else {}
+        return KeyList([structs.replace(key, publishers=tuple(grants.get(key.id, ()))) for key in keys])
 
 
 class OneKey(Resource):

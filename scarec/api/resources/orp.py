@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
+from scarec.api.grants import require_grant
 from scarec.api.keys import Key
 from scarec.api.operation import NO_KEY, Call, Resource, operation
 from scarec.api.problems import Fault, Problem
@@ -59,7 +60,7 @@ class _Orp(Resource):
             message = read_post(content, path_type)
         except BadMessage as error:
             raise Problem.of(400, Fault.of(error)) from None
-        publisher = sender.publisher_for(message.publisher)
+        publisher = self._publisher(sender, message)
         if not message.question:
             self._write(publisher, message)
             return None
@@ -69,6 +70,13 @@ class _Orp(Resource):
         falling = accumulate(answer.scores, min)  # for a platform that sorts by score
         items = {int(a.id): score for a, score in zip(answer.articles, falling, strict=True) if _is_item(a.id)}
         return OrpAnswer(OrpVectors({"3": list(items)}, {"2": list(items.values())}), answer.degraded)
+
+    def _publisher(self, sender: Key, message: Message) -> str:
+        if sender.kind != "orp" or message.publisher is None or message.publisher == sender.publisher:
+            return sender.publisher_for(message.publisher)
+        writes = bool(message.changes or message.impression or message.complaint)
+        require_grant(self.services.log, self.services.replicas, sender, message.publisher, makes=writes)
+        return message.publisher
 
     def _write(self, publisher: str, message: Message) -> None:
         services, changes = self.services, message.changes

@@ -19,7 +19,11 @@ expect.set_options(timeout=120_000)  # reports run at a low priority, so a busy 
 @pytest.fixture(scope="module")  # Playwright's event loop must be gone before other tests start theirs
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[LOOPBACK_ONLY])
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=[LOOPBACK_ONLY],
+            ignore_default_args=["--disable-back-forward-cache"],  # readers' browsers have it
+        )
 
 
 @pytest.fixture

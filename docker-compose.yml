@@ -89,7 +89,7 @@ services:
   redis:
     image: redis:8
     command: >-
-      redis-server --appendonly yes --appendfsync ${SCAREC_REDIS_APPENDFSYNC:-everysec} --save ""
+      redis-server --appendonly yes --appendfsync ${SCAREC_REDIS_APPENDFSYNC:-always} --save ""
       --maxmemory ${SCAREC_REDIS_MAXMEMORY:-0} --maxmemory-policy noeviction --slowlog-log-slower-than -1
     restart: unless-stopped
     stop_grace_period: 1m

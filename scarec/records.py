@@ -148,6 +148,10 @@ class Article(Struct, frozen=True, omit_defaults=True):
     terms: bytes = b""
     embedding: bytes = b""
     story: int = 0  # near-duplicates share a number other than 0
+    # Of a page that has several ids:
+    from_feed: bool = False
+    same_as: str | None = None  # in a feed's copy: the article that is shown for it
+    copies: tuple[str, ...] = ()  # in that article: the ids of its copies
 
 
 # The events of the log. An `at` of None is stamped with the publisher's clock as the event is logged.

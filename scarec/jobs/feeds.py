@@ -5,7 +5,6 @@ import multiprocessing
 import signal
 import time
 from contextlib import suppress
-from functools import cache
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
@@ -15,30 +14,26 @@ from msgspec import structs
 from scarec.importers.feeds.entries import FeedError
 from scarec.importers.feeds.fetching import web_client
 from scarec.importers.feeds.polling import FeedSettings, Memory, harvest
-from scarec.recommend.warm_up import sample_snapshot
 from scarec.records import ArticleChange
 from scarec.settings import Settings, from_environment
 from scarec.storage.connection import UNAVAILABLE, connect
 from scarec.storage.feeds import Feed, Poll, Polls
 from scarec.storage.log import Log, LogFull
-from scarec.storage.replica import Replica
 from scarec.times import millis, wall_clock
 
 LOOK_EVERY = 1.0  # seconds
 BATCH = 200  # articles to a log entry
 
 
-def poll(log: Log, replica: Replica, id: str, feed: Feed, settings: FeedSettings) -> None:
+def poll(log: Log, publisher: str, id: str, feed: Feed, settings: FeedSettings) -> None:
     """What is remembered of a feed changes only once its articles are in the log, so a failure loses none."""
-    polls, changes = Polls(log.client, replica.publisher), []
+    polls = Polls(log.client, publisher)
     before, memory = polls.get(id), msgspec.json.decode(polls.memory(id) or b"{}", type=Memory)
     try:
         found = harvest(feed, memory, settings)
-        if found and found.changed:
-            replica.catch_up(None)
-            changes = [ArticleChange(update, "feed") for update in found.updates(replica.snapshot)]
+        changes = [ArticleChange(update, "feed") for update in found.changed] if found else []
         for start in range(0, len(changes), BATCH):
-            log.append(replica.publisher, changes[start : start + BATCH])
+            log.append(publisher, changes[start : start + BATCH])
     except (FeedError, LogFull) as error:
         _fail(polls, id, str(error))
         return
@@ -56,16 +51,9 @@ def _fail(polls: Polls, id: str, cause: str) -> None:
     polls.record(id, structs.replace(polls.get(id), status="failed", error=cause[:1000], polled_at=wall_clock()))
 
 
-@cache
-def _prepare() -> None:
-    """What each poll would otherwise load for itself, and a site with no feeds need never load."""
-    web_client()
-    sample_snapshot()
-
-
 class Poller:
     def __init__(self, settings: Settings) -> None:
-        self._log, self._shared = Log(connect(settings.redis_url), settings), settings
+        self._log = Log(connect(settings.redis_url), settings)
         self._settings = from_environment(FeedSettings, "feeds")
         self._running: dict[tuple[str, str], BaseProcess] = {}
         self._started: dict[tuple[str, str], float] = {}
@@ -89,9 +77,9 @@ class Poller:
         def work() -> None:
             signal.setitimer(signal.ITIMER_REAL, self._settings.timeout.total_seconds())
             with suppress(KeyboardInterrupt, *UNAVAILABLE):
-                poll(self._log, Replica(self._log.client, publisher, self._shared), id, feed, self._settings)
+                poll(self._log, publisher, id, feed, self._settings)
 
-        _prepare()
+        web_client()  # which each poll would otherwise load for itself
         child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
         child.start()
         self._running[publisher, id], self._started[publisher, id] = child, time.monotonic()

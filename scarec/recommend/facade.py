@@ -100,7 +100,10 @@ class Facade:
         """Reorders the caller's own articles. Those that are not live keep their order, after the others."""
         request = Request.of(query, reader, snapshot, now)
         name, strategy = self._choose(request, False)
-        public = [article for article in given if is_public(article, snapshot, now)]
+        pages: dict[str, Article] = {}
+        for article in given:  # a page that is given under two ids keeps the first
+            pages.setdefault(article.same_as or article.id, article)
+        public = [article for article in pages.values() if is_public(article, snapshot, now)]
         live = [article for article in public if snapshot.live.get(article.id)]
         rest = [article for article in public if not snapshot.live.get(article.id)]
         slots = np.array([snapshot.live.slot(article.id) for article in live], np.int32)

@@ -22,7 +22,7 @@ from scarec.times import parse_duration
 def is_public(article: Article, snapshot: Snapshot, now: int) -> bool:
     """Not withdrawn, embargoed or expired: all that is asked of an article that the caller has named itself."""
     opens, closes = showing_times(article)
-    return opens <= now < closes and article.id not in snapshot.hidden
+    return opens <= now < closes and snapshot.hidden.isdisjoint((article.id, article.same_as, *article.copies))
 
 
 class Gate:

@@ -96,6 +96,12 @@ def retire(counters: Counters, slots: Slots, retired: Mask) -> None:
         rows.forget(table, retired)
 
 
+def move_reads(counters: Counters, slot: int, into: int) -> None:
+    for array in (counters.reads, counters.hourly):
+        array[into] += array[slot]
+        array[slot] = 0
+
+
 def forget_categories(counters: Counters, numbers: list[int]) -> None:
     rows.clear_rows(counters.after_category, numbers)
     counters.categories[numbers] = counters.categories[:, numbers] = 0
@@ -148,7 +154,7 @@ def count_reads(
 
         for link in links[first_link[i] : first_link[i + 1]]:
             source, target, weights = find(index, link["article"]), slot, own
-            if source == 0:
+            if source == 0 or source == slot:  # the same page, read under another id
                 continue
             if link["gap"] < 0:  # this read came late: the step leads away from it, at the other read's time
                 source, target, weights = target, source, later

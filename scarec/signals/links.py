@@ -65,10 +65,8 @@ class Links(View):
                 self._slots.setdefault(link, set()).add(slot)
             self.linked[slot] = bool(link)
 
-    def all(self, snapshot: Snapshot, link: str) -> list[Article]:
-        """The live articles with this `link_id`."""
-        return list(filter(None, map(snapshot.live.articles.__getitem__, self._slots.get(link, ()))))
-
     def find(self, snapshot: Snapshot, link: str) -> Article | None:
-        """Of several, the portal's own before a feed's, and then the newest."""
-        return max(self.all(snapshot, link), key=lambda a: (a.id != link, a.first_seen, a.id), default=None)
+        """Of several live articles with this `link_id`, the whole page before a #part of it, and then the newest."""
+        live = snapshot.live
+        found = filter(None, map(live.articles.__getitem__, self._slots.get(link) or [live.slot(link)]))
+        return max(found, key=lambda a: (not (a.url or "").partition("#")[2], a.first_seen, a.id), default=None)

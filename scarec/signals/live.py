@@ -1,11 +1,14 @@
-"""The live set: the articles that were published, changed or read lately, each in a numbered slot."""
+"""The live set: the articles that were published, changed or read lately, each in a numbered slot.
+
+A feed's copy of a page has no slot. Its id leads to the page's, so whatever names either names both.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
@@ -21,7 +24,7 @@ NEVER = 2**62
 
 FACTS = np.dtype(
     [
-        ("key", "<i8"),  # 0 in a free slot
+        ("key", "<i8"),  # 0 in a free slot; negative in one that was given up, until the next sweep
         ("opens", "<i8"),  # may be shown from this time ...
         ("closes", "<i8"),  # ... until this one
         ("born", "<i8"),  # published, or else first seen or read; 0 if unknown
@@ -41,6 +44,11 @@ def showing_times(article: Article | None) -> tuple[int, int]:
         return NEVER, NEVER
     opens, closes = article.published_at, article.expires_at
     return -NEVER if opens is None else opens, NEVER if closes is None else closes
+
+
+def named(page: Article, id: str) -> Article:
+    """An article under the id that it was asked for by, which may be a copy's."""
+    return page if page.id == id else structs.replace(page, id=id, same_as=page.id)
 
 
 def _label(name: str, value: str) -> tuple[str, str]:
@@ -65,6 +73,7 @@ class LiveArticles(Struct, dict=True):
     articles: list[Article | None] = field(default_factory=lambda: [None] * 256)  # None: read, but not in the catalogue
     categories: dict[str, int] = {}
     revision: int = 0
+    aliases: dict[int, int] = {}  # the slots that the keys of copies lead to
 
     def __post_init__(self) -> None:
         self.facts = self.facts.view(FACTS)  # given an equal copy of that type, each kernel call would compare the two
@@ -77,13 +86,15 @@ class LiveArticles(Struct, dict=True):
     def _reindex(self) -> None:
         keys = self.facts["key"]
         taken = np.flatnonzero(keys)
-        self._slots: dict[int, int] = dict(zip(keys[taken].tolist(), taken.tolist(), strict=True))
+        self._slots: dict[int, int] = dict(zip(keys[taken].tolist(), taken.tolist(), strict=True)) | self.aliases
         self._free: list[int] = np.flatnonzero(keys == 0)[:0:-1].tolist()
-        self.index: Keys = np.zeros((1 << (2 * len(keys)).bit_length(), 2), np.int64)  # `_slots`, for kernels
-        _insert_all(self.index, keys[taken], taken)
+        size = 1 << (2 * (len(keys) + len(self.aliases))).bit_length()
+        self.index: Keys = np.zeros((size, 2), np.int64)  # `_slots`, for kernels
+        self._spare = size // 2 - len(self._slots)  # how many more keys it takes
+        _insert_all(self.index, np.fromiter(self._slots, np.int64), np.fromiter(self._slots.values(), np.int64))
 
     def __len__(self) -> int:
-        return len(self._slots)
+        return len(self._slots) - len(self.aliases)
 
     @property
     def capacity(self) -> int:
@@ -99,7 +110,8 @@ class LiveArticles(Struct, dict=True):
         return _find_reads(self.index, history)
 
     def get(self, id: str) -> Article | None:
-        return self.articles[self.slot(id)]
+        article = self.articles[self.slot(id)]
+        return article and named(article, id)
 
     def changed_since(self, revision: int) -> Slots:
         return np.flatnonzero(self.facts["revision"] > revision).astype(np.int32)
@@ -111,8 +123,12 @@ class LiveArticles(Struct, dict=True):
             mask[np.fromiter(self._labelled.get(_label(name, value), ()), np.int64)] = True
         return mask
 
-    def put(self, key: int, article: Article | None, now: int) -> None:
-        slot = self._slots.get(key) or self._take_slot(key)
+    def __contains__(self, key: int) -> bool:
+        return key in self._slots
+
+    def put(self, key: int, article: Article | None, now: int) -> list[tuple[int, int]]:
+        """Returns the slots that its copies give up, each with the slot that is to have their reads."""
+        slot, given_up = self._gather(key, list(map(article_key, article.copies)) if article else [])
         self._replace(slot, article)
         _, _, _, born, _, last_read, *_ = self.facts[slot].item()
         born = born if last_read else 0
@@ -125,6 +141,7 @@ class LiveArticles(Struct, dict=True):
             category = self._category_number(article.category)
         times = *showing_times(article), born, updated, last_read, now
         self.facts[slot] = key, *times, category, dated, self.revision
+        return [(other, slot) for other in given_up]
 
     def stale(self, now: int, limit: int) -> Slots:
         """The slots to retire: those that nothing has happened to lately, and the quietest ones beyond the limit."""
@@ -146,6 +163,7 @@ class LiveArticles(Struct, dict=True):
             self._replace(slot, None)
         self.facts[slots] = 0
         self.facts["revision"][slots] = self.revision
+        self.aliases = {key: slot for key, slot in self.aliases.items() if self.facts["key"][slot]}
         self._reindex()
 
     def free_categories(self) -> list[int]:
@@ -167,14 +185,43 @@ class LiveArticles(Struct, dict=True):
         self.articles[slot] = article
         self.revision += 1
 
-    def _take_slot(self, key: int) -> int:
+    def _gather(self, key: int, copies: list[int]) -> tuple[int, list[int]]:
+        """Leads all these keys to one slot. If a copy came first, that is the copy's, with all that it has learned."""
+        held = [self._slots[each] for each in (key, *copies) if each in self._slots and each not in self.aliases]
+        slot, *given_up = held or [self._take_slot()]
+        for former in map(article_key, getattr(self.articles[slot], "copies", ())):
+            if former not in copies and self.aliases.get(former) == slot:
+                self._lead(former, 0)
+        self.facts["key"][slot] = key
+        self.aliases.pop(key, None)
+        self.aliases |= dict.fromkeys(copies, slot)
+        for other in given_up:
+            self.facts["last_read"][slot] = self.facts["last_read"][[slot, other]].max()
+            self._replace(other, None)
+            self.facts[other] = -other, NEVER, NEVER, 0, -NEVER, 0, 0, 0, False, self.revision
+            self._lead(-other, other)
+        for each in (key, *copies):
+            self._lead(each, slot)
+        return slot, given_up
+
+    def _lead(self, key: int, slot: int) -> None:
+        """Slot 0 takes an alias away."""
+        if self._slots.get(key) == slot:
+            return
+        self._spare -= key not in self._slots
+        self._slots[key] = slot
+        if not slot:
+            del self._slots[key], self.aliases[key]
+        _insert(self.index, key, slot)
+        if self._spare < 0:
+            self._reindex()
+
+    def _take_slot(self) -> int:
         if not self._free:
             self.articles += [None] * (self.capacity // 2)
             self.facts = grown(self.facts, self.capacity)
             self._reindex()
-        slot = self._slots[key] = self._free.pop()
-        _insert(self.index, key, slot)
-        return slot
+        return self._free.pop()
 
     def _category_number(self, name: str | None) -> int:
         if name and name not in self.categories and len(self.categories) < MAX_CATEGORIES - 1:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from scarec.records import Article, ArticleChange
+from scarec.signals.history import article_key
+from scarec.signals.pages import Pages
 
 
 def _words(article: Article | None) -> object:
@@ -10,13 +12,21 @@ def _words(article: Article | None) -> object:
 
 
 def merge(
-    changes: Iterable[ArticleChange], known: dict[str, Article], analyse: Callable[[list[Article]], list[Article]]
+    changes: Iterable[ArticleChange],
+    known: dict[str, Article],
+    analyse: Callable[[list[Article]], list[Article]],
+    pages: Pages | None = None,
 ) -> list[Article]:
-    """The articles that these changes touch, as they are afterwards. `known` holds them as they were before."""
-    merged: dict[str, Article] = {}
+    """The articles that these changes touch, as they are afterwards. `known` holds those they name, as they were.
+
+    `pages` looks up the rest of the catalogue, and is left with every record that has to be stored.
+    """
+    changes, pages = list(changes), pages or Pages(lambda keys: {article_key(id): known[id] for id in known})
+    ids = [change.update.id for change in changes]
+    urls = (change.update.url for change in changes if isinstance(change.update.url, str))
+    pages.prepare(filter(None, map(known.get, ids)), ids, urls)
     for change in changes:
-        id = change.update.id
-        merged[id] = change.applied_to(merged.get(id) or known.get(id))
-    reworded = [article for id, article in merged.items() if _words(article) != _words(known.get(id))]
-    merged.update((article.id, article) for article in analyse(reworded))
-    return list(merged.values())
+        pages.apply(change)
+    reworded = [article for article in pages.articles if _words(article) != _words(pages.before(article.id))]
+    pages.changed.update((article_key(article.id), article) for article in analyse(reworded))
+    return pages.articles

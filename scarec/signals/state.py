@@ -50,7 +50,8 @@ class Signals(Struct):
         """`catalogue` is asked for the articles that are read while they are not live."""
         if isinstance(step, Articles):
             for article in step.articles:
-                self._put(article_key(article.id), article, self.clock)
+                if not article.same_as:  # a copy's page speaks for it
+                    self._put(article_key(article.id), article, self.clock)
         elif isinstance(step, Reads):
             while len(step):
                 step = step[self._count(step, catalogue) :]
@@ -77,8 +78,7 @@ class Signals(Struct):
             if done < len(reads):
                 if self._crowded and done:
                     break  # the windows must take the reads so far before a sweep frees their slots
-                key = int(reads.article[done])
-                self._put(key, catalogue(key), 0)
+                self._revive(int(reads.article[done]), catalogue)
         slots = live.slots(reads.article[:done])
         self.windows.count(slots, reads.at, reads.counted, segments, self.segments, self.origin)
         self.clock = int(reads.at[:done].max(initial=self.clock))
@@ -88,10 +88,22 @@ class Signals(Struct):
     def _crowded(self) -> bool:
         return len(self.live) > self.max_live * 5 // 4
 
+    def _revive(self, key: int, catalogue: Catalogue) -> None:
+        if (article := catalogue(key)) and article.same_as:
+            article = catalogue(article_key(article.same_as))
+        if article:
+            self._put(article_key(article.id), article, 0)
+        if key not in self.live:
+            self._put(key, None, 0)
+
     def _put(self, key: int, article: Article | None, changed_at: int) -> None:
         if self._crowded:
             self._sweep([])
-        self.live.put(key, article, changed_at)
+        for given_up, slot in self.live.put(key, article, changed_at):
+            self._make_room()
+            if self.counters.reads[given_up].any():
+                counters.move_reads(self.counters, given_up, slot)
+                self.windows.move(given_up, slot)
 
     def _sweep(self, freed_segments: list[int]) -> None:
         self._make_room()

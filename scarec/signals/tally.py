@@ -47,6 +47,14 @@ class Tally(Struct):
             if window.start < window.stop:
                 totals += np.bincount(cells[window] & _SLOT_MASK, counts[window], len(totals))
 
+    def move(self, slot: int, into: int) -> None:
+        """Gives one slot's counts to another."""
+        runs = self.runs
+        moving = [cells & _SLOT_MASK == slot for cells, _ in runs]
+        self.runs = [(cells[~moves], counts[~moves]) for (cells, counts), moves in zip(runs, moving, strict=True)]
+        for (cells, counts), moves in zip(runs, moving, strict=True):
+            self.add(cells[moves] - slot + into, counts[moves])
+
     def remove(self, unwanted: Callable[[Ints, Ints, Ints], Mask]) -> None:
         """Removes the cells for which `unwanted(segments, times, slots)` is true."""
         for i, (cells, counts) in enumerate(self.runs):

@@ -70,6 +70,10 @@ class Windows(Struct):
         cells: Ints = tally.cell(segments, hours, slots)  # type: ignore[arg-type,assignment]
         self.archived.add(cells[wanted], np.array(counts.reads, np.int32)[wanted])
 
+    def move(self, slot: int, into: int) -> None:
+        self.live.move(slot, into)
+        self.archived.move(slot, into)
+
     def forget(self, now: int, table: SegmentTable, retired: Mask, freed_segments: list[int]) -> None:
         oldest = np.full(MAX_SEGMENTS, now - LATELY - HOUR)
         oldest[freed_segments] = np.iinfo(np.int64).max

@@ -1,29 +1,64 @@
-"""Every article that a publisher has ever sent, by article key. The stream process alone writes it."""
+"""Every article that a publisher has ever sent, by article key, and which of them are at each address.
+
+The stream process alone writes it.
+"""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import cast
 
 import msgspec
 
 from scarec.records import Article
 from scarec.signals.history import article_key
+from scarec.signals.live import named
+from scarec.signals.pages import COUNT, Page, PageCount, Pages, Record
 from scarec.storage.connection import Redis, key
 
-_decode = msgspec.msgpack.Decoder(Article).decode
+_article = msgspec.msgpack.Decoder(Article).decode
+_page = msgspec.msgpack.Decoder(Page).decode
+_count = msgspec.msgpack.Decoder(PageCount).decode
 
 
 class Catalogue:
     def __init__(self, client: Redis, publisher: str) -> None:
         self._client, self._name = client, key(publisher, "catalogue")
 
-    def by_key(self, keys: Sequence[int]) -> dict[int, Article]:
+    def records(self, keys: Sequence[int]) -> dict[int, Record]:
         stored = self._client.hmget(self._name, keys) if keys else []
-        return {key: _decode(data) for key, data in zip(keys, stored, strict=True) if data}
+        return {key: _decode(key, data) for key, data in zip(keys, stored, strict=True) if data}
+
+    def by_key(self, keys: Sequence[int]) -> dict[int, Article]:
+        """As they are stored."""
+        return cast(dict[int, Article], self.records(keys))
 
     def by_id(self, ids: Sequence[str]) -> dict[str, Article]:
-        return {article.id: article for article in self.by_key([article_key(id) for id in ids]).values()}
+        """The id of a feed's copy gives its page's article, under that id."""
+        found = self.by_key([article_key(id) for id in ids]).values()
+        pages = self.by_key([article_key(article.same_as) for article in found if article.same_as])
+        return {a.id: named(pages.get(article_key(a.same_as), a), a.id) if a.same_as else a for a in found}
 
     def __iter__(self) -> Iterator[Article]:
-        return (_decode(data) for _, data in self._client.hscan_iter(self._name, count=1000))
+        return (_article(data) for key, data in self._client.hscan_iter(self._name, count=1000) if int(key) > 0)
 
     def __len__(self) -> int:
-        return int(self._client.hlen(self._name))
+        """How many ids it knows."""
+        records, count = self._client.pipeline().hlen(self._name).hget(self._name, str(COUNT)).execute()
+        return int(records - _count(count).pages - 1 if count else records)
+
+    def join_pages(self) -> None:
+        """Upgrades records older than pages. It can be cut short and repeated. Nothing may fold meanwhile."""
+        articles = iter(self)
+        while batch := list(islice(articles, 500)):
+            pages = Pages(self.records)
+            # Read again, as an earlier batch may have changed them since the scan.
+            batch = list(self.by_key([article_key(article.id) for article in batch]).values())
+            pages.prepare(batch, (), filter(None, (article.url for article in batch)))
+            for article in batch:
+                pages.adopt(article)
+            if changed := {str(key): msgspec.msgpack.encode(record) for key, record in pages.changed.items()}:
+                self._client.hset(self._name, mapping=changed)
+
+
+def _decode(key: int, data: bytes) -> Record:
+    return _article(data) if key > 0 else _page(data) if key < 0 else _count(data)

@@ -1,6 +1,7 @@
 """Folds one publisher's log into deltas."""
 
 from itertools import groupby
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ from scarec.signals.clustering import with_clusters
 from scarec.signals.history import article_key
 from scarec.signals.merging import merge
 from scarec.signals.packing import pack
+from scarec.signals.pages import Pages, Record
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Articles, Hours, Step
@@ -47,25 +49,26 @@ class Folder:
         if not entries:
             return
         self._replica.catch_up_documents()
-        delta, changed = Delta(), {}  # type: Delta, dict[int, Article]
+        delta, changed = Delta(), {}  # type: Delta, dict[int, Record]
         counted = (e for e in entries if e.events and e.kind in (ArticleChange, Impression, HourlyCounts))
         for kind, run in groupby(counted, lambda entry: entry.kind):
             for step in self._steps(kind, list(run), changed):
                 self._apply(step, delta, changed)
         self._commit(entries[-1], delta, changed)
 
-    def _steps(self, kind: type, entries: list[Entry], changed: dict[int, Article]) -> list[Step]:
+    def _steps(self, kind: type, entries: list[Entry], changed: dict[int, Record]) -> list[Step]:
         if kind is Impression:
             return [with_clusters(reads_of(entries), self._replica.snapshot)]
         events = [event for entry in entries for event in entry.events]
         if kind is HourlyCounts:
             return [Hours(counts) for counts in events]
         known = self._look_up([article_key(change.update.id) for change in events], changed)
-        articles = merge(events, {article.id: article for article in known.values()}, self._analyse)
-        changed.update((article_key(article.id), article) for article in articles)
+        pages = Pages(lambda keys: self._records(keys, changed))
+        articles = merge(events, {article.id: article for article in known.values()}, self._analyse, pages)
+        changed |= pages.changed
         return [Articles([_without_text(article) for article in articles])]
 
-    def _apply(self, step: Step, delta: Delta, changed: dict[int, Article]) -> None:
+    def _apply(self, step: Step, delta: Delta, changed: dict[int, Record]) -> None:
         snapshot = self._replica.snapshot
         missing = []
         if isinstance(step, Reads):
@@ -81,8 +84,11 @@ class Folder:
         snapshot.fold(step, revive)
         delta.steps.append((step, revived))
 
-    def _look_up(self, keys: list[int], changed: dict[int, Article]) -> dict[int, Article]:
-        return self._catalogue.by_key(keys) | {key: changed[key] for key in keys if key in changed}
+    def _look_up(self, keys: list[int], changed: dict[int, Record]) -> dict[int, Article]:
+        return cast(dict[int, Article], self._records(keys, changed))
+
+    def _records(self, keys: list[int], changed: dict[int, Record]) -> dict[int, Record]:
+        return self._catalogue.records(keys) | {key: changed[key] for key in keys if key in changed}
 
     def _analyse(self, articles: list[Article]) -> list[Article]:
         signals = self._replica.snapshot.signals
@@ -91,7 +97,7 @@ class Folder:
             self._learned_at = signals.sweeps
         return self._analyser.analyse(articles)
 
-    def _commit(self, last: Entry, delta: Delta, changed: dict[int, Article]) -> None:
+    def _commit(self, last: Entry, delta: Delta, changed: dict[int, Record]) -> None:
         client, packed, position = self._log.client, pack(delta), to_stream_id(last.position)
         catalogue = [part for key, article in changed.items() for part in (key, msgspec.msgpack.encode(article))]
         if not _COMMIT(client, self._publisher, to_stream_id(self.position), position, last.offset, packed, *catalogue):

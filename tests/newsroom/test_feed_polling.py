@@ -13,7 +13,6 @@ from scarec.settings import Settings
 from scarec.storage.connection import connect
 from scarec.storage.feeds import Feed, Polls
 from scarec.storage.log import Log
-from scarec.storage.replica import Replica
 from tests.newsroom.feed_server import feed_server, item, rss
 from tests.servers import eventually, running
 
@@ -29,13 +28,7 @@ def polled(redis_url, publisher, portal):
     def once(settings=None, **feed):
         nonlocal position
         log = Log(client, settings or Settings())
-        poll(
-            log,
-            Replica(client, publisher, Settings()),
-            "f",
-            Feed(url=f"{portal.url}/feed", **feed),
-            FeedSettings(max_bytes=10_000),
-        )
+        poll(log, publisher, "f", Feed(url=f"{portal.url}/feed", **feed), FeedSettings(max_bytes=10_000))
         entries = log.read(publisher, position)
         position = entries[-1].position if entries else position
         changes = [change for entry in entries for change in entry.events]

@@ -70,10 +70,10 @@ class CatalogueSearch(Resource):
         with replica.lock:
             snapshot = replica.snapshot
             matches = [snapshot.view(Links).find(snapshot, link)] if link else _titled(snapshot.live, text, query.limit)
-        found |= {article.id: article for article in matches if article}
-        articles = islice(found.values(), query.limit)
+        pages = {a.same_as or a.id: a for a in (*found.values(), *matches) if a}
+        articles = islice(pages.items(), query.limit)
         return Items(
-            [FoundArticle(a.id, a.title, a.url, a.image, a.category, optional_time(a.published_at)) for a in articles]
+            [FoundArticle(id, a.title, a.url, a.image, a.category, optional_time(a.published_at)) for id, a in articles]
         )
 
 

@@ -1,6 +1,5 @@
 """One poll of a feed: download it, and find the articles that are new or have changed since the last one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
@@ -14,8 +13,6 @@ from scarec.importers.feeds.fetching import Validators, download, require_same_s
 from scarec.importers.feeds.parsing import read_feed
 from scarec.records import ArticleUpdate
 from scarec.settings import Positive
-from scarec.signals.links import Links, link_id
-from scarec.signals.snapshot import Snapshot
 from scarec.storage.feeds import Feed
 
 MAX_SITEMAPS = 3  # read from one index
@@ -39,19 +36,8 @@ class Memory(Struct):
 
 class Harvest(NamedTuple):
     listing: Listing
-    articles: list[ArticleUpdate]
-    changed: set[str]  # ids
+    changed: list[ArticleUpdate]
     memory: Memory
-
-    def updates(self, snapshot: Snapshot) -> Iterator[ArticleUpdate]:
-        """A page that the portal has sent under an id of its own stays the portal's, and the feed's copy retires."""
-        links = snapshot.view(Links)
-        for article in self.articles:
-            if all(other.id == article.id for other in links.all(snapshot, link_id(str(article.url)) or "")):
-                if article.id in self.changed:
-                    yield article
-            elif (copy := snapshot.live.get(article.id)) and copy.recommendable:
-                yield ArticleUpdate(article.id, url=None, recommendable=False)
 
 
 def harvest(feed: Feed, before: Memory, settings: FeedSettings) -> Harvest | None:
@@ -67,7 +53,7 @@ def harvest(feed: Feed, before: Memory, settings: FeedSettings) -> Harvest | Non
     if doubts := [entry.doubt for entry in listing.entries if entry and entry.doubt]:
         others = f" (entries with such dates: {len(doubts)})" if len(doubts) > 1 else ""
         after.warning = f"{doubts[0]}{others}. Give dates with an offset, such as +0100"
-    return Harvest(listing, *_articles(feed, listing, before, after), after)
+    return Harvest(listing, _changed(feed, listing, before, after), after)
 
 
 def _follow(feed: Feed, index: Listing, settings: FeedSettings) -> Listing:
@@ -84,9 +70,9 @@ def _follow(feed: Feed, index: Listing, settings: FeedSettings) -> Listing:
     return Listing(index.format, listings[0].title, [entry for listing in listings for entry in listing.entries])
 
 
-def _articles(feed: Feed, listing: Listing, before: Memory, after: Memory) -> tuple[list[ArticleUpdate], set[str]]:
+def _changed(feed: Feed, listing: Listing, before: Memory, after: Memory) -> list[ArticleUpdate]:
     entries = {entry.article.id: entry for entry in reversed(listing.entries) if entry}  # the first mention wins
-    articles, changed = [], set()
+    changed = []
     for article, guid, _ in entries.values():
         defaults = {name: getattr(feed, name) for name in ("category", "language") if getattr(article, name) is UNSET}
         article = structs.replace(article, **{name: value for name, value in defaults.items() if value})
@@ -97,6 +83,5 @@ def _articles(feed: Feed, listing: Listing, before: Memory, after: Memory) -> tu
             after.ids.setdefault(identity, article.id)
         after.digests.add(digest := xxh3_64_intdigest(msgspec.json.encode(article)))
         if digest not in before.digests:
-            changed.add(article.id)
-        articles.append(article)
-    return articles, changed
+            changed.append(article)
+    return changed

@@ -73,8 +73,9 @@ class NewImpression(_Happening):
 
     def __post_init__(self) -> None:
         _Happening.__post_init__(self)
-        self.article, self.user = spelt("article", self.article), spelt("user", self.user)
-        self.id, self.previous = spelt("id", self.id), spelt("previous", self.previous)
+        if int in (type(self.article), type(self.user), type(self.id), type(self.previous)):  # saves four calls
+            self.article, self.user = spelt("article", self.article), spelt("user", self.user)
+            self.id, self.previous = spelt("id", self.id), spelt("previous", self.previous)
         if self.context:
             self.context = checked_context(self.context)  # type: ignore[assignment]
 

@@ -30,13 +30,16 @@ def require_fit(client: Redis) -> None:
 def problems(client: Redis) -> list[str]:
     found = []
     for name, info in _nodes(client):
-        if info.get("aof_enabled") == 0:
+        if info.get("aof_enabled") == 0 and not info.get("loading"):  # it is off while it is being read
             found.append(
                 f"{name} keeps no append-only file, so a crash loses acknowledged writes. "
                 "Set `appendonly yes` and `appendfsync always` in its configuration."
             )
         elif "err" in (info.get("aof_last_write_status"), info.get("aof_last_bgrewrite_status")):
             found.append(f"{name} could not write its append-only file. Is its disk full?")
+        elif info.get("role") == "master" and info.get("min_slaves_good_slaves") == 0:
+            # That is also how the service's own Redis is kept from writing to a full disk.
+            found.append(f"{name} refuses writes. Its disk is full, or it has fewer replicas than it is set to need.")
     return found
 
 

@@ -60,6 +60,11 @@ def test_redis_that_does_not_persist_is_reported_and_not_refused(start):
     assert "Set `appendonly yes`" in problem
 
 
+def test_redis_that_refuses_every_write_is_reported(start):
+    [problem] = problems(connect(f"redis://{start('--appendonly', 'yes', '--min-replicas-to-write', '1')}"))
+    assert "refuses writes" in problem
+
+
 def test_every_node_of_a_cluster_is_checked_and_the_one_at_fault_is_named(start):
     options = "--appendonly", "yes", "--cluster-enabled", "yes", "--cluster-port"
     addresses = [start(*options, str(free_port())) for _ in range(3)]

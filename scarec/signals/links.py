@@ -40,8 +40,9 @@ def link_id(url: str) -> str | None:
     except ValueError:
         return None
     # Latin-1 keeps escaped bytes apart whatever they encode.
-    pairs = parse_qsl(parts.query.encode().decode("latin-1"), keep_blank_values=True, encoding="latin-1")
-    query = urlencode(sorted(pair for pair in pairs if not _TRACKING.fullmatch(pair[0])))
+    if query := parts.query.encode().decode("latin-1"):
+        pairs = parse_qsl(query, keep_blank_values=True, encoding="latin-1")
+        query = urlencode(sorted(pair for pair in pairs if not _TRACKING.fullmatch(pair[0])))
     path = unquote(parts.path.encode().decode("latin-1"), "latin-1").rstrip("/")
     return xxh3_64_hexdigest(f"{host}{port}{path}?{query}".encode())
 

@@ -128,7 +128,13 @@ class LiveArticles(Struct, dict=True):
 
     def put(self, key: int, article: Article | None, now: int) -> list[tuple[int, int]]:
         """Returns the slots that its copies give up, each with the slot that is to have their reads."""
-        slot, given_up = self._gather(key, list(map(article_key, article.copies)) if article else [])
+        copies, slot, given_up = article.copies if article else (), self._slots.get(key, 0), list[int]()
+        if copies or key in self.aliases or getattr(self.articles[slot], "copies", ()):
+            slot, given_up = self._gather(key, list(map(article_key, copies)))
+        elif not slot:
+            slot = self._take_slot()
+            self.facts["key"][slot] = key
+            self._lead(key, slot)
         self._replace(slot, article)
         _, _, _, born, _, last_read, *_ = self.facts[slot].item()
         born = born if last_read else 0

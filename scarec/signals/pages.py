@@ -8,6 +8,7 @@ joined: the entries of a live blog share an address, and so do articles with a p
 import re
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias, cast
 from urllib.parse import urlsplit
 
@@ -57,15 +58,11 @@ def page_key(link: str) -> int:
     return -article_key(link)
 
 
-def _link(article: Article | None) -> str | None:
-    return link_id(article.url) if article and article.url else None
-
-
 class Pages:
     """Applies a batch of changes to the catalogue's records, one by one. `changed` is what has to be stored then."""
 
     def __init__(self, look_up: LookUp) -> None:
-        self._look_up = look_up
+        self._look_up, self._link_id = look_up, cache(link_id)
         self._stored: dict[int, Any] = {}
         self.changed: dict[int, Record] = {}
 
@@ -79,7 +76,7 @@ class Pages:
     def prepare(self, known: Iterable[Article], ids: Iterable[str], urls: Iterable[str]) -> None:
         """Looks up together nearly all that changes will need. Those of their `ids` that exist are `known`."""
         self._stored |= dict.fromkeys(map(article_key, ids)) | {article_key(a.id): a for a in known}
-        links = set(filter(None, map(link_id, urls)))
+        links = set(filter(None, map(self._link_id, urls)))
         self._load([COUNT, *map(article_key, links), *map(page_key, links)] if links else [])
         related: list[str] = []
         for record in self._stored.values():
@@ -99,23 +96,23 @@ class Pages:
             self._release(article.id)
             before = None
         if not before or (before.url, before.from_feed) != (article.url, article.from_feed):
-            self._file(article, _link(before))
-        page = self._page_of(article.id)
-        self._put(page)  # so a change to a copy makes the page live
+            self._file(article, self._link(before))
+        if (page := self._page_of(article.id)).id != article.id:
+            self._put(page)  # so a change to a copy makes the page live
         if change.is_verdict:
             for id in (page.id,) if change.takedown else (page.id, *page.copies):
                 self._set(id, withdrawn=change.takedown)
 
     def adopt(self, article: Article) -> None:
         """Files a stored record that is older than pages, and does not say whether it is a feed's."""
-        if link := _link(article):
+        if link := self._link(article):
             domain = (urlsplit(article.url or "").hostname or "").removeprefix("www.")
             if article.id == link or (_LINK_ID.fullmatch(article.id) and article.domain == domain):
                 self._set(article.id, from_feed=True)
         self._file(self._article(article.id), None)
 
     def _file(self, article: Article, left: str | None) -> None:
-        link = _link(article)
+        link = self._link(article)
         if left and left != link:
             self._claim(left, article, Standing.WITHDRAWN if article.withdrawn and not article.from_feed else None)
         if link:
@@ -144,9 +141,9 @@ class Pages:
         copies = [claim.id for claim in claims if claim.standing == Standing.MOVED]
         if namesake := self._find(link):
             copies.append(link)
-            if claims and _link(namesake) == link:
+            if claims and self._link(namesake) == link:
                 claims.append(Claim(Standing.FEED, namesake.first_seen, link))
-        if claims:
+        if claims and copies:
             page = self._page_of((strongest := min(claims)).id)
             for copy in copies:
                 # One feed's word does not take a copy away from the portal's article.
@@ -174,7 +171,10 @@ class Pages:
         if not copy.same_as or before.published_at in (None, copy.published_at) or before.url != copy.url:
             return False
         page = self._article(copy.same_as)
-        return not page.withdrawn and _link(page) != _link(copy)
+        return not page.withdrawn and self._link(page) != self._link(copy)
+
+    def _link(self, article: Article | None) -> str | None:
+        return self._link_id(article.url) if article and article.url else None
 
     def _page_of(self, id: str) -> Article:
         return self._article(self._article(id).same_as or id)

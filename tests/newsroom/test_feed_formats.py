@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import UTC, datetime
+from html import escape
 from itertools import product
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -59,6 +60,12 @@ def test_an_entry_with_no_title_or_web_link_is_skipped(entry):
 def test_a_sloppy_feed_is_read_all_the_same():
     (article,) = articles(b"\n " + rss(item("a?x=1&y=2", "Fish & chips&nbsp;now", "<pubDate>soon</pubDate>")))
     assert (article.title, article.url) == ("Fish & chips now", "https://news.example/a?x=1&y=2")
+
+
+@pytest.mark.parametrize("stray", ["<![", "<![x]]>", "<![iffy"])
+def test_a_stray_marked_section_is_text(stray):
+    (article,) = articles(rss(item("a", more=f"<description>{escape(f'<p>Boats {stray} back')}</description>")))
+    assert article.text == f"Boats {stray} back"
 
 
 def dated(date, more=""):

@@ -1,5 +1,6 @@
 """RSS and Atom, as feedparser reads them."""
 
+import re
 from html.parser import HTMLParser
 from io import BytesIO
 from typing import Any
@@ -8,6 +9,9 @@ import feedparser
 
 from scarec.importers.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, entry_of
 from scarec.signals.links import is_web_link
+
+# HTMLParser raises on these.
+_UNKNOWN_SECTION = re.compile(r"<!\[(?!(?:CDATA|if|else|endif)(?![-_.a-z0-9]))", re.IGNORECASE | re.ASCII)
 
 
 class _Markup(HTMLParser):
@@ -18,7 +22,7 @@ class _Markup(HTMLParser):
         self.image: str | None = None
         self._words: list[str] = []
         if detail and "html" in detail.get("type", ""):
-            self.feed(detail["value"])
+            self.feed(_UNKNOWN_SECTION.sub("&lt;![", detail["value"]))
             self.close()
         elif detail:
             self._words.append(detail["value"])

@@ -73,7 +73,8 @@ class NewImpression(_Happening):
 
     def __post_init__(self) -> None:
         _Happening.__post_init__(self)
-        if int in (type(self.article), type(self.user), type(self.id), type(self.previous)):  # saves four calls
+        types: tuple[type, ...] = type(self.article), type(self.user), type(self.id), type(self.previous)
+        if int in types:  # looking first saves four calls
             self.article, self.user = spelt("article", self.article), spelt("user", self.user)
             self.id, self.previous = spelt("id", self.id), spelt("previous", self.previous)
         if self.context:

@@ -18,6 +18,12 @@ def test_requirements_are_the_locked_versions_of_all_dependencies():
     assert {dependency["name"] for dependency in scarec["dependencies"]} <= {name for name, _ in listed}, remedy
 
 
+def test_every_dependency_has_a_lower_bound():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = [project["dependencies"], *project["optional-dependencies"].values()]
+    assert [name for names in needed for name in names if ">=" not in name] == []
+
+
 def test_compose_runs_every_process_and_publishes_one_port():
     compose = (ROOT / "docker-compose.yml").read_text()
     assert set(re.findall(r"command: scarec run (\w+)", compose)) == set(MODULES) - {"redis", "search"}

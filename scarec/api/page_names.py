@@ -12,8 +12,9 @@ def page_name(article: str | None = None, url: str | None = None) -> str | None:
 
 
 def names_of(article: Article) -> list[str]:
-    """Its link's first, if it has one, as that is how most pages name themselves."""
-    return list(filter(None, (page_name(url=article.url), page_name(article.id))))
+    """Its link's first, as that is how most pages name themselves. A #part of a page has no link of its own."""
+    url = None if (article.url or "").partition("#")[2] else article.url
+    return list(filter(None, (page_name(url=url), page_name(article.id))))
 
 
 def live_article(name: str | None, snapshot: Snapshot) -> Article | None:

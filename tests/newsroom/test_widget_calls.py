@@ -50,6 +50,15 @@ def test_a_read_leaves_the_visitors_lists_and_nobody_elses(browser):
     assert "a" not in ids(*ann.lists()) and "a" in ids(*bob.lists())
 
 
+def test_the_parts_of_one_page_are_no_repeats_of_each_other(desk, browser):
+    for part in "xy":
+        desk.publish(part, url=f"{ORIGIN}/live#{part}")
+    reader = browser(visitor=secrets.token_hex(16))
+    for part in "xy":
+        reader.send("events", article=part, events=[{"type": "read"}])
+    assert sorted(ids(*reader.lists({"limit": 20}))) == list("abcdefgh")
+
+
 def test_a_reader_of_the_portal_can_be_named_only_with_a_signature(desk, browser):
     user = secrets.token_hex(16)
     desk.call("POST", "impressions", {"article": "a", "user": user})

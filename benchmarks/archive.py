@@ -28,6 +28,7 @@ from scarec.storage.archive.opening import open_archive
 from scarec.storage.connection import connect
 from scarec.storage.log import Log
 from scarec.storage.reader_export import ReaderExporter
+from scarec.storage.reader_rows import ReaderRows
 from scarec.storage.rebuild import Rebuild
 from scarec.stream.archiver import Archiver
 from scarec.times import DAY, HOUR
@@ -84,7 +85,8 @@ def measure(settings: Settings, reads: Iterator[Impression]) -> None:
     with timed("export of a reader"):
         ReaderExporter(settings, log, archive, PUBLISHER, user).export()
     with timed("erasure of a reader"):
-        archive.erase(PUBLISHER, [user])
+        log.erase(PUBLISHER, [user])
+        ReaderRows(log, archive, PUBLISHER, [user]).erase()
 
     log.client.flushall()
     stream = running("stream", data_dir=settings.data_dir, redis_url=settings.redis_url, clock="events")

@@ -25,6 +25,7 @@ from scarec.signals.history import READ
 from scarec.storage.connection import Redis, connect, key
 from scarec.storage.log import Log
 from scarec.storage.models import ModelStore
+from scarec.storage.trails import Trails
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 from scarec.training.trainers import NAMES
 from tests.service import Service
@@ -87,11 +88,12 @@ def _post(service: Service, path: str, records: list[dict] | None) -> None:
 
 def watch_month(service: Service, size: float, reader_days: int) -> list[dict]:
     """Fills the default publisher, reports memory on the way, and returns the latest impressions."""
-    log, day_ends = Log(connect(service.redis_url), Settings(reader_retention=timedelta(0))), []
+    settings, day_ends = Settings(reader_retention=timedelta(0)), []
+    log = Log(connect(service.redis_url), settings)
     for day, latest in enumerate(fill(service, "default", size, 0), 1):  # noqa: B007
         day_ends.append(wall_clock())
         # Retention follows arrival, and a day arrives in seconds here. This is the sweep that would be due by now.
-        while day > reader_days and log.sweep("default", day_ends[-1 - reader_days]):
+        while day > reader_days and Trails(log.client, "default").sweep(settings, day_ends[-1 - reader_days]):
             pass
         if day % 5 == 0:
             _post(service, "/v1/sync", None)

@@ -163,6 +163,11 @@ class ArticleChange(Struct, array_like=True):
     takedown: bool = False
     at: int | None = None
 
+    @classmethod
+    def verdict(cls, id: str, *, takedown: bool) -> Self:
+        """A takedown, or else a restore."""
+        return cls(ArticleUpdate(id), "api" if takedown else "restore", takedown)
+
     @property
     def hides(self) -> bool:
         return self.takedown or self.update.recommendable is False

@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta
 from platformdirs import user_data_path
 
+from scarec.files import write_whole
 from scarec.times import parse_duration, wall_clock
 from scarec.wording import in_words
 
@@ -67,6 +67,8 @@ class Settings:
 
     admin_key: Annotated[str, Meta(min_length=8)] | None = field(default=None, repr=False)
     secret: Annotated[str, Meta(min_length=16)] | None = field(default=None, repr=False)
+    new_secret: bool = False  # accept this secret in place of the one that the data was written under
+    new_archive: bool = False  # accept this embedded archive in place of the one that has the history
 
     retention: timedelta = timedelta(days=90)  # of the archive's traffic, from arrival
     reader_retention: timedelta = timedelta(days=30)  # of a history in Redis, from its last read
@@ -94,14 +96,15 @@ class Settings:
         """Signs list ids and keys the hashes of erased readers. All API hosts need the same one."""
         return (self.secret or self._made_once("secret.key")).encode()
 
+    @property
+    def has_secret(self) -> bool:
+        return bool(self.secret) or (self.data_dir / "secret.key").exists()
+
     def _made_once(self, name: str) -> str:
-        path = self.data_dir / name
-        if not path.exists():
-            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # A link appears whole or not at all, so processes that start together agree.
-            with NamedTemporaryFile("w", dir=self.data_dir) as draft, suppress(FileExistsError):
-                print(secrets.token_hex(24), file=draft, flush=True)
-                os.link(draft.name, path)
+        if not (path := self.data_dir / name).exists():
+            write_whole(
+                path, f"{secrets.token_hex(24)}\n".encode(), replace=False
+            )  # processes that start together agree
         return path.read_text().strip()
 
 
@@ -111,5 +114,8 @@ def no_service() -> str:
 
 def join_running_service() -> None:
     """Takes over the settings of the `scarec serve` that runs in the data folder, if there is one."""
+    folder = Settings.load().data_dir
     with suppress(FileNotFoundError):
-        os.environ.update(json.loads((Settings.load().data_dir / RUNNING_SERVICE).read_text()))
+        variables = json.loads((folder / RUNNING_SERVICE).read_text())
+        if folder.samefile(variables["SCAREC_DATA_DIR"]):  # or this is a copy of the folder in which it runs
+            os.environ.update(variables)

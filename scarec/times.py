@@ -23,6 +23,18 @@ def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
 
+def _uptime() -> int:
+    return time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) // 1_000_000
+
+
+_BOOTED = wall_clock() - _uptime()
+
+
+def steady_clock() -> int:
+    """The wall clock, but never much further on than the time that has passed since this process began."""
+    return min(wall_clock(), _BOOTED + _uptime() + MINUTE)
+
+
 def parse_time(value: int | float | str) -> int:
     """Reads RFC 3339, epoch seconds or epoch milliseconds."""
     if type(value) is int and _FIRST_MILLISECOND <= value < _RANGE.stop:

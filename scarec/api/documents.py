@@ -10,6 +10,7 @@ from scarec.api.problems import Fault, Problem
 from scarec.recommend.query import Name, QueryError
 from scarec.recommend.registry import Registry
 from scarec.records import Document
+from scarec.storage.documents import read_documents
 from scarec.storage.log import Log
 from scarec.times import format_time
 from scarec.wording import form, in_words
@@ -42,7 +43,8 @@ class Shelf(Generic[T]):
         self._log.append(self._publisher, [Document(self._kind, id, msgspec.json.encode(document).decode())])
 
     def delete(self, id: str) -> None:
-        self.get(id)
+        if (self._kind, id) not in read_documents(self._log.client, self._publisher).flaws:
+            self.get(id)
         self._log.append(self._publisher, [Document(self._kind, id, None)])
 
 

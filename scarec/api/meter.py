@@ -44,5 +44,10 @@ class Meter:
             pipeline.execute()
             self._flushed = counts
 
+    def forget(self, publisher: str) -> None:
+        for series in self.totals():
+            if series[0] not in ("requests", "seconds") and series[1] == publisher:
+                self._client.hdel(KEY, json.dumps(series))
+
     def totals(self) -> dict[Series, float]:
         return {tuple(json.loads(series)): float(count) for series, count in self._client.hgetall(KEY).items()}

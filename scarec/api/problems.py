@@ -11,8 +11,9 @@ from redis import ResponseError
 
 from scarec.recommend.query import QueryError
 from scarec.storage.archive.base import ArchiveUnavailable
-from scarec.storage.connection import UNAVAILABLE
-from scarec.storage.log import Lagging, LogFull
+from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE
+from scarec.storage.journal import JournalUnavailable
+from scarec.storage.log import Lagging, LogFull, NoSuchPublisher
 from scarec.storage.replicas import RedisAway
 from scarec.wording import in_words
 
@@ -70,8 +71,17 @@ def _as_problem(error: BaseException) -> Problem:
             return Problem(error.status_code, error.description or HTTPStatus(error.status_code).description)
         case LogFull() | Lagging():
             return Problem(503, str(error))
+        case NoSuchPublisher():
+            return Problem(404, f"{error}. `GET /v1/publishers` lists them")
+        case JournalUnavailable():
+            logger.error("%s", error)
+            return Problem(
+                503, "This holds for now, but could not be written to the journal of removals. Send it again"
+            )
         case ArchiveUnavailable():
             return Problem(503, "The archive is unavailable")
+    if isinstance(error, SLOT_MOVING):
+        return Problem(503, "Redis is moving this publisher to another node")
     if type(error) is ResponseError:  # such as a full disk, which only Redis's own words would tell
         logger.error("Redis refused a command: %s", error)
     if isinstance(error, (RedisAway, *UNAVAILABLE)):

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from threading import Thread
 
@@ -15,9 +16,12 @@ from scarec.recommend.facade import Facade
 from scarec.settings import Settings
 from scarec.storage.archive.base import Archive
 from scarec.storage.archive.opening import open_archive
+from scarec.storage.clock import settled_time
 from scarec.storage.connection import UNAVAILABLE, connect
 from scarec.storage.direct import DirectRedis
-from scarec.storage.log import Log
+from scarec.storage.log import Log, LogFull
+from scarec.storage.pulse import expect_followers
+from scarec.storage.removals import Removals
 from scarec.storage.replicas import Replicas
 
 logger = logging.getLogger(__name__)
@@ -30,7 +34,7 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.client = connect(settings.redis_url, REDIS_TIMEOUT, DirectRedis)
-        self.log = Log(self.client, settings)
+        self.log = Log(self.client, settings, impatient=True)
         self.replicas = Replicas(self.client, connect(settings.redis_url), settings)
         self.keyring = Keyring(settings.admin(), self.replicas)
         self.list_ids = ListIds(settings.signing_secret())
@@ -43,6 +47,11 @@ class Services:
     def archive(self) -> Archive:
         return open_archive(self.settings)
 
+    def prepare(self) -> None:
+        """Called once, before any request."""
+        expect_followers(self.client)
+        _attempt(self._reapply_removals)
+
     def start(self) -> None:
         """Called in each worker, as threads do not survive a fork."""
         Thread(target=self._keep_current, daemon=True).start()
@@ -53,8 +62,19 @@ class Services:
             _attempt(self.serving.flush)
             _attempt(self.meter.flush)
 
+    def _reapply_removals(self) -> None:
+        log = Log(connect(self.settings.redis_url), self.settings)
+        log.journal.id()  # makes it, so that a restore can tell a journal with no removals from a lost one
+        for publisher in set(log.journal.publishers()).intersection(log.publishers()):
+            with suppress(LogFull):
+                Removals(log, publisher).reapply(thorough=True)
+
+    def _read_clock(self) -> None:
+        self.log.settled = settled_time(self.client)
+
     def _keep_current(self) -> None:
         while True:
+            _attempt(self._read_clock)
             for _ in range(round(1 / REFRESH_EVERY)):
                 _attempt(self.replicas.refresh)
                 _attempt(self.late_articles.release)

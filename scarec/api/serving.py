@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
+from threading import Lock
 from typing import Any
 
 from scarec.api.list_ids import ListIds, Origin
@@ -14,7 +15,8 @@ from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ServedList
 from scarec.settings import from_environment
-from scarec.storage.log import Log, LogFull
+from scarec.storage.connection import SLOT_MOVING
+from scarec.storage.log import Log, LogFull, NoSuchPublisher
 from scarec.storage.replica import Replica
 from scarec.storage.replicas import Replicas
 
@@ -27,6 +29,8 @@ class Serving:
         self._facade, self._replicas, self._log, self._list_ids, self._meter = facade, replicas, log, list_ids, meter
         self._overload = from_environment(Overload, "overload")
         self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
+        self._unsent: deque[tuple[str, list[ServedList]]] = deque()
+        self._flushing = Lock()  # a scrape of the metrics flushes too
         self.flush_at = 0.0  # monotonic
 
     def recommend(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[str, Answer]:
@@ -55,12 +59,28 @@ class Serving:
         return id
 
     def flush(self) -> None:
-        by_publisher: dict[str, list[ServedList]] = {}
-        with suppress(IndexError):  # a scrape of the metrics may be flushing too
+        """What Redis does not take is kept for the next time, in the same batches, by which the log knows a repeat."""
+        with self._flushing:
+            by_publisher: dict[str, list[ServedList]] = {}
             for _ in range(len(self._served)):
                 publisher, served = self._served.popleft()
                 by_publisher.setdefault(publisher, []).append(served)
-        self.flush_at = time.monotonic() + min(EACH_PUBLISHER * len(by_publisher), LONGEST_WAIT)
-        for publisher, lists in by_publisher.items():
-            with suppress(LogFull):
-                self._log.append(publisher, lists)
+            self.flush_at = time.monotonic() + min(EACH_PUBLISHER * len(by_publisher), LONGEST_WAIT)
+            self._unsent += by_publisher.items()
+            try:
+                self._send()
+            finally:
+                kept = sum(len(lists) for _, lists in self._unsent)
+                while kept > MAX_BUFFERED:
+                    kept -= len(self._unsent.popleft()[1])
+
+    def _send(self) -> None:
+        refusing: set[str] = set()
+        for batch in list(self._unsent):
+            if batch[0] not in refusing:
+                try:
+                    with suppress(NoSuchPublisher):
+                        self._log.append(*batch)
+                    self._unsent.remove(batch)
+                except (LogFull, *SLOT_MOVING):
+                    refusing.add(batch[0])

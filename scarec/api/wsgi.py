@@ -17,6 +17,7 @@ _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 services = Services(Settings.load())
 _app = create_app(services)
 warm_up(services.facade)
+services.prepare()
 gc.freeze()  # the collector would otherwise copy the pages that the workers share, and pause to do it
 gc.set_threshold(20_000)  # requests make no cycles
 

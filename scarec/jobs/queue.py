@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 import rq
@@ -114,6 +114,10 @@ class Jobs:
         """The jobs of the slow lane, newest first."""
         ids = [id.decode() for id in self._client.lrange(key(publisher, "jobs"), 0, -1)]
         return [_describe(job) for job in rq.job.Job.fetch_many(ids, self._client, JSONSerializer) if job]
+
+    def running(self) -> list[Job]:
+        registries = [lane_queue(self._client, lane).started_job_registry for lane in get_args(Lane)]
+        return [job for registry in registries for id in registry.get_job_ids(cleanup=True) if (job := self.get(id))]
 
     def follow(self, id: str) -> Iterator[Job]:
         """Yields the job each time that it has changed, until it has ended."""

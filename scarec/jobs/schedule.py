@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scarec.jobs.queue import Jobs
 from scarec.jobs.train import Attempt, last_attempts
+from scarec.recommend.layouts import fits
 from scarec.settings import Settings
 from scarec.storage.connection import connect
 from scarec.storage.log import Log
@@ -27,11 +28,15 @@ class TrainingSchedule:
         head = self._log.head(publisher)
         for name, trainer in self._trainers.items():
             last, every = attempts.get(name, Attempt()), millis(trainer.every)
+            if last.at > now + MINUTE:  # the clock has gone back since
+                last = Attempt()
             if not every or head.clock < now - millis(trainer.window):
                 continue
             new_traffic = head.impressions != last.impressions
-            if manifest := serving.get(name):
-                outdated = any(serving[other].trained_at > last.at for other in trainer.needs if other in serving)
+            if (manifest := serving.get(name)) and fits(manifest):
+                outdated = any(
+                    last.at < serving[other].trained_at <= now + MINUTE for other in trainer.needs if other in serving
+                )
                 due = outdated or (new_traffic and now >= last.at + every)
                 due = due and not store.is_rolled_back(manifest)
             else:

@@ -42,9 +42,11 @@ class Scheduler(CronScheduler):
 
     def enqueue_jobs(self) -> list[CronJob]:
         """Queues through `Jobs`. rq's own way would pickle them, and pile them up while no worker runs."""
-        due = [entry for entry in self.get_jobs() if entry.should_run()]
+        now = datetime.now(UTC)
+        # One that last ran in the future did so before the clock went back.
+        due = [entry for entry in self.get_jobs() if entry.should_run() or (entry.latest_enqueue_time or now) > now]
         for entry in due:
-            entry.set_enqueue_time(datetime.now(UTC))
+            entry.set_enqueue_time(now)
             for publisher in self._log.publishers():
                 try:
                     entry.func(publisher)  # type: ignore[misc]

@@ -8,11 +8,14 @@ from typing import Any
 import msgspec
 import rq
 
+from scarec.jobs.queue import Jobs
 from scarec.settings import Settings, SettingsError
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.connection import Redis, connect
 from scarec.storage.log import Lagging, Log
+from scarec.storage.redis_files import Forbidden, rewrite_files
 
+_REMOVING = ("erasure", "deletion")  # these take turns by a lease
 _PROGRESS_SECONDS = 0.2
 _ARCHIVE_PATIENCE_SECONDS = 600
 
@@ -42,6 +45,23 @@ class Task:
         """Returns once the archive holds all that has been acknowledged so far."""
         self.progress(0, "waiting for the archive")
         self.log.wait_until_archived([self.publisher], _ARCHIVE_PATIENCE_SECONDS)
+
+    def outwait_other_jobs(self) -> None:
+        """A job on another worker may have exported what is being removed, and be about to store a model of it."""
+        jobs = Jobs(self.settings)
+
+        def running() -> set[str]:
+            return {job.id for job in jobs.running() if job.publisher == self.publisher and job.kind not in _REMOVING}
+
+        earlier = running()
+        while earlier := earlier & running():
+            time.sleep(0.5)
+
+    def rewrite_redis_files(self) -> None:
+        try:
+            rewrite_files(self.client)
+        except Forbidden as error:
+            self.explain(f"Redis's own files hold the ids until its operator next rewrites them: {error}")
 
     def progress(self, done: float, step: str) -> None:
         """Cheap enough to call in a loop."""

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import wait
 from types import FrameType
 from typing import Any, get_args
@@ -18,7 +19,9 @@ from rq.serializers import JSONSerializer
 from scarec.jobs.export import remove_stale_exports
 from scarec.jobs.queue import Lane, connect_queue, lane_queue
 from scarec.jobs.task import JobFailed
+from scarec.jobs.upkeep import queue_unfinished_removals, queue_unfit_models
 from scarec.settings import Settings
+from scarec.storage.connection import UNAVAILABLE
 from scarec.training.trainers import load_trainers
 
 log = logging.getLogger(__name__)
@@ -70,6 +73,9 @@ class LaneWorker(rq.Worker):
     def run_maintenance_tasks(self) -> None:
         super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
         remove_stale_exports(self._settings)
+        if self._lane == "slow":
+            with suppress(*UNAVAILABLE):
+                queue_unfinished_removals(self._settings)
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """Stops at once. rq would wait for the job, which can take longer than any supervisor waits."""
@@ -100,7 +106,7 @@ def _work(settings: Settings, lane: Lane) -> None:
 def run(settings: Settings) -> None:
     """Returns only by SystemExit. If a lane ends, the process ends, for its supervisor to start it again."""
     load_trainers()  # wrong settings show at once, and no job waits for these imports
-    connect_queue(settings)
+    queue_unfit_models(settings)
     fork = multiprocessing.get_context("fork")
     lanes = [fork.Process(target=_work, args=(settings, lane)) for lane in get_args(Lane)]
     for signum in (signal.SIGTERM, signal.SIGINT):

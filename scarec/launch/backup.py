@@ -18,13 +18,17 @@ from scarec.launch.programs import fetch
 from scarec.launch.redis_server import answers, load_at_start, socket_url
 from scarec.launch.supervisor import Supervisor
 from scarec.settings import Settings, SettingsError
+from scarec.storage.admission import connect_to_running
 from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
 from scarec.storage.connection import connect
-from scarec.storage.log import Head, Log
-
-FORMAT_VERSION = 1
+from scarec.storage.formats import FORMAT, require_known
+from scarec.storage.head import Head
+from scarec.storage.journal import Journal
+from scarec.storage.log import Log
+from scarec.storage.removals import Removals
+from scarec.storage.upgrades.archive import format_of
 
 _MANIFEST, _DUMP, _ARCHIVE, _MODELS = "backup.json", "redis.rdb", "archive", "ml_models"
 _KEYS = ("admin.key", "secret.key")
@@ -40,19 +44,23 @@ def _scratch(parent: Path) -> Iterator[Path]:
 def back_up(settings: Settings, file: Path) -> None:
     if "+cluster://" in settings.redis_url:
         raise SettingsError("A Redis Cluster has no single snapshot. Keep the archive safe, and use `scarec rebuild`.")
-    connect(settings.redis_url).ping()
+    log = Log(connect_to_running(settings), settings)
+    for publisher in log.publishers():
+        Removals(log, publisher).keep()
     with _scratch(file.parent) as scratch:
         (folder := scratch / "backup").mkdir()
         # Redis first: whatever has left its log by then is already in the archive.
         _dump_redis(settings.redis_url, folder / _DUMP)
         source, copy = open_archive(settings), EmbeddedArchive(folder / _ARCHIVE)
+        copy.set_format(format_of(source))
         for publisher in source.publishers():
             sum(copy_rows(source, copy, publisher))
         if settings.models.exists():
             shutil.copytree(settings.models, folder / _MODELS)
         for key in filter(Path.exists, (settings.data_dir / name for name in _KEYS)):
             shutil.copy(key, folder)
-        (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT_VERSION}))
+        log.journal.copy_to(folder)
+        (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT, "folder": str(settings.data_dir)}))
         _pack(folder, scratch / "backup.zip")
         (scratch / "backup.zip").replace(file)
 
@@ -77,17 +85,22 @@ def _pack(folder: Path, file: Path) -> None:
         os.fsync(output.fileno())
 
 
-def restore(file: Path, settings: Settings) -> dict[str, Head]:
-    """Fills an empty data folder, and returns each publisher's head."""
+def restore(file: Path, settings: Settings, removals: Path | None, without_removals: bool) -> dict[str, Head]:
+    """Fills an empty data folder, and returns each publisher's head. The service applies the removals as it starts."""
     target = settings.data_dir
     if target.exists() and any(path.suffix != ".lock" and path.name != "lost+found" for path in target.iterdir()):
         raise SettingsError(f"{target} is not empty. Restore into another --data-dir, or move this one away.")
     with claim(target), _scratch(target) as scratch:
         backup, restored = scratch / "backup", replace(settings, data_dir=scratch / "data")
-        _unpack(file, backup)
+        origin = _unpack(file, backup)
+        later = None if without_removals else _later_removals(backup, removals or origin)
+        Journal(backup).copy_to(restored.data_dir)
+        if later:
+            Journal(restored.data_dir).take_from(later)
         load_at_start(backup / _DUMP, restored.data_dir)
         heads = _heads(restored)
         source, archive = EmbeddedArchive(backup / _ARCHIVE), open_embedded(restored)
+        archive.set_format(format_of(source))
         for publisher, head in heads.items():
             # The archive was copied a moment after Redis, and may hold events that this Redis never saw.
             sum(copy_rows(source, archive, publisher, up_to=head.logged))
@@ -97,12 +110,37 @@ def restore(file: Path, settings: Settings) -> dict[str, Head]:
     return heads
 
 
-def _unpack(file: Path, folder: Path) -> None:
+def _later_removals(backup: Path, folder: Path | None) -> Journal:
+    """The journal of the service that made the backup."""
+    if folder is None:
+        cause = "The backup does not name the data folder that it came from"
+    elif not (journal := Journal(folder)).path.exists():
+        cause = f"{folder} has no {journal.path.name}, which this version of ScaRec makes as it first starts there"
+    elif not _is_same_service(backup, folder):
+        cause = f"{folder} holds another service than the one that made the backup"
+    else:
+        return journal
+    raise SettingsError(
+        f"{cause}. Nothing was restored, as what has been taken down, erased or revoked since would come back. "
+        "Name that data folder with --removals FOLDER, or go on with --without-removals."
+    )
+
+
+def _is_same_service(backup: Path, folder: Path) -> bool:
+    if Journal(backup).path.exists():
+        return Journal(backup).id() == Journal(folder).id()
+    secrets = [place / "secret.key" for place in (backup, folder)]  # all that a backup of format 1 can tell by
+    return not all(map(Path.exists, secrets)) or secrets[0].read_bytes() == secrets[1].read_bytes()
+
+
+def _unpack(file: Path, folder: Path) -> Path | None:
+    """Returns the data folder that it was made from, if it says."""
     try:
         with zipfile.ZipFile(file) as packed:
-            if (version := json.loads(packed.read(_MANIFEST))["format"]) != FORMAT_VERSION:
-                raise SettingsError(f"{file} has format {version}, and this ScaRec reads format {FORMAT_VERSION}")
+            manifest = json.loads(packed.read(_MANIFEST))
+            require_known(manifest["format"], str(file))
             packed.extractall(folder)
+            return Path(manifest["folder"]) if "folder" in manifest else None
     except (zipfile.BadZipFile, KeyError) as error:
         raise SettingsError(f"{file} is damaged, or is no backup of ScaRec: {error}") from None
 

@@ -3,8 +3,11 @@
 import importlib
 import logging
 import os
+from contextlib import suppress
 
 from scarec.settings import Settings
+from scarec.storage.admission import admit, claim_archive, wait_for_redis
+from scarec.storage.pulse import keep_beating
 
 MODULES = {
     "redis": "scarec.launch.redis_server",
@@ -19,6 +22,8 @@ MODULES = {
     "nginx": "scarec.launch.nginx",
 }
 
+_PROGRAMS = ("redis", "search", "nginx")
+_HASHING_IDS = ("api", "archiver", "worker")
 _ARCHIVER_NICENESS = 10
 _QUIET_SECONDS = 10
 
@@ -46,9 +51,24 @@ def log_as(name: str) -> None:
     logging.basicConfig(format=layout, datefmt="%Y-%m-%d %H:%M:%S", handlers=[handler])
 
 
+def _join_service(name: str, settings: Settings) -> None:
+    client = wait_for_redis(settings)
+    if name == "stream":
+        keep_beating(client, "stream")
+    admit(client, settings, needs_secret=name in _HASHING_IDS)
+    if name == "archiver":
+        keep_beating(client, "archiver", claim_archive(client, settings))
+
+
 def run(name: str, settings: Settings) -> None:
     log_as(name)
+    os.umask(0o077)  # many of its files hold readers' ids, and the data folder may be one that others can list
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in (settings.models, settings.data_dir / "archive", settings.data_dir / "exports"):
+        with suppress(OSError):
+            folder.chmod(0o700)  # whoever made it
+    if name not in _PROGRAMS:
+        _join_service(name, settings)
     module = importlib.import_module(MODULES[name])
     if name == "archiver":
         os.nice(_ARCHIVER_NICENESS)

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import logging
 import os
 import shlex
 import socket
@@ -18,8 +19,12 @@ from scarec.launch.children import free_port
 from scarec.launch.data_folder import announced, claim, short_path
 from scarec.launch.nginx import address
 from scarec.launch.supervisor import Stopping, Supervisor
-from scarec.settings import Settings, SettingsError
+from scarec.settings import Settings, SettingsError, from_environment
+from scarec.storage import redis_checks
+from scarec.storage.admission import claim_archive, require_own
 from scarec.storage.connection import UNAVAILABLE, connect
+
+logger = logging.getLogger(__name__)
 
 BACKGROUND = ("archiver", "worker", "scheduler", "feeds", "reports")
 
@@ -57,6 +62,15 @@ def _check_redis(url: str) -> None:
             client.ping()
     except (*UNAVAILABLE, ValueError) as error:
         raise SettingsError(f"The Redis of SCAREC_REDIS_URL does not answer: {error}") from None
+
+
+def _check_data(settings: Settings, own_redis: bool) -> None:
+    """Each process does so too, but by then the service would have said that it is ready."""
+    with connect(settings.redis_url) as client:
+        require_own(client, settings)
+        claim_archive(client, settings, owns_redis=own_redis)
+        for problem in redis_checks.problems(client):
+            logger.warning("%s", problem)
 
 
 def _answers(http: httpx.Client, url: str) -> bool:
@@ -98,6 +112,7 @@ def serve(
             health = f"{environment['SCAREC_SEARCH_URL']}/_cluster/health?wait_for_status=yellow"
             supervisor.wait_until(lambda: _answers(http, health))
         supervisor.wait_until(lambda: redis_server.answers(environment["SCAREC_REDIS_URL"]))
+        _check_data(from_environment(Settings, environment=environment), own_redis)
         supervisor.start("stream", "api", "nginx")
         slow = Timer(_USUAL_START_SECONDS, when_slow)
         stack.callback(slow.cancel)

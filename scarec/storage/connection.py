@@ -1,17 +1,45 @@
 """Connecting to Redis, and the names of a publisher's keys."""
 
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import redis
 from redis.backoff import NoBackoff
+from redis.cluster import PRIMARY, ClusterNode
+from redis.exceptions import AskError, ClusterError, TryAgainError
 from redis.retry import Retry
 
 from scarec.settings import SettingsError, no_service
 
-FORMAT_VERSION = 1
+PUBLISHERS = "scarec:publishers"
 
 Redis: TypeAlias = Any  # redis-py types each reply as the union of its blocking and async clients' replies
 UNAVAILABLE = (redis.RedisError, redis.exceptions.RedisClusterException)
+SLOT_MOVING = (ClusterError, AskError, TryAgainError)  # among those, the ones that concern one publisher
+
+
+class _Cluster(redis.RedisCluster):
+    """Goes on reading from a slot while it moves."""
+
+    RedisClusterRequestTTL = 4  # redirections and retries of one call. A write waits 0.1 s for a slot, and is refused.
+
+    def get_node(self, host: Any = None, port: Any = None, node_name: Any = None) -> Any:
+        """Also a node with no slot yet, which the client does not know until it is sent there."""
+        if (node := super().get_node(host, port, node_name)) is None and host:  # type: ignore[no-untyped-call]
+            node = self._newcomers.setdefault((host, port), ClusterNode(host, port, PRIMARY))  # type: ignore[no-untyped-call]
+        return node
+
+    @cached_property
+    def _newcomers(self) -> dict[tuple[str, int], ClusterNode]:
+        return {}
+
+    def execute_command(self, *arguments: Any, **options: Any) -> Any:
+        if arguments[0] == "MGET":
+            with suppress(redis.ResponseError, redis.ConnectionError):
+                return self.get_redis_connection(self.get_node_from_key(arguments[1])).execute_command(*arguments)  # type: ignore[no-untyped-call]
+            return [self.get(name) for name in arguments[1:]]  # a single key is always found, on one node or the other
+        return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
 
 
 def connect(url: str, timeout: float = 30, single: type[redis.Redis] = redis.Redis) -> Redis:
@@ -25,7 +53,7 @@ def connect(url: str, timeout: float = 30, single: type[redis.Redis] = redis.Red
         "protocol": 2,
     }
     if "+cluster://" in url:
-        return redis.RedisCluster.from_url(url.replace("+cluster", "", 1), **options)
+        return _Cluster.from_url(url.replace("+cluster", "", 1), **options)
     return single.from_url(url, **options)
 
 
@@ -36,11 +64,9 @@ def key(publisher: str, name: str) -> str:
 
 def get_many(client: Redis, names: list[str]) -> list[bytes | None]:
     """Strings of any publishers, which a cluster keeps on several nodes."""
-    get = client.mget_nonatomic if isinstance(client, redis.RedisCluster) else client.mget
-    return get(names) if names else []
-
-
-def check_format(client: Redis) -> None:
-    stored = int(client.set("scarec:format", FORMAT_VERSION, nx=True, get=True) or FORMAT_VERSION)
-    if stored != FORMAT_VERSION:
-        raise SettingsError(f"Redis holds data of format {stored}, and this ScaRec reads format {FORMAT_VERSION}")
+    if not isinstance(client, redis.RedisCluster):
+        return client.mget(names) if names else []
+    pipeline: Redis = client.pipeline()  # type: ignore[no-untyped-call]
+    for name in names:
+        pipeline.get(name)
+    return pipeline.execute()  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """The log's entries, as its followers read them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
 from struct import Struct
 from typing import Any, NamedTuple, Self
@@ -23,39 +24,50 @@ class Merge(msgspec.Struct, array_like=True):
 class Erasure(msgspec.Struct, array_like=True):
     hash: str  # of the reader's id, keyed
     at: int | None = None
+    position: int | None = None  # where it stands in the log, if that is before this entry
 
 
 Personal = Impression | Engagement | ServedList | Merge
 
-KINDS: dict[type, bytes] = {
-    ArticleChange: b"a",
-    Impression: b"i",
-    Engagement: b"e",
-    ServedList: b"l",
-    Complaint: b"c",
-    Document: b"d",
-    HourlyCounts: b"h",
-    Merge: b"m",
-    Erasure: b"x",
+KINDS: dict[type, str] = {
+    ArticleChange: "a",
+    Impression: "i",
+    Engagement: "e",
+    ServedList: "l",
+    Complaint: "c",
+    Document: "d",
+    HourlyCounts: "h",
+    Merge: "m",
+    Erasure: "x",
 }
-_DECODERS = {code: (kind, msgspec.msgpack.Decoder(list[kind])) for kind, code in KINDS.items()}  # type: ignore[valid-type]
+_DECODERS = {code.encode(): (kind, msgspec.msgpack.Decoder(list[kind])) for kind, code in KINDS.items()}  # type: ignore[valid-type]
 _HEADER = Struct("<c?qqII")
 _RETRY = 255
 _SEQUENCE_BITS = 20
+LAST_SEQUENCE = (1 << _SEQUENCE_BITS) - 1
 
 
 def to_position(stream_id: bytes | None) -> int:
-    """Positions are Redis's stream ids as one number. They begin with wall time, so that none is ever used twice."""
+    """Positions are Redis's stream ids as one number. They begin with a time, so that none is ever used twice."""
     milliseconds, _, sequence = (stream_id or b"0-0").partition(b"-")
     return int(milliseconds) << _SEQUENCE_BITS | int(sequence)
 
 
 def to_stream_id(position: int) -> str:
-    return f"{position >> _SEQUENCE_BITS}-{position & ((1 << _SEQUENCE_BITS) - 1)}"
+    return f"{position >> _SEQUENCE_BITS}-{position & LAST_SEQUENCE}"
 
 
-def arrival(position: int) -> int:
+def time_of(position: int) -> int:
+    """By the steady clock, which does not follow a jump of the wall clock."""
     return position >> _SEQUENCE_BITS
+
+
+def position_at(time: int) -> int:
+    return time << _SEQUENCE_BITS
+
+
+def arrival(stream_id: bytes, fields: dict[bytes, bytes]) -> int:
+    return int(fields.get(b"t") or time_of(to_position(stream_id)))
 
 
 class Entry(NamedTuple):
@@ -68,21 +80,42 @@ class Entry(NamedTuple):
     events: list[Any]
     lengths: bytes  # for impressions: how many earlier reads `earlier` holds for each
     earlier: bytes
+    arrived: int = 0
+    flaw: str | None = None  # why some of its events, or all, could not be read and are left out
 
     @classmethod
-    def decode(cls, stream_id: bytes, data: bytes, skip: type | None = None) -> Self:
+    def decode(cls, stream_id: bytes, fields: dict[bytes, bytes], skip: type | None = None) -> Self:
+        position, arrived, data = to_position(stream_id), arrival(stream_id, fields), fields[b"e"]
         code, restored, now, offset, size, marks = _HEADER.unpack_from(data)
-        kind, decoder = _DECODERS[code]
-        end = _HEADER.size + size
-        events: list[Any] = [] if kind is skip else decoder.decode(data[_HEADER.size : end])
-        lengths = data[end : end + marks]
+        if code not in _DECODERS:
+            return cls(position, offset, object, restored, [], b"", b"", arrived, "It is of an unknown kind")
+        (kind, decoder), end = _DECODERS[code], _HEADER.size + size
+        packed, lengths, earlier, flaw = data[_HEADER.size : end], data[end : end + marks], data[end + marks :], None
+        try:
+            events: list[Any] = [] if kind is skip else decoder.decode(packed)
+        except ValueError as error:
+            flaw, (events, lengths, earlier) = str(error), _readable(kind, packed, lengths, earlier)
         if _RETRY in lengths:
             events = [event for event, length in zip(events, lengths, strict=True) if length != _RETRY]
             lengths = lengths.replace(bytes([_RETRY]), b"")
         for event in events if kind is not HourlyCounts else ():
             if event.at is None:
                 event.at = now
-        return cls(to_position(stream_id), offset, kind, restored, events, lengths, data[end + marks :])
+        return cls(position, offset, kind, restored, events, lengths, earlier, arrived, flaw)
+
+
+def _readable(kind: type, packed: bytes, lengths: bytes, earlier: bytes) -> tuple[list[Any], bytes, bytes]:
+    """The events that can be read one by one, with their lengths and their earlier reads."""
+    events: list[Any] = []
+    kept_lengths, kept_reads, source = b"", b"", BytesIO(earlier)
+    with suppress(ValueError):
+        for place, raw in enumerate(msgspec.msgpack.decode(packed, type=list[msgspec.Raw])):
+            length = lengths[place : place + 1]
+            reads = source.read(sum(length) % _RETRY * READ.itemsize)
+            with suppress(ValueError):
+                events.append(msgspec.msgpack.decode(raw, type=kind))
+                kept_lengths, kept_reads = kept_lengths + length, kept_reads + reads
+    return events, kept_lengths, kept_reads
 
 
 def reads_of(entries: Sequence[Entry]) -> Reads:

@@ -62,6 +62,7 @@ class Polls:
 
     def claim(self, id: str, interval: int) -> bool:
         """True once in each interval, for one of however many processes ask."""
+        self._client.pexpire(self._claims + id, interval, lt=True)  # it would last as long as the clock has gone back
         return bool(self._client.set(self._claims + id, "", nx=True, px=interval))
 
     def make_due(self, id: str) -> None:

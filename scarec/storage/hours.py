@@ -10,7 +10,7 @@ from scarec.signals.windows import SHORT
 from scarec.storage.archive.base import Archive
 from scarec.storage.connection import key
 from scarec.storage.log import Log
-from scarec.times import HOUR
+from scarec.times import HOUR, wall_clock
 
 SETTLED = SHORT - HOUR  # live counts serve the hours since, so that reads which are a little late cost nothing
 BLOCK = 6 * HOUR  # of one aggregation and one log entry
@@ -23,7 +23,8 @@ class ChangedHours:
         self._log, self._publisher, self._key = log, publisher, key(publisher, "changed-hours")
 
     def add(self, times: pa.ChunkedArray | pa.Array) -> None:
-        if hours := (np.unique(np.asarray(times) // HOUR) * HOUR).tolist():
+        starts = np.unique(np.asarray(times) // HOUR) * HOUR
+        if hours := starts[starts <= wall_clock()].tolist():
             self._log.client.sadd(self._key, *(hour for hour in hours if hour >= hours[-1] - LATELY - HOUR))
 
     def add_all(self, archive: Archive) -> None:
@@ -34,6 +35,8 @@ class ChangedHours:
     def report_next(self, archive: Archive) -> bool:
         """Logs the counts of the oldest hours that are due, so that no gap opens. Returns whether any were due."""
         hours = sorted(map(int, self._log.client.smembers(self._key)))
+        if hours and hours[-1] > wall_clock() + HOUR:  # the clock has gone back
+            return bool(self._log.client.srem(self._key, hours[-1]))
         if too_old := [hour for hour in hours if hour < hours[-1] - LATELY - HOUR]:
             self._log.client.srem(self._key, *too_old)
         due = (hour for hour in hours[len(too_old) :] if hour <= hours[-1] - SETTLED)

@@ -1,5 +1,6 @@
 """A lock in Redis that is held for as long as its process lives, and lapses soon after."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
@@ -9,6 +10,8 @@ from redis.lock import Lock
 from scarec.storage.connection import UNAVAILABLE, Redis, key
 
 LAPSE = 4.0  # seconds
+
+SERVICE = "*"  # in place of a publisher: a name that none can have
 
 ARCHIVING = "archiving"  # held by the archiver for each batch
 REWRITING = "rewriting"  # held by whatever erases, moves or replays a publisher's archive
@@ -21,9 +24,12 @@ class Taken(Exception):
 @contextmanager
 def lease(client: Redis, publisher: str, name: str, *, wait: bool = True) -> Iterator[Lock]:
     """A process that is frozen for a while loses it unawares: `owned()` tells."""
-    lock, done = Lock(client, key(publisher, f"lease:{name}"), LAPSE, blocking=wait, thread_local=False), Event()
-    if not lock.acquire():
-        raise Taken
+    lock, done = Lock(client, key(publisher, f"lease:{name}"), LAPSE, blocking=False, thread_local=False), Event()
+    while not lock.acquire():
+        client.pexpire(lock.name, round(LAPSE * 1000), lt=True)  # it would last as long as the clock has gone back
+        if not wait:
+            raise Taken
+        time.sleep(0.05)
 
     def renew() -> None:
         while not done.wait(LAPSE / 8):

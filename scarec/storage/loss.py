@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from scarec.storage.archive.base import Archive
 from scarec.storage.connection import key
 from scarec.storage.entries import to_position
-from scarec.storage.log import Log
+from scarec.storage.log import LOST, Log
 
-_LOST = "scarec:lost"
 _SURVEYED = "scarec:surveyed"  # goes with the rest when Redis is emptied
 
 
@@ -25,7 +24,7 @@ class Losses:
         for publisher in archived:
             self.check(archive, publisher)
         for publisher in set(self._lost()) - set(archived):
-            self._client.srem(_LOST, publisher)
+            self._client.srem(LOST, publisher)
         self._client.set(_SURVEYED, 1)
 
     def check(self, archive: Archive, publisher: str) -> None:
@@ -35,11 +34,11 @@ class Losses:
         first = self._client.xrange(key(publisher, "log"), "-", "+", 1)
         # Asked again, as another archiver may have trimmed the log meanwhile.
         if (not first or last < to_position(first[0][0])) and self._is_new(publisher):
-            self._client.sadd(_LOST, publisher)
+            self._client.sadd(LOST, publisher)
 
     def mark_rebuilt(self, publisher: str) -> None:
         self._client.hset(key(publisher, "head"), "rebuilt", 1)
-        self._client.srem(_LOST, publisher)
+        self._client.srem(LOST, publisher)
 
     def problems(self, publishers: list[str]) -> Iterator[str]:
         """Of every lost publisher, since the console cannot list those, and of these if they are being rebuilt."""
@@ -59,7 +58,7 @@ class Losses:
             )
 
     def _lost(self) -> list[str]:
-        return sorted(name.decode() for name in self._client.smembers(_LOST))
+        return sorted(name.decode() for name in self._client.smembers(LOST))
 
     def _is_new(self, publisher: str) -> bool:
-        return not any(self._client.hmget(key(publisher, "head"), "archived", "rebuilding", "rebuilt"))
+        return not any(self._client.hmget(key(publisher, "head"), "archived", "rebuilding", "rebuilt", "deleting"))

@@ -5,8 +5,8 @@ The document `model/NAME` holds the manifest of the version that serves.
 
 import io
 import logging
-import os
 import re
+import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -15,10 +15,13 @@ import numpy as np
 import xxhash
 from msgspec import structs
 
+from scarec.files import write_whole
 from scarec.models.fitted import FORMAT_VERSION, FittedModel, Manifest
+from scarec.recommend.layouts import LAYOUTS, fits
 from scarec.records import Document
 from scarec.settings import Settings
 from scarec.storage.connection import Redis, key
+from scarec.storage.lease import lease
 from scarec.storage.log import Log
 
 logger = logging.getLogger(__name__)
@@ -48,6 +51,8 @@ def _checked(manifest: Manifest, stored: bytes | None) -> bytes:
     what = f"Version {manifest.version} of the model `{manifest.name}`"
     if manifest.format != FORMAT_VERSION:
         raise ValueError(f"{what} has format {manifest.format}, and this ScaRec reads format {FORMAT_VERSION}")
+    if not fits(manifest):
+        raise ValueError(f"{what} was fitted by another version of ScaRec, and has to be trained anew")
     if stored is None:
         raise ValueError(f"{what} is missing")
     if xxhash.xxh3_128_hexdigest(stored) != manifest.checksum:
@@ -152,6 +157,10 @@ class ModelStore:
                 if manifest != serving:
                     self._drop(manifest)
 
+    def drop_folder(self) -> None:
+        if self._folder.exists():
+            shutil.rmtree(self._folder)
+
     def restore(self) -> list[str]:
         """Copies the folder's versions into Redis, and returns what is wrong with those that it could not.
 
@@ -175,9 +184,11 @@ class ModelStore:
     def _store(self, model: FittedModel, manifest: Manifest) -> Manifest:
         np.savez(buffer := io.BytesIO(), allow_pickle=False, **model.arrays)
         stored = buffer.getvalue()
-        manifest = structs.replace(manifest, checksum=xxhash.xxh3_128_hexdigest(stored))
-        _write(self._arrays_path(manifest), stored)
-        _write(self._manifest_path(manifest), msgspec.json.format(msgspec.json.encode(manifest)))
+        manifest = structs.replace(
+            manifest, checksum=xxhash.xxh3_128_hexdigest(stored), layout=LAYOUTS.get(manifest.name, 0)
+        )
+        write_whole(self._arrays_path(manifest), stored)
+        write_whole(self._manifest_path(manifest), msgspec.json.format(msgspec.json.encode(manifest)))
         self._share(manifest, stored)
         return manifest
 
@@ -193,26 +204,15 @@ class ModelStore:
     def _drop(self, manifest: Manifest) -> None:
         self._client.hdel(_versions_key(self._publisher, manifest.name), manifest.version)
         self._client.unlink(_arrays_key(self._publisher, manifest))
-        for path in (self._folder / manifest.name).glob(f"{manifest.version}.*"):
+        folder = self._folder / manifest.name
+        for path in (*folder.glob(f"{manifest.version}.*"), *folder.glob("draft*")):  # a crash may have left a draft
             path.unlink(missing_ok=True)
 
     def _changing(self, name: str) -> AbstractContextManager[object]:
-        lock: AbstractContextManager[object] = self._client.lock(key(self._publisher, f"model-lock:{name}"), timeout=60)
-        return lock
+        return lease(self._client, self._publisher, f"model:{name}")
 
     def _manifest_path(self, manifest: Manifest) -> Path:
         return self._folder / manifest.name / f"{manifest.version}.json"
 
     def _arrays_path(self, manifest: Manifest) -> Path:
         return self._folder / manifest.name / f"{manifest.version}.{manifest.checksum[:8]}.npz"
-
-
-def _write(path: Path, content: bytes) -> None:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name("draft")  # writers of one model hold its lock
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

@@ -6,17 +6,18 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 import pyarrow as pa
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from scarec.settings import Settings
 from scarec.signals.history import READ, article_key
 from scarec.storage.archive.base import LOG_ORDER, Archive
 from scarec.storage.archive.tables import SCHEMAS, Table
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
+from scarec.storage.held_reads import HeldReads
 from scarec.storage.log import Log
 from scarec.storage.owners import Owners, lineage
 from scarec.storage.reader_models import models_naming
+from scarec.storage.trails import trail_keys
 from scarec.times import format_time
 
 MAX_ROWS = 100_000  # of one table
@@ -82,12 +83,11 @@ class ReaderExport(Struct):
     lists: list[ArchivedList]
     merges: list[PastMerge]
     models: list[str]
+    waiting: list[RememberedRead]  # reads of pages whose article has not arrived
 
     @property
     def is_empty(self) -> bool:
-        return not any(
-            (self.history, self.seen, self.impressions, self.engagements, self.lists, self.merges, self.models)
-        )
+        return not any(isinstance(part, list) and part for part in structs.astuple(self))
 
 
 class ReaderExporter:
@@ -105,13 +105,14 @@ class ReaderExporter:
         history, seen = self._trails({article_key(id): id for id in named if id})
 
         erased_at = self._log.tombstones(self._publisher).positions([self._user]).get(self._user, 0)
-        own = [
-            link for link in sorted(self._links) if self._user in (link.user, link.into) and link.position > erased_at
-        ]
+        own = [link for link in sorted(self._links) if self._user in link[3:] and not self._owners.is_erased(link)]
         merges = [PastMerge(format_time(link.at), link.user, link.into) for link in own]
         hidden = erased_at and not impressions  # the job may not have reached the models yet
         models = [] if hidden else models_naming(self._settings, self._log, self._publisher, self._user)
-        return ReaderExport(self._user, self._publisher, history, seen, impressions, engagements, lists, merges, models)
+        held = HeldReads(self._log.client, self._publisher).of(self._user)
+        waiting = [RememberedRead(r.article, format_time(r.at or 0), None, bool(r.recommendation)) for r in held]
+        archived = impressions, engagements, lists, merges
+        return ReaderExport(self._user, self._publisher, history, seen, *archived, models, waiting)
 
     def _archived(self, table: Table, kind: type[T], since: int | None, until: int | None) -> list[T]:
         batches, count = [], 0
@@ -125,7 +126,7 @@ class ReaderExporter:
         return [msgspec.convert(_readable(row), kind) for row in rows if row["user"] == self._user]
 
     def _trails(self, ids: dict[int, str]) -> tuple[list[RememberedRead], list[str | None]]:
-        packed = self._log.client.mget([key(self._publisher, f"{name}:{self._user}") for name in ("history", "seen")])
+        packed = self._log.client.mget(trail_keys(self._publisher, [self._user]))
         reads, seen = np.frombuffer(packed[0] or b"", READ).tolist(), np.frombuffer(packed[1] or b"", np.int64).tolist()
         unnamed = list({*(read[0] for read in reads), *seen} - ids.keys())
         known = Catalogue(self._log.client, self._publisher).by_key(unnamed)

@@ -18,14 +18,17 @@ def models_naming(settings: Settings, log: Log, publisher: str, user: str) -> li
     return [NAME] if model and user in _readers(model) else []
 
 
-def erase_from_models(settings: Settings, log: Log, publisher: str) -> None:
-    """Takes out everyone who was ever erased. A reader who has come back since is in the next fit again."""
+def erase_from_models(settings: Settings, log: Log, publisher: str, users: set[str]) -> None:
+    """Takes out these, and everyone who was ever erased. Whoever still has reads is in the next fit again."""
     store, tombstones = ModelStore(settings, log.client, publisher), log.tombstones(publisher)
-    if serving := store.load(NAME):
-        erased = tombstones.positions(_readers(serving))
-        if cleaned := without_readers(serving, erased.__contains__):
-            store.publish(cleaned)
+
+    def unwanted(model: FittedModel) -> set[str]:
+        readers = _readers(model)
+        return users.intersection(readers) | tombstones.positions(readers).keys()
+
+    if (serving := store.load(NAME)) and (cleaned := without_readers(serving, unwanted(serving).__contains__)):
+        store.publish(cleaned)
     for manifest in store.versions(NAME):
-        if store.problem(manifest) or tombstones.positions(_readers(fetch_model(log.client, publisher, manifest))):
+        if store.problem(manifest) or unwanted(fetch_model(log.client, publisher, manifest)):
             store.drop_older(NAME)
             return

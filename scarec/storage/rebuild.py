@@ -3,6 +3,7 @@
 import heapq
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -15,15 +16,18 @@ from scarec.storage.archive.base import Archive
 from scarec.storage.archive.rows import article_changes, engagements, impressions
 from scarec.storage.archive.tables import Table
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
-from scarec.storage.entries import arrival, to_stream_id
+from scarec.storage.connection import PUBLISHERS, key
+from scarec.storage.entries import to_stream_id
+from scarec.storage.head import new_generation
 from scarec.storage.hours import ChangedHours
 from scarec.storage.lease import ARCHIVING, REWRITING, lease
-from scarec.storage.log import PUBLISHERS, RETRY_MEMORY, Log
+from scarec.storage.log import Log, LogFull
 from scarec.storage.loss import Losses
 from scarec.storage.models import ModelStore
 from scarec.storage.owners import Owners, links
+from scarec.storage.removals import Removals
 from scarec.storage.scripts import Script
+from scarec.storage.trails import RETRY_MEMORY, Trails
 from scarec.times import MINUTE, wall_clock
 
 PATIENCE = 600  # seconds, for the stream process and the archiver
@@ -37,6 +41,7 @@ _MAX_BACKLOG = 32 * 2**20
 
 class _Restored(NamedTuple):
     position: int
+    arrived: int
     event: Any
 
 
@@ -46,6 +51,7 @@ class Rebuild:
     def __init__(self, settings: Settings, log: Log, archive: Archive, publisher: str) -> None:
         self._settings, self._log, self._archive, self._publisher = settings, log, archive, publisher
         self._client, self._tombstones = log.client, log.tombstones(publisher)
+        self._removals = Removals(log, publisher)
         self._head, self._hidden = key(publisher, "head"), key(publisher, "hidden")
 
     def check(self) -> None:
@@ -62,6 +68,15 @@ class Rebuild:
     def run(self, advance: Callable[[int], None] = lambda events: None) -> list[str]:
         """Calls `advance` with the number of events in each step. Returns what is wrong with any stored model."""
         with lease(self._client, self._publisher, REWRITING):
+            if self._log.head(self._publisher).deleting:
+                raise SettingsError(f"{self._publisher} is being deleted")
+            if deleted_at := self._removals.deleted_at():  # Redis may have been lost before that job had run
+                self._archive.drop(self._publisher, deleted_at)
+            self._removals.take_from(self._archive)
+            with suppress(LogFull):  # an earlier attempt has done it
+                self._removals.reapply(thorough=True)
+            if not (self._log.head(self._publisher).logged or self._archive.last_position(self._publisher)):
+                return []
             self._client.hset(self._head, "rebuilding", 1)
             self._reset()
             problems = ModelStore(self._settings, self._client, self._publisher).restore()
@@ -79,16 +94,18 @@ class Rebuild:
                 # A first fold that is under way would take the emptied log for the one that it read.
                 self._log.wait_until_folded([self._publisher], PATIENCE)
             self._hide_taken_down()
-            if _RESET(self._client, self._publisher, to_stream_id(head.archived), *self._documents()):
+            marks: dict[str, Any] = {"archived": to_stream_id(head.archived), "generation": new_generation()}
+            floor = to_stream_id(self._archive.last_position(self._publisher))
+            if _RESET(self._client, self._publisher, floor=floor, documents=self._documents(), **marks):
                 break  # else a document was written meanwhile
-        self._log.forget_readers(self._publisher)
+        Trails(self._client, self._publisher).forget_all()
 
-    def _documents(self) -> list[str]:
-        """Names and bodies in turn. An empty body deletes."""
+    def _documents(self) -> dict[str, str]:
+        """Bodies by name. An empty body deletes."""
         latest = {}
         for rows in self._archive.in_order(self._publisher, "documents", 10_000):
             latest.update({f"{row['kind']}/{row['id']}": row["body"] or "" for row in rows.to_pylist()})
-        return [part for document in latest.items() for part in document]
+        return latest
 
     def _hide_taken_down(self) -> None:
         """The replay passes through the time before each takedown, while lists are being served."""
@@ -98,9 +115,6 @@ class Rebuild:
                 self._client.zadd(self._hidden, dict.fromkeys(ids, "+inf"))
 
     def _replay(self, advance: Callable[[int], None]) -> None:
-        erasures = self._archive.in_order(self._publisher, "erasures", 100_000)
-        erased = {row["hash"]: row["position"] for rows in erasures for row in rows.to_pylist()}
-        self._tombstones.restore(erased)
         owners = Owners(links(self._archive, self._publisher), self._tombstones)
         retries_since = wall_clock() - RETRY_MEMORY
 
@@ -116,7 +130,8 @@ class Rebuild:
         reads = self._events("impressions", traffic, impressions)
         self._send(heapq.merge(articles, reads, key=lambda restored: restored.position), advance)
         self._send(self._events("engagements", sightings, engagements), advance)
-        if erased:  # Redis may have been lost before a job had run. The models can tell of that only by a job.
+        # Redis may have been lost before a job had run. The models can tell of that only by a job.
+        if self._client.exists(key(self._publisher, "erased")):
             self._tombstones.reopen({"", *owners.unerased})
 
     def _events(
@@ -125,13 +140,13 @@ class Rebuild:
         for rows in map(prepare, self._archive.in_order(self._publisher, table, _SORTED_ROWS[table])):
             for start in range(0, len(rows), 10 * _ENTRY_EVENTS):
                 page = rows.slice(start, 10 * _ENTRY_EVENTS)
-                yield from map(_Restored, page["position"].to_pylist(), convert(page))
+                yield from map(_Restored, page["position"].to_pylist(), page["arrived"].to_pylist(), convert(page))
 
     def _send(self, restored: Iterator[_Restored], advance: Callable[[int], None]) -> None:
         most = min(_MAX_BACKLOG, self._settings.max_log_bytes // 4)
-        for (kind, _), run in groupby(restored, lambda each: (type(each.event), arrival(each.position) // _ENTRY_SPAN)):
+        for (kind, _), run in groupby(restored, lambda each: (type(each.event), each.arrived // _ENTRY_SPAN)):
             while entry := list(islice(run, _ENTRY_ARTICLES if kind is ArticleChange else _ENTRY_EVENTS)):
-                self._log.append(self._publisher, [each.event for each in entry], arrived=arrival(entry[-1].position))
+                self._log.append(self._publisher, [each.event for each in entry], arrived=entry[-1].arrived)
                 advance(len(entry))
                 if self._log.head(self._publisher).backlog > most:
                     self._log.drain(self._publisher, PATIENCE)

@@ -1,16 +1,22 @@
 """A process's own copy of a publisher's snapshot, kept current from the base and the deltas in Redis."""
 
+from itertools import islice
 from threading import Lock, RLock
 
+from msgspec import structs
+
 from scarec.models.fitted import Manifest
+from scarec.records import Article
 from scarec.settings import Settings
 from scarec.signals.packing import unpack
 from scarec.signals.snapshot import Delta, Snapshot
-from scarec.signals.state import Signals
+from scarec.signals.state import Articles, Signals
 from scarec.storage.base_age import BaseAge
+from scarec.storage.catalogue import Catalogue
 from scarec.storage.connection import Redis, key
+from scarec.storage.documents import read_documents
 from scarec.storage.entries import to_position, to_stream_id
-from scarec.storage.log import Log
+from scarec.storage.head import Head, read_heads
 from scarec.storage.models import fetch_usable_model
 
 _PAGE = 64
@@ -24,7 +30,9 @@ class Replica:
         self.snapshot = Snapshot(Signals(settings.max_live_articles))
         self.lock = RLock()
         self.position = 0  # of the log, up to which the snapshot is folded
+        self.generation = -1  # of the stored snapshot that it follows
         self.base_age = BaseAge()
+        self._stands_in = False  # for a stored snapshot that cannot be read
         self.revision: bytes | None = None  # changes with the documents and takedowns
         self.synced: bytes | None = None  # changes with each sync
         self._client, self._settings = client, settings
@@ -39,6 +47,8 @@ class Replica:
         with self._loading:
             # Takedowns are read before the deltas, so that one which is folded meanwhile is in one or the other.
             policy = self._read_documents() if revision != self.revision else None
+            if not self.position or (policy and self._head().generation != self.generation):
+                self._load_base()
             self._load_deltas()
             if policy:
                 with self.lock:
@@ -72,15 +82,16 @@ class Replica:
 
     def _read_documents(self) -> tuple[dict[str, dict[str, bytes]], frozenset[str]]:
         hidden = self._client.zrange(key(self.publisher, "hidden"), 0, -1)
-        return Log(self._client, self._settings).documents(self.publisher), frozenset(id.decode() for id in hidden)
+        return read_documents(self._client, self.publisher).readable, frozenset(id.decode() for id in hidden)
 
     def _load_deltas(self) -> None:
-        if self.position == 0:
-            self._load_base()
-        while page := self._next_deltas():
+        while not self._stands_in and (page := self._next_deltas()):
             for stream_id, fields in page:
                 if to_position(fields[b"after"]) != self.position:  # trimmed, or Redis lost its last second
+                    before = self.generation, self.position
                     self._load_base()
+                    if before == (self.generation, self.position):
+                        raise RuntimeError(f"The snapshot of {self.publisher} has a gap. `scarec rebuild` restores it.")
                     break
                 delta = unpack(fields[b"delta"], Delta)
                 with self.lock:
@@ -96,12 +107,31 @@ class Replica:
         name = key(self.publisher, "deltas")
         return self._client.xrange(name, f"({to_stream_id(self.position)}", "+", _PAGE)  # type: ignore[no-any-return]
 
+    def _head(self) -> Head:
+        return read_heads(self._client, [self.publisher])[self.publisher]
+
     def _load_base(self) -> None:
-        position, packed = self._client.hmget(key(self.publisher, "base"), "position", "signals")
-        if self.position == to_position(position) != 0 and self._next_deltas():
-            raise RuntimeError(f"The snapshot of {self.publisher} has a gap. `scarec rebuild` restores it.")
-        signals = unpack(packed, Signals) if packed else Signals(self._settings.max_live_articles)
+        if (head := self._head()).is_readable:
+            stream_id, packed = self._client.hmget(key(self.publisher, "base"), "position", "signals")
+            signals = unpack(packed, Signals) if packed else Signals(head.max_live or self._settings.max_live_articles)
+            position = to_position(stream_id)
+        else:  # the stream process is about to make it anew
+            signals = signals_of(Catalogue(self._client, self.publisher), self._settings.max_live_articles)
+            position, packed = head.folded, None
         with self.lock:
             old = self.snapshot
             self.snapshot = Snapshot(signals, old.models, old.documents, old.hidden)
-        self.position, self.base_age = to_position(position), BaseAge(len(packed or b""), signals.origin)
+        self.position, self.base_age = position, BaseAge(len(packed or b""), signals.origin)
+        self.generation, self._stands_in = head.generation, not head.is_readable
+
+
+def without_text(article: Article) -> Article:
+    return structs.replace(article, text=None)
+
+
+def signals_of(catalogue: Catalogue, max_live: int) -> Signals:
+    """The newest articles, with no reads."""
+    signals, articles = Signals(max_live), map(without_text, catalogue)
+    while batch := list(islice(articles, 1000)):
+        signals.fold(Articles(batch), lambda key: None)
+    return signals

@@ -1,15 +1,23 @@
 """An API worker's snapshots, and the one round trip that each request makes."""
 
+import logging
+import math
+import time
+
 import numpy as np
+import redis
 
 from scarec.recommend.request import NONE_SEEN, Reader
 from scarec.settings import Settings
 from scarec.signals.history import NO_HISTORY, unpack_history
 from scarec.storage.connection import UNAVAILABLE, Redis, get_many, key
 from scarec.storage.entries import to_position
-from scarec.storage.log import Log
+from scarec.storage.journal import JournalUnavailable
+from scarec.storage.log import Log, LogFull
+from scarec.storage.removals import Removals
 from scarec.storage.replica import Replica
-from scarec.times import millis, wall_clock
+
+logger = logging.getLogger(__name__)
 
 
 class RedisAway(Exception):
@@ -20,9 +28,9 @@ class Replicas:
     def __init__(self, client: Redis, loader: Redis, settings: Settings) -> None:
         """`client` has a short time-out, and `loader` one that is long enough for a base."""
         self._client, self._loader, self._settings = client, loader, settings
-        self._log = Log(client, settings)
+        self._log, self._slow_log = Log(client, settings), Log(loader, settings)
         self._replicas: dict[str, Replica] = {}
-        self._heard_at = 0
+        self._heard_at = -math.inf
         self.away = False
 
     def held(self, publisher: str) -> Replica | None:
@@ -37,6 +45,8 @@ class Replicas:
         names = (prefix + "history:" + user, prefix + "seen:" + user) if user else ()
         revision, synced, *trails = self._client.execute_command("MGET", prefix + "revision", prefix + "synced", *names)
         replica = self._replica(publisher, exists=revision is not None)
+        if replica.revision != revision and revision and self._reapply_removals(publisher):
+            return self.fetch(publisher, user)
         if replica.revision != revision or replica.synced != synced:
             replica.catch_up(revision)
             if replica.synced != synced:
@@ -53,7 +63,10 @@ class Replicas:
             return self.fetch(publisher, user)
         except (RedisAway, *UNAVAILABLE):
             self.away = True
-            if publisher in self._replicas and wall_clock() - self._heard_at < millis(self._settings.degraded_for):
+            if (
+                publisher in self._replicas
+                and time.monotonic() - self._heard_at < self._settings.degraded_for.total_seconds()
+            ):
                 return self._replicas[publisher], None
             raise
 
@@ -65,16 +78,39 @@ class Replicas:
         except UNAVAILABLE:
             self.away = True
             raise
-        self.away, self._heard_at = False, wall_clock()
+        self.away, self._heard_at = False, time.monotonic()
         for publisher, revision, newest in zip(publishers, marks[::2], map(to_position, marks[1::2]), strict=True):
-            replica = self._replica(publisher, exists=True)
-            if newest < replica.position and self._log.head(publisher).folded < replica.position:
-                replica.reset()  # Redis was emptied or restored
-            if revision != replica.revision or newest > replica.position:
-                replica.catch_up(revision)
-            replica.load_models()
-            with replica.lock:
-                replica.snapshot.refresh_views()
+            try:
+                self._refresh(publisher, revision, newest)
+            except (redis.ConnectionError, redis.TimeoutError):
+                raise
+            except Exception:  # one publisher's trouble must not stop the others
+                logger.exception("The snapshot of %s is not current", publisher)
+
+    def _refresh(self, publisher: str, revision: bytes | None, newest: int) -> None:
+        if revision is None:  # it was deleted, or Redis was emptied
+            self._replicas.pop(publisher, None)
+            return
+        replica = self._replica(publisher, exists=True)
+        if revision != replica.revision and self._reapply_removals(publisher):
+            revision = self._client.get(key(publisher, "revision"))
+        if newest < replica.position and self._log.head(publisher).folded < replica.position:
+            replica.reset()  # Redis has lost the end of its data
+        if revision != replica.revision or newest > replica.position:
+            replica.catch_up(revision)
+        replica.load_models()
+        with replica.lock:
+            replica.snapshot.refresh_views()
+
+    def _reapply_removals(self, publisher: str) -> bool:
+        """Every removal changes the revision, and so does its loss."""
+        try:
+            return Removals(self._slow_log, publisher).reapply()
+        except LogFull:  # a rebuild sees to it
+            return False
+        except JournalUnavailable as error:
+            logger.error("%s", error)
+            return False
 
     def _replica(self, publisher: str, exists: bool) -> Replica:
         if replica := self._replicas.get(publisher):

@@ -86,8 +86,8 @@ class Clicks(Struct, kw_only=True):
     served: int
     seen: int
     clicks: int
-    rate: Annotated[float | None, Meta(description="Clicks per list served.")]
-    seen_rate: Annotated[float | None, Meta(description="Clicks per list seen.")]
+    rate: Annotated[float | None, Meta(description="The share of served lists that got a click.")]
+    seen_rate: Annotated[float | None, Meta(description="The share of seen lists that got a click.")]
 
 
 class ClickThroughReport(Report):
@@ -152,7 +152,7 @@ class Reports:
         ticket = msgspec.msgpack.encode((publisher, question))
         name, asked = _name(publisher, ticket), wall_clock()
         known = self._read(name)
-        if known and asked - known.ended < known.good_for:
+        if known and abs(asked - known.ended) < known.good_for:
             return known
         self._client.zadd(QUESTIONS, {ticket: asked}, nx=True)
         self._client.zremrangebyrank(QUESTIONS, 0, -1000)

@@ -3,10 +3,12 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from threading import Thread
 
+import pyarrow as pa
 from redis.lock import Lock
 
 from scarec.records import HourlyCounts
@@ -14,12 +16,19 @@ from scarec.settings import Settings, from_environment
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive, open_archives
 from scarec.storage.archive.rows import to_rows
-from scarec.storage.connection import UNAVAILABLE, check_format, connect
-from scarec.storage.entries import Personal, arrival
+from scarec.storage.archive.tables import Table
+from scarec.storage.aside import Aside
+from scarec.storage.clock import tick
+from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE, connect, get_many, key
+from scarec.storage.entries import Entry, Personal, time_of
+from scarec.storage.head import Head
 from scarec.storage.hours import ChangedHours
+from scarec.storage.journal import JournalUnavailable
 from scarec.storage.lease import ARCHIVING, Taken, lease
-from scarec.storage.log import WAKE_ARCHIVER, Head, Log, LogFull
+from scarec.storage.log import WAKE_ARCHIVER, Log, LogFull
 from scarec.storage.loss import Losses
+from scarec.storage.removals import Removals
+from scarec.storage.upgrades.archive import upgrade_archives
 from scarec.stream.membership import Membership
 from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
 
@@ -28,7 +37,7 @@ logger = logging.getLogger(__name__)
 BATCH_BYTES = 8 * 2**20
 PAUSE = 0.5  # seconds, as are the next four
 AFTER_FAILURE = 3.0
-COUNT_EVERY = 10.0
+COUNT_EVERY = JOURNAL_EVERY = 10.0
 EACH_PUBLISHER, LONGEST_WAIT = 0.2, 60.0  # a batch costs milliseconds however small, so with many each waits longer
 COUNTING_STEP = 0.02  # seconds of aggregations in one step, as a rebuild, import or job may wait for the next
 COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggregations
@@ -61,7 +70,6 @@ class Archiver:
         self._checked: set[str] = set()
 
     def follow(self, membership: Membership) -> None:
-        check_format(self._log.client)
         with self._log.client.pubsub(ignore_subscribe_messages=True) as wake:
             wake.subscribe(WAKE_ARCHIVER)
             asked: set[str] = set()
@@ -109,7 +117,7 @@ class Archiver:
             with lease(self._log.client, publisher, ARCHIVING, wait=False) as held:
                 work(publisher, turn, held)
             return True
-        except (Taken, LogFull):  # the log takes no counts during a rebuild
+        except (Taken, LogFull, *SLOT_MOVING):  # the log takes no counts during a rebuild
             return False
         except UNAVAILABLE:
             raise
@@ -127,7 +135,7 @@ class Archiver:
         if not head.archived:
             self._losses.check(self._archive, publisher)
         entries = self._log.read(publisher, head.archived, self._batch_bytes, skip=HourlyCounts)
-        for table, rows in to_rows(entries):
+        for table, rows in self._rows(publisher, entries):
             self._archive.append(publisher, table, rows)
             if table == "impressions":
                 ChangedHours(self._log, publisher).add(rows["at"])
@@ -140,6 +148,16 @@ class Archiver:
         turn.wanted = max(turn.wanted, head.logged) if entries else 0
         turn.archive_at = time.monotonic() + max(self._every, min(EACH_PUBLISHER * self._waiting, LONGEST_WAIT))
 
+    def _rows(self, publisher: str, entries: list[Entry]) -> list[tuple[Table, pa.Table]]:
+        """An entry that fits no row is set aside."""
+        try:
+            return list(to_rows(entries))
+        except (ValueError, TypeError, OverflowError) as error:
+            if (half := len(entries) // 2) > 0:
+                return self._rows(publisher, entries[:half]) + self._rows(publisher, entries[half:])
+            Aside(self._log.client, publisher).add(entries[0], str(error))
+            return []
+
     def _count(self, publisher: str, turn: _Turn, held: Lock) -> None:
         started = time.monotonic()
         if ChangedHours(self._log, publisher).report_next(self._archive):
@@ -150,7 +168,7 @@ class Archiver:
     def _check_continuity(self, publisher: str, head: Head) -> None:
         if publisher not in self._checked:
             # Hourly counts and a rebuild move the mark without leaving a row, so this is a hint and no proof.
-            if arrival(head.archived - self._archive.last_position(publisher)) > HOUR:
+            if time_of(head.archived - self._archive.last_position(publisher)) > HOUR:
                 logger.warning(
                     "Part of the history of %s may be in another archive: see `scarec move-archive`", publisher
                 )
@@ -166,15 +184,46 @@ def expire(settings: Settings, now: int) -> None:
 
 
 def _keep_expiring(settings: Settings) -> None:
+    client = connect(settings.redis_url)
     while True:
         try:
-            expire(settings, wall_clock())
+            expire(settings, min(tick(client), wall_clock()))
         except Exception as error:
             logger.warning("Old traffic was not removed this time. %s", error)
         time.sleep(max(SECOND, min(HOUR, millis(settings.retention) // 10)) / SECOND)
 
 
+def _keep_journal(settings: Settings) -> None:
+    """Removals that another host took reach this one's journal, and those that Redis has lost go back to it."""
+    log = Log(connect(settings.redis_url), settings)
+    revisions: dict[str, bytes | None] = {}
+    while True:
+        with suppress(*UNAVAILABLE):
+            publishers = log.publishers()
+            current = get_many(log.client, [key(publisher, "revision") for publisher in publishers])
+            for publisher, revision in zip(publishers, current, strict=True):
+                try:
+                    if revision and revisions.get(publisher) != revision:
+                        Removals(log, publisher).reapply(thorough=True)
+                        Removals(log, publisher).keep()
+                        revisions[publisher] = revision
+                except (JournalUnavailable, LogFull, *SLOT_MOVING) as error:
+                    logger.warning("The removals of %s are yet to be compared with the journal. %s", publisher, error)
+        time.sleep(JOURNAL_EVERY)
+
+
+def _wait_for_upgrade(settings: Settings) -> None:
+    while True:
+        try:
+            return upgrade_archives(settings)
+        except (ArchiveUnavailable, *UNAVAILABLE) as error:
+            logger.warning("Events wait in the log. %s", error)
+            time.sleep(1)
+
+
 def run(settings: Settings) -> None:
+    Thread(target=_keep_journal, args=[settings], daemon=True).start()
+    _wait_for_upgrade(settings)
     archiver, membership = Archiver(settings), Membership(connect(settings.redis_url), "archiver")
     Thread(target=_keep_expiring, args=[settings], daemon=True).start()
     while True:

@@ -1,7 +1,7 @@
 """Folds one publisher's log into deltas."""
 
 from itertools import groupby
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -10,6 +10,7 @@ from scarec.records import Article, ArticleChange, HourlyCounts, Impression, Ser
 from scarec.settings import Settings
 from scarec.signals.clustering import with_clusters
 from scarec.signals.history import article_key
+from scarec.signals.layout import LAYOUT
 from scarec.signals.merging import merge
 from scarec.signals.packing import pack
 from scarec.signals.pages import Pages, Record
@@ -21,7 +22,7 @@ from scarec.storage.base_age import BaseAge
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.entries import Entry, reads_of, to_stream_id
 from scarec.storage.log import Log
-from scarec.storage.replica import Replica
+from scarec.storage.replica import Replica, without_text
 from scarec.storage.scripts import Script
 
 _COMMIT, _CHECKPOINT = Script("commit"), Script("checkpoint")
@@ -42,6 +43,10 @@ class Folder:
     @property
     def position(self) -> int:
         return self._replica.position
+
+    @property
+    def generation(self) -> int:
+        return self._replica.generation
 
     def fold(self) -> None:
         """Folds the next batch of entries. After any exception, this folder must not be used again."""
@@ -66,7 +71,7 @@ class Folder:
         pages = Pages(lambda keys: self._records(keys, changed))
         articles = merge(events, {article.id: article for article in known.values()}, self._analyse, pages)
         changed |= pages.changed
-        return [Articles([_without_text(article) for article in articles])]
+        return [Articles([without_text(article) for article in articles])]
 
     def _apply(self, step: Step, delta: Delta, changed: dict[int, Record]) -> None:
         snapshot = self._replica.snapshot
@@ -78,7 +83,7 @@ class Folder:
         def revive(key: int) -> Article | None:
             # An article can also retire and come back within the step.
             if article := (found if key in asked else self._look_up([key], changed)).get(key):
-                revived[key] = _without_text(article)
+                revived[key] = without_text(article)
             return revived.get(key)
 
         snapshot.fold(step, revive)
@@ -100,14 +105,18 @@ class Folder:
     def _commit(self, last: Entry, delta: Delta, changed: dict[int, Record]) -> None:
         client, packed, position = self._log.client, pack(delta), to_stream_id(last.position)
         catalogue = [part for key, article in changed.items() for part in (key, msgspec.msgpack.encode(article))]
-        if not _COMMIT(client, self._publisher, to_stream_id(self.position), position, last.offset, packed, *catalogue):
+        known: dict[str, Any] = {"position": position, "generation": str(self.generation)}
+        signals, after = self._replica.snapshot.signals, to_stream_id(self.position)
+        new: dict[str, Any] = {
+            "after": after,
+            "offset": last.offset,
+            "layout": str(LAYOUT),
+            "max_live": signals.max_live,
+        }
+        if not _COMMIT(client, self._publisher, packed, *catalogue, **known | new):
             raise Overtaken
         self._replica.position = last.position
         self._replica.base_age.add_delta(len(packed))
-        if self._replica.base_age.is_due((signals := self._replica.snapshot.signals).origin):
-            _CHECKPOINT(client, self._publisher, position, base := pack(signals))
+        if self._replica.base_age.is_due(signals.origin):
+            _CHECKPOINT(client, self._publisher, base := pack(signals), **known)
             self._replica.base_age = BaseAge(len(base), signals.origin)
-
-
-def _without_text(article: Article) -> Article:
-    return msgspec.structs.replace(article, text=None)

@@ -8,6 +8,7 @@ from threading import Thread
 from xxhash import xxh3_64_intdigest
 
 from scarec.storage.connection import UNAVAILABLE, Redis
+from scarec.times import MINUTE, SECOND
 
 HEARTBEAT, SILENCE = 0.5, 2.0  # seconds
 
@@ -30,6 +31,7 @@ class Membership:
         with suppress(*UNAVAILABLE):
             pipeline = self._client.pipeline(transaction=False)
             pipeline.zremrangebyscore(self._key, "-inf", time.time() - SILENCE)
+            pipeline.zremrangebyscore(self._key, time.time() + MINUTE / SECOND, "+inf")  # the clock has gone back
             pipeline.zadd(self._key, {self._name: time.time()})
             pipeline.zrange(self._key, 0, -1)
             self._members = list({self._name, *pipeline.execute(raise_on_error=False)[-1]})

@@ -2,23 +2,29 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from scarec.recommend.warm_up import sample_snapshot
 from scarec.settings import Settings
 from scarec.signals.text.analysis import Analyser
-from scarec.storage.connection import UNAVAILABLE, check_format, connect
+from scarec.storage.admission import label
+from scarec.storage.clock import tick
+from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE, connect
 from scarec.storage.embedder import load_embedder
-from scarec.storage.log import WAKE_STREAM, Head, Log
+from scarec.storage.head import Head
+from scarec.storage.log import WAKE_STREAM, Log
+from scarec.storage.trails import Trails
 from scarec.stream.folder import Folder, Overtaken
 from scarec.stream.membership import Membership
-from scarec.times import wall_clock
+from scarec.stream.remakes import Remakes
 
 logger = logging.getLogger(__name__)
 
 PAUSE = 0.1  # seconds between batches, unless a sync asks for one sooner
 EACH_PUBLISHER, LONGEST_PAUSE = 0.0025, 0.5  # every worker pays for each batch, so many busy publishers get fewer
 TIDY_EVERY = 1.0
-AFTER_FAILURE = 5.0
+AFTER_FAILURE, WHILE_MOVING = 5.0, 1.0
 
 
 class Stream:
@@ -26,12 +32,12 @@ class Stream:
         self._settings, self._embed = settings, load_embedder()
         self._log = Log(connect(settings.redis_url), settings)
         self._membership = Membership(self._log.client, "stream")
+        self._remakes = Remakes(settings, self._log)
         self._folders: dict[str, Folder] = {}
         self._resting: dict[str, float] = {}
         self._tidied = 0.0
 
     def follow(self) -> None:
-        check_format(self._log.client)
         with self._log.client.pubsub(ignore_subscribe_messages=True) as wake:
             wake.subscribe(WAKE_STREAM)
             while True:
@@ -45,39 +51,50 @@ class Stream:
         mine = [publisher for publisher in self._log.publishers() if self._membership.owns(publisher)]
         self._folders = {publisher: self._folders[publisher] for publisher in mine if publisher in self._folders}
         heads, behind, busy = self._log.heads(mine), False, 0
+        self._remakes.start(heads)
         for publisher, head in heads.items():
-            if head.folded < head.logged and self._resting.get(publisher, 0) < time.monotonic():
-                behind |= self._fold(publisher, head.folded) < head.logged
+            if head.folded < head.logged and head.is_readable and self._resting.get(publisher, 0) < time.monotonic():
+                with self._alone(publisher), self._remakes.unless_paused(publisher) as free:
+                    behind |= free and self._fold(publisher, head) < head.logged
                 busy += 1
         if time.monotonic() - self._tidied > TIDY_EVERY:
             self._tidy(heads)
         return 0 if behind else min(max(PAUSE, EACH_PUBLISHER * busy), LONGEST_PAUSE)
 
     def _tidy(self, heads: dict[str, Head]) -> None:
-        more = False
+        label(self._log.client)
+        more, settled = False, tick(self._log.client)
         for publisher, head in heads.items():
-            if head.trimmed_bytes < head.archived_bytes:
-                self._log.trim(publisher)
-            more |= self._log.sweep(publisher, wall_clock())
+            if self._resting.get(publisher, 0) < time.monotonic():
+                with self._alone(publisher):
+                    if head.trimmed_bytes < head.archived_bytes:
+                        self._log.trim(publisher)
+                    more |= Trails(self._log.client, publisher).sweep(self._settings, settled)
         self._tidied = 0 if more else time.monotonic()
 
-    def _fold(self, publisher: str, folded: int) -> int:
+    def _fold(self, publisher: str, head: Head) -> int:
         # The folder is put back only after a commit: whatever fails, the next one starts from what Redis holds.
         folder = self._folders.pop(publisher, None)
+        if folder is None or (folder.position, folder.generation) != (head.folded, head.generation):
+            folder = Folder(self._log, publisher, self._settings, Analyser(self._embed))
+        folder.fold()
+        self._folders[publisher] = folder
+        return folder.position
+
+    @contextmanager
+    def _alone(self, publisher: str) -> Iterator[None]:
+        """One publisher's trouble must not stop the others."""
         try:
-            if folder is None or folder.position != folded:
-                folder = Folder(self._log, publisher, self._settings, Analyser(self._embed))
-            folder.fold()
-            self._folders[publisher] = folder
-            return folder.position
+            yield
         except Overtaken:
             pass
+        except SLOT_MOVING:
+            self._resting[publisher] = time.monotonic() + WHILE_MOVING
         except UNAVAILABLE:
             raise
-        except Exception:  # one publisher's trouble must not stop the others
+        except Exception:
             logger.exception("Could not fold the log of %s", publisher)
             self._resting[publisher] = time.monotonic() + AFTER_FAILURE
-        return folded
 
 
 def run(settings: Settings) -> None:

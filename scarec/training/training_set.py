@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.records import Article, ArticleChange, ArticleUpdate
+from scarec.signals.live import named
+from scarec.signals.merging import merge
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import format_time, wall_clock
 
@@ -73,10 +75,8 @@ class TrainingSet:
 
     def articles(self, *, read: bool = False) -> dict[str, Article]:
         """The catalogue as it stood at `now`, without what the stream derives from text."""
-        catalogue: dict[str, Article] = {}
-        for change in self.article_changes(read=read):
-            catalogue[change.update.id] = change.applied_to(catalogue.get(change.update.id))
-        return catalogue
+        found = {article.id: article for article in merge(self.article_changes(read=read), {}, list)}
+        return {id: named(found[article.same_as], id) if article.same_as else article for id, article in found.items()}
 
     def fitted(
         self, name: str, arrays: Mapping[str, NDArray[Any]], metrics: Mapping[str, float], engine: str = "in-process"

@@ -58,7 +58,7 @@ def test_a_takedown_holds_at_once_and_until_it_is_expressly_undone(site, publish
     site.post("impressions", {"article": "a0"}, publisher)
     site.sync()
     assert "a0" not in on_every_worker(site, publisher=publisher)
-    site.post("articles", {"id": "a0", "recommendable": True}, publisher)
+    site.http.post("/v1/articles/a0/restore", params={"publisher": publisher}).raise_for_status()
     site.sync()
     assert all("a0" in site.recommend(publisher=publisher, limit=100) for _ in range(20))
 

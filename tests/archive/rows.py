@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from scarec.storage.archive.tables import SCHEMAS
+from scarec.storage.archive.tables import PERSONAL, SCHEMAS
 
 NOON = 1_800_014_400_000  # the start of an hour
 
@@ -25,3 +25,10 @@ def reads(count, first=0, **fields):
 def stored(archive, publisher, table="impressions", **filters):
     found = pa.Table.from_batches(archive.scan(publisher, table, **filters), SCHEMAS[table])
     return found.sort_by([("position", "ascending"), ("index", "ascending")]).to_pylist()
+
+
+def erase(archive, publisher, users):
+    for table in PERSONAL:
+        archive.erase(
+            publisher, table, pa.Table.from_batches(archive.scan(publisher, table, users=users), SCHEMAS[table])
+        )

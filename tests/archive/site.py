@@ -1,7 +1,7 @@
 """A publisher on a real Redis, whose stream process and archiver are run by hand."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from threading import Event
 
 from scarec.signals.history import article_keys, unpack_history
@@ -10,10 +10,14 @@ from scarec.storage.archive.opening import open_archive
 from scarec.storage.connection import connect, key
 from scarec.storage.log import Log
 from scarec.storage.reader_export import ReaderExporter
+from scarec.storage.reader_rows import ReaderRows
 from scarec.storage.rebuild import Rebuild
 from scarec.storage.replica import Replica
+from scarec.storage.trails import Trails
 from scarec.stream.archiver import Archiver
 from scarec.stream.folder import Folder, Overtaken
+from scarec.stream.remake import Remake
+from scarec.times import wall_clock
 from tests.archive.rows import stored
 
 T = 1_506_823_200_000  # the start of an hour in 2017
@@ -59,6 +63,24 @@ class Site:
     def rebuild(self, advance=lambda events: None):
         with self.followed():
             Rebuild(self.settings, self.log, self.archive, self.publisher).run(advance)
+        self.settle()
+
+    def sweep(self, settled=None):
+        while Trails(self.log.client, self.publisher).sweep(self.settings, settled or wall_clock()):
+            pass
+
+    def erase(self, *users):
+        """With the job's work on the archive."""
+        self.log.erase(self.publisher, users)
+        self.settle()
+        rows = ReaderRows(self.log, self.archive, self.publisher, users)
+        rows.bar_former_ids()
+        rows.erase()
+        self.settle()
+
+    def remake(self):
+        self.settle()
+        Remake(self.settings, self.log, self.publisher).run(nullcontext)
         self.settle()
 
     def export(self, user, **bounds):

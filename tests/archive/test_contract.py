@@ -11,8 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC
+from scarec.storage.formats import FORMAT
 from scarec.times import DAY, HOUR
-from tests.archive.rows import NOON, reads, rows, stored
+from tests.archive.rows import NOON, erase, reads, rows, stored
 
 quickly = settings(
     derandomize=True, max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -46,7 +47,7 @@ def test_an_article_of_the_largest_size_is_kept_whole(archive):
 
 def test_an_empty_archive_answers_every_call(archive, tmp_path):
     archive.append("p", "impressions", reads(0))
-    archive.erase("p", ["u1"])
+    erase(archive, "p", ["u1"])
     archive.expire("p", NOON)
     archive.export("p", "impressions", tmp_path / "export")
     assert (archive.publishers(), stored(archive, "p"), archive.last_position("p")) == ([], [], 0)
@@ -68,7 +69,7 @@ def test_retries_store_each_row_once_however_they_are_cut(archive, cuts):
 def test_publishers_that_differ_only_by_case_are_apart(archive):
     for count, publisher in enumerate(["News", "news", "news-x.y"], 1):
         archive.append(publisher, "impressions", reads(count))
-    archive.erase("news", ["u0"])
+    erase(archive, "news", ["u0"])
     assert {name: len(stored(archive, name)) for name in archive.publishers()} == {"News": 1, "news": 1, "news-x.y": 3}
 
 
@@ -136,7 +137,7 @@ def test_hourly_counts_cover_every_segment_and_article(archive):
 def test_erasure_removes_those_readers_from_every_table(archive):
     for table in PERSONAL:
         archive.append("p", table, rows(table, *({"user": user} for user in ["gone", "Gone", None, "too", "gone"])))
-    archive.erase("p", {"gone", "too"})
+    erase(archive, "p", {"gone", "too"})
     for table in PERSONAL:
         assert [row["user"] for row in stored(archive, "p", table)] == ["Gone", None]
 
@@ -145,7 +146,7 @@ def test_erasure_spares_later_rows_and_finds_both_sides_of_a_merge(archive):
     merges = rows("merges", *({"user": user, "into": into} for user, into in ["ab", "bc", "cd", "ba"]))
     archive.append("p", "merges", merges)
     assert len(stored(archive, "p", "merges", users=["b"])) == 3
-    archive.erase("p", ["b"], before=merges["position"][3].as_py())
+    archive.erase("p", "merges", merges[:2])
     assert [row["user"] + row["into"] for row in stored(archive, "p", "merges")] == ["cd", "ba"]
 
 
@@ -171,3 +172,32 @@ def test_retention_follows_arrival_and_spares_the_catalogue(archive):
     archive.expire(None, NOON - 1)
     assert kept("q", "impressions") == arrivals[1:]
     assert kept("p", "articles") == kept("p", "documents") == arrivals
+
+
+def test_a_publisher_is_dropped_up_to_a_position_and_no_other_is_touched(archive):
+    for publisher in ("gone", "reborn", "kept"):
+        archive.append(publisher, "impressions", reads(6))
+        archive.append(publisher, "articles", rows("articles", {"id": "a"}))
+    archive.drop("gone", (NOON << 20) + 2)
+    archive.drop("reborn", (NOON << 20) + 1)
+    assert {name: len(stored(archive, name)) for name in archive.publishers()} == {"reborn": 3, "kept": 6}
+    assert stored(archive, "reborn", "articles") == []
+
+
+def test_a_new_archive_has_the_current_format_and_keeps_the_one_it_is_given(archive):
+    assert archive.format() is None
+    archive.append("p", "impressions", reads(1))
+    assert archive.format() == FORMAT
+    archive.set_format(FORMAT + 1)
+    archive.append("p", "articles", rows("articles", {"id": "a"}))
+    assert archive.format() == FORMAT + 1
+
+
+def test_rows_come_in_the_logs_order_whatever_the_clock_said(archive):
+    given = reads(9).set_column(2, "arrived", pa.array([NOON + DAY * days for days in (0, 365, 0) for _ in range(3)]))
+    archive.append("p", "impressions", given)
+    first = given["position"][0].as_py()
+    assert pa.concat_tables(archive.in_order("p", "impressions", 2)).equals(given)
+    assert pa.concat_tables(archive.in_order("p", "impressions", 2, None, range(first + 1, first + 2))).equals(
+        given[3:6]
+    )

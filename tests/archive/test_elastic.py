@@ -18,7 +18,7 @@ from scarec.storage.archive.elastic import ElasticArchive
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.times import DAY, HOUR
-from tests.archive.rows import NOON, reads, rows, stored
+from tests.archive.rows import NOON, erase, reads, rows, stored
 from tests.archive.site import Site, T
 from tests.archive.traces import files_holding
 from tests.servers import environment
@@ -112,7 +112,7 @@ def test_purging_takes_an_erased_reader_off_the_servers_disk(elastic, search_url
     folder = Path(node["fs"]["data"][0]["path"])
     httpx.post(f"{search_url}/_flush", timeout=60)
     assert files_holding(reader, folder)
-    elastic.erase("p", [reader])
+    erase(elastic, "p", [reader])
     elastic.purge()
     assert not files_holding(reader, folder)
     assert len(stored(elastic, "p")) == 50

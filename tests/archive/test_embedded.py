@@ -11,7 +11,7 @@ from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.parquet import regrouped
 from scarec.storage.archive.parts import FAN_IN
-from tests.archive.rows import reads, stored
+from tests.archive.rows import erase, reads, stored
 
 
 def files(folder):
@@ -31,7 +31,7 @@ def test_a_scan_under_way_is_not_disturbed_by_rewrites(embedded):
     scan = embedded.scan("p", "impressions")
     first = next(scan)
     embedded.append("p", "impressions", reads(5, 100))
-    embedded.erase("p", ["u0"])
+    erase(embedded, "p", ["u0"])
     assert pa.Table.from_batches([first, *scan]).equals(reads(5 * (FAN_IN - 1)))
 
 
@@ -55,7 +55,7 @@ def test_a_crash_at_any_step_loses_and_doubles_nothing(embedded, tmp_path, monke
         embedded.append("p", "impressions", reads(5, 35))
     embedded.append("p", "impressions", reads(8, 35))
     assert stored(embedded, "p") == reads(43).to_pylist()
-    embedded.erase("p", ["u0"])
+    erase(embedded, "p", ["u0"])
     assert all("u0" not in pq.read_table(file)["user"].to_pylist() for file in files(tmp_path))
 
 
@@ -70,10 +70,10 @@ def test_another_process_can_read_and_erase_during_appends(tmp_path):
     writer = multiprocessing.get_context("spawn").Process(target=append_slowly, args=[tmp_path])
     writer.start()
     while writer.is_alive():
-        archive.erase("p", ["u0"])
+        erase(archive, "p", ["u0"])
         others = [row["article"] for row in stored(archive, "p", users=["u1"])]
         assert others == [f"a{5 * n + 1}" for n in range(len(others))]
-    archive.erase("p", ["u0"])
+    erase(archive, "p", ["u0"])
     assert writer.exitcode == 0
     assert stored(archive, "p") == [row for row in reads(500).to_pylist() if row["user"] != "u0"]
 

@@ -1,6 +1,8 @@
 """Erasing, merging and exporting readers, short of the job."""
 
 from dataclasses import replace
+from itertools import groupby
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,13 +12,13 @@ from scarec.records import Engagement, Impression, ServedList
 from scarec.signals.history import REMEMBERED_READS, article_key
 from scarec.storage import reader_export
 from scarec.storage.entries import Merge
-from scarec.storage.log import Log, LogFull
+from scarec.storage.log import MERGES_AT_ONCE, Log, LogFull
 from scarec.times import wall_clock
 from tests.archive.site import T
 
 
 def served(user):
-    return ServedList("list", wall_clock(), user, None, "next", None, None, False, ["a"])
+    return ServedList(uuid4().hex, wall_clock(), user, None, "next", None, None, False, ["a"])
 
 
 def articles(site, user):
@@ -107,21 +109,52 @@ def test_logins_that_share_a_computer_get_only_their_own_reads(site):
     assert [merge.into for merge in site.export("ann").merges] == ["ann"]
 
 
-@settings(derandomize=True, max_examples=10, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from([None, None, "u", "v", "w"])), min_size=6, max_size=16)
-)
-def test_redis_the_archive_and_a_rebuild_agree_on_any_merges(site, steps):
+@pytest.mark.parametrize(("erased", "left"), [("ann", ["", "b", "c"]), ("bob", ["a", "", "c"]), ("visitor", [""] * 3)])
+def test_an_erasure_on_a_shared_computer_takes_that_readers_reads_and_no_others(site, erased, left):
+    a, b, c = (Impression(article, "visitor", T + n) for n, article in enumerate("abc"))
+    site.write(a, Engagement(user="visitor", seen=("x",)), Merge("visitor", "ann"), b, Merge("visitor", "bob"), c)
+    site.erase(erased)
+    assert [articles(site, user) for user in ("ann", "bob", "visitor")] == left
+    assert "".join(row["article"] for row in site.rows()) == "".join(left)
+    assert site.export("ann").seen == ["x"] * (erased == "bob")
+    assert not any(erased in (row["user"], row["into"]) for row in site.rows("merges"))
+
+
+def test_late_reads_of_a_visitor_who_became_an_erased_reader_are_dropped(site):
+    site.write(Impression("a", "visitor", T), Merge("visitor", "ann"))
+    site.erase("ann")
+    assert site.log.append(site.publisher, [Impression("a", "visitor", T)]).repeats == 1
+    assert site.log.append(site.publisher, [Impression("a", "visitor", T + 1)]).repeats == 0
+
+
+def test_many_merges_in_a_call_are_logged_in_short_steps(site):
+    site.log.append(site.publisher, [Impression(str(n), f"v{n}", T + n) for n in range(95)])
+    site.log.append(site.publisher, [Merge(f"v{n}", "ann") for n in reversed(range(95))])
+    assert max(len(entry.events) for entry in site.log.read(site.publisher, 0)[1:]) == MERGES_AT_ONCE
+    assert site.history("ann")["at"].tolist() == [T + n for n in range(95)]
+
+
+STEP = st.tuples(st.sampled_from("uvw"), st.sampled_from([None, None, "u", "v", "w"]))
+
+
+@settings(derandomize=True, max_examples=15, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(STEP, min_size=6, max_size=16), st.sampled_from(["u", None]), st.booleans())
+def test_redis_the_archive_and_a_rebuild_agree_on_any_merges_and_erasure(site, steps, erased, in_batches):
     site.publisher = f"p{wall_clock()}"
-    expected, events = dict.fromkeys("uvw", ""), []
+    held, theirs, events = dict.fromkeys("uvw", ""), set(), []
     for n, (user, into) in enumerate(steps):
         if into in (None, user):
             events.append(Impression(article := chr(ord("a") + n), user, T + n))
-            expected[user] += article
+            held[user] += article
         else:
             events.append(Merge(user, into))
-            expected[into], expected[user] = "".join(sorted(expected[into] + expected[user])), ""
-    site.write(*events)
+            held[into], held[user] = "".join(sorted(held[into] + held[user])), ""
+        theirs.update(held.get(erased, ""))
+    for _, batch in groupby(events, type if in_batches else id):
+        site.log.append(site.publisher, list(batch))
+    site.erase(erased or "somebody else")
+    expected = {user: "".join(article for article in reads if article not in theirs) for user, reads in held.items()}
     assert {user: articles(site, user) for user in "uvw"} == expected
+    assert sorted(row["article"] for row in site.rows()) == sorted("".join(expected.values()))
     site.rebuild()
     assert {user: articles(site, user) for user in "uvw"} == expected

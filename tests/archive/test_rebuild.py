@@ -23,7 +23,7 @@ READERS = [f"u{n}" for n in range(8)]
 
 
 def fill(site):
-    rng, events = random.Random(0), [Document("rule", "kept", "1"), Document("rule", "gone", "1")]
+    rng, events = random.Random(0), [Document("note", "kept", "1"), Document("note", "gone", "1")]
     for n in range(150):
         at, article = T + n * 10 * MINUTE, f"a{rng.randint(max(0, n // 5 - 6), n // 5)}"
         if n % 5 == 0:
@@ -33,9 +33,10 @@ def fill(site):
         Engagement(user="u1", id="seen", seen=("a1", "a2")),
         ArticleChange(ArticleUpdate("a29"), takedown=True),
         ArticleChange(ArticleUpdate("a28"), takedown=True),
-        ArticleChange(ArticleUpdate("a28", title="Corrected", recommendable=True)),
-        Document("rule", "kept", "2"),
-        Document("rule", "gone", None),
+        ArticleChange(ArticleUpdate("a28", title="Corrected")),
+        ArticleChange.verdict("a28", takedown=False),
+        Document("note", "kept", "2"),
+        Document("note", "gone", None),
     ]
     site.write(*events)
 
@@ -95,8 +96,8 @@ def test_old_readers_and_retry_ids_keep_their_age(site):
         site.archive.append(
             site.publisher, "impressions", rows("impressions", read, first=first, arrived=wall_clock() - age * DAY)
         )
-    site.rebuild(lambda events: site.log.sweep(site.publisher, wall_clock()))
-    site.log.sweep(site.publisher, wall_clock())
+    site.rebuild(lambda events: site.sweep())
+    site.sweep()
     assert (len(site.history("idle")), len(site.history("active"))) == (0, 2)
     assert site.log.append(site.publisher, [Impression("a", id="same")]).repeats == 0
 

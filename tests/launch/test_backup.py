@@ -58,5 +58,5 @@ def test_damaged_backup_is_refused_and_leaves_no_data(tmp_path, restore):
 
 def test_backup_of_another_format_is_refused(tmp_path, restore):
     with zipfile.ZipFile(tmp_path / "backup.zip", "w") as packed:
-        packed.writestr("backup.json", '{"format": 2}')
-    assert "has format 2" in restore(tmp_path / "backup.zip").stderr
+        packed.writestr("backup.json", '{"format": 99}')
+    assert "has format 99" in restore(tmp_path / "backup.zip").stderr

@@ -3,6 +3,7 @@
 from random import Random
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from scarec.records import ArticleChange, ArticleUpdate, Impression
@@ -12,7 +13,9 @@ from scarec.signals.packing import pack
 from scarec.times import DAY, HOUR, MINUTE, SECOND
 from scarec.training.recording import Recording
 from scarec.training.replay import Replay
+from scarec.training.similarity.reads import load_reads
 from scarec.training.training_set import TrainingSet
+from tests.archive.rows import rows
 from tests.archive.site import Site as StoredSite
 from tests.site import NOON, Site
 
@@ -84,9 +87,18 @@ def test_serving_a_rebuild_and_training_learn_the_same(redis_url, publisher, tmp
     replay.advance(len(recording.reads), NOON)
     assert pack(replay.snapshot.signals.counters) == served
 
-    rows = site.rows()
-    assert not any(row["counted"] for row in rows if row["source"] == "widget-uncounted")
+    stored = site.rows()
+    assert not any(row["counted"] for row in stored if row["source"] == "widget-uncounted")
     moments = recording.moments(0, lambda read_next, for_you: (np.arange(read_next), np.arange(0)))
-    targets = [rows[recording.target(moment)] for moment in moments]
+    targets = [stored[recording.target(moment)] for moment in moments]
     assert {row["source"] for row in targets} == {"api", "import", "widget"}
     assert sum(row["user"] == "0" for row in targets) < 32
+
+
+def test_marked_reads_teach_no_model_what_is_read_together(tmp_path):
+    sources = {"a": "widget", "b": "widget-unlinked", "c": "widget-uncounted"}
+    reads = [{"article": article, "user": "ann", "source": source} for article, source in sources.items()]
+    (tmp_path / "impressions").mkdir()
+    pq.write_table(rows("impressions", *reads), tmp_path / "impressions" / "rows.parquet")
+    loaded = load_reads(TrainingSet(tmp_path, NOON), min_reads=1, min_readers=1, max_articles=9, named_readers=9)
+    assert loaded.articles == ["a"]

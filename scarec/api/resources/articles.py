@@ -68,9 +68,16 @@ class OneArticle(Resource):
 
         It is in no list from the next request on, even if it is sent again, or has not been sent yet.
         """
-        write(self.services, call, [(None, ArticleChange(ArticleUpdate(id), takedown=True))])
+        write(self.services, call, [(None, ArticleChange.verdict(id, takedown=True))])
+
+
+class Restoring(Resource):
+    path = "/v1/articles/{id}/restore"
 
     @operation(status=204)
     def on_post(self, call: Call, id: str) -> None:
-        """Undo a takedown"""
-        write(self.services, call, [(None, ArticleChange(ArticleUpdate(id.removesuffix("/restore")), "restore"))])
+        """Undo a takedown
+
+        Nothing else does. The article shows again within a second.
+        """
+        write(self.services, call, [(None, ArticleChange.verdict(id, takedown=False))])

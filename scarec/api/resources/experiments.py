@@ -99,6 +99,6 @@ class ExperimentResults(Resource):
     def on_get(self, call: Call, id: str, query: ReportQuery) -> ResultsReport:
         """Compare an experiment's variants
 
-        Clicks per list, with 95% intervals that take the reader as the unit.
+        The share of lists that got a click, with 95% intervals that take the reader as the unit.
         """
         return send_report(self.services, call, query, Results(_shelf(self, call).get(id)), ResultsReport)

@@ -6,14 +6,20 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from scarec.api.documents import Items
-from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
+from scarec.api.operation import ADMIN_ONLY, Call, NoQuery, Resource, operation
+from scarec.api.resources.jobs import JobsResource
 from scarec.api.services import Services
+from scarec.jobs.deletion import queue_deletion
+from scarec.jobs.queue import Job
+from scarec.storage import redis_checks
+from scarec.storage.aside import Aside
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.connection import key
 from scarec.storage.feeds import Polls
 from scarec.storage.loss import Losses
+from scarec.storage.removals import Removals
 from scarec.storage.reports import Reports
-from scarec.times import SECOND, format_time
+from scarec.times import SECOND, format_time, wall_clock
 
 MAX_STREAM_LAG, MAX_ARCHIVE_LAG = 10, 120  # seconds
 NEARLY_FULL = 0.8
@@ -41,6 +47,21 @@ class Publishers(Resource):
     def on_get(self, call: Call) -> Items[KnownPublisher]:
         """List publishers"""
         return Items([_described(self.services, publisher) for publisher in self.services.log.publishers()])
+
+
+class OnePublisher(JobsResource):
+    path = "/v1/publishers/{name}"
+
+    @operation(ADMIN_ONLY, status=202)
+    def on_delete(self, call: Call, query: NoQuery, name: str) -> Job:
+        """Delete a publisher, with all of its articles, readers, history, models and keys
+
+        From the next request on its lists are empty and its writes get 503. When the job ends, the name is free.
+        """
+        jobs = self.jobs  # if no job can be queued, say so before anything is changed
+        Removals(self.services.log, name).delete_publisher()
+        self.services.meter.forget(name)
+        return queue_deletion(jobs, name)
 
 
 class Condition(Struct):
@@ -74,7 +95,11 @@ class HealthStatistics(Resource):
         feeds, polls = services.log.documents(publisher).get("feed", {}), Polls(services.client, publisher).all()
         counts = services.meter.totals().items()
         condition = Condition(
-            problems=list(Losses(services.log).problems([publisher])),
+            problems=[
+                *Losses(services.log).problems([publisher]),
+                *Aside(services.client, publisher).problems(),
+                *redis_checks.problems(services.client),
+            ],
             redis_bytes=sum(node["used_memory"] for node in nodes),
             redis_max_bytes=sum(node["maxmemory"] for node in nodes),
             log_bytes=head.backlog,
@@ -87,6 +112,10 @@ class HealthStatistics(Resource):
             failing_feeds=sum(poll.status == "failed" for id, poll in polls.items() if id in feeds),
             widget={str(series[2]): int(count) for series, count in counts if series[:2] == ("widget", publisher)},
         )
+        if head.is_outdated(wall_clock()):
+            condition.problems.append(
+                "The counters are being made anew from the archive. Until then, lists are weaker."
+            )
         condition.problems += _problems(condition, Reports(services.client).is_stalled())
         return condition
 

@@ -59,7 +59,9 @@ def _view(snapshot: Snapshot) -> LiveSimilarity:
 def _withdrawn(model: SimilarityModel, snapshot: Snapshot) -> set[str]:
     """A takedown, or its undoing, makes an article live. For the others, what held at the fit still holds."""
     at_the_fit = {id for id in model.atlas.labels.withdrawn if not snapshot.live.get(id)}
-    return at_the_fit | snapshot.hidden | {a.id for a in snapshot.live.articles if a and a.withdrawn}
+    pages = (((a.id, *a.copies), a.withdrawn) for a in snapshot.live.articles if a)
+    live = {id for ids, withdrawn in pages if withdrawn or not snapshot.hidden.isdisjoint(ids) for id in ids}
+    return at_the_fit | snapshot.hidden | live
 
 
 def _draw(resource: Resource, call: Call, query: MapQuery) -> SimilarityMap:

@@ -1,5 +1,8 @@
 """A reader's rights: export and erasure. And merging an anonymous history into a login."""
 
+from itertools import groupby
+from operator import itemgetter
+
 from msgspec import Struct
 
 from scarec.api.operation import Call, PublisherQuery, Resource, operation
@@ -10,6 +13,7 @@ from scarec.jobs.erasure import queue_erasure
 from scarec.jobs.queue import Job
 from scarec.records import FieldError, Id, Publisher, spelt
 from scarec.storage.entries import Merge
+from scarec.storage.held_reads import HeldReads
 from scarec.storage.reader_export import ReaderExport, ReaderExporter, TooManyRows
 from scarec.times import parse_time
 
@@ -69,6 +73,7 @@ class OneUser(JobsResource):
         """
         jobs = self.jobs  # if no job can be queued, say so before anything is changed
         self.services.log.erase(call.publisher, [id])
+        HeldReads(self.services.client, call.publisher).forget([id])
         return queue_erasure(jobs, call.publisher)
 
 
@@ -81,4 +86,7 @@ class Merges(Resource):
 
         From the next request on, all that `user` has done so far belongs to `into`, and `user` starts afresh.
         """
-        return write(self.services, call, [(record.publisher, Merge(record.user, record.into)) for record in records])
+        merges = [(call.key.publisher_for(r.publisher or call.asked_for), Merge(r.user, r.into)) for r in records]
+        for publisher, some in groupby(merges, itemgetter(0)):
+            HeldReads(self.services.client, publisher).merge(merge for _, merge in some)
+        return write(self.services, call, merges)

@@ -10,6 +10,7 @@ from scarec.cli.options import running_service
 from scarec.launch.backup import back_up
 from scarec.settings import Settings
 from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.journal import JournalUnavailable
 
 
 @click.command()
@@ -20,6 +21,6 @@ def command(file: Path) -> None:
     os.umask(0o077)
     try:
         back_up(Settings.load(), file)
-    except (OSError, ArchiveUnavailable) as error:
+    except (OSError, ArchiveUnavailable, JournalUnavailable) as error:
         raise click.ClickException(f"No backup was made. {error}") from None
     click.echo(f"Saved {file} ({decimal(file.stat().st_size)}). It holds the keys and readers' histories.")

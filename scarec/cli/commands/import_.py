@@ -14,9 +14,9 @@ from scarec.importers.loading import Loaded, Loader
 from scarec.importers.log import Log as FileLog
 from scarec.importers.reading import ReadingOptions, Report
 from scarec.settings import Settings
+from scarec.storage.admission import connect_to_running
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.connection import check_format, connect
 from scarec.storage.log import Lagging, Log, LogFull
 from scarec.times import HOUR, format_time
 
@@ -38,8 +38,7 @@ def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: Path | N
     """
     check_output("--rejected", rejected, paths)
     settings = Settings.load()
-    if log := None if dry_run else Log(connect(settings.redis_url), settings):
-        check_format(log.client)
+    log = None if dry_run else Log(connect_to_running(settings), settings)
     with (
         rejected.open("w", encoding="utf-8") if rejected else nullcontext() as rejected_to,
         shown_log(paths, reading, Report(rejected_to)) as files,

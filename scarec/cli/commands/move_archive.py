@@ -7,13 +7,14 @@ import click
 from scarec.cli import options
 from scarec.cli.progress import counting
 from scarec.settings import RUNNING_SERVICE, Settings
+from scarec.storage.admission import connect_to_running
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
-from scarec.storage.connection import connect
 from scarec.storage.hours import ChangedHours
 from scarec.storage.lease import ARCHIVING, REWRITING, lease
 from scarec.storage.log import Log
+from scarec.storage.upgrades.archive import upgrade_archives
 
 
 @click.command()
@@ -30,10 +31,11 @@ def command() -> None:
     if not settings.search_url or (announced.exists() and "SCAREC_SEARCH_URL" not in json.loads(announced.read_text())):
         raise click.ClickException("First restart the service with SCAREC_SEARCH_URL set, or with --full.")
     source, target = open_embedded(settings), open_archive(settings)
-    log, folder = Log(connect(settings.redis_url), settings), settings.data_dir / "archive"
+    log, folder = Log(connect_to_running(settings), settings), settings.data_dir / "archive"
     if not (publishers := source.publishers()):
         raise click.ClickException(f"There is no embedded archive in {folder}")
     try:
+        upgrade_archives(settings)
         for publisher in publishers:
             with counting(publisher, "rows copied") as advance, lease(log.client, publisher, REWRITING):
                 for count in copy_rows(source, target, publisher):

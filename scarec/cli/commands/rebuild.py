@@ -7,11 +7,12 @@ from scarec.cli.progress import counting
 from scarec.jobs.erasure import queue_erasure
 from scarec.jobs.queue import Jobs
 from scarec.settings import Settings
+from scarec.storage.admission import connect_to_running
 from scarec.storage.archive.base import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.connection import check_format, connect
 from scarec.storage.log import Lagging, Log
 from scarec.storage.rebuild import PATIENCE, Rebuild
+from scarec.storage.upgrades.archive import upgrade_archives
 
 
 @click.command()
@@ -25,9 +26,9 @@ def command(publishers: tuple[str, ...], force: bool) -> None:
     If this command is interrupted, run it again.
     """
     settings = Settings.load()
-    log, archive = Log(connect(settings.redis_url), settings), open_archive(settings)
-    check_format(log.client)
+    log, archive = Log(connect_to_running(settings), settings), open_archive(settings)
     try:
+        upgrade_archives(settings)
         archived = archive.publishers()
         if newcomers := set(publishers or log.publishers()) - set(archived):
             log.wait_until_archived(list(newcomers), PATIENCE)  # their first events may still be on the way

@@ -10,6 +10,7 @@ import click
 from scarec.launch.backup import restore
 from scarec.settings import Settings
 from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.journal import JournalUnavailable
 
 
 @click.command()
@@ -19,14 +20,25 @@ from scarec.storage.archive.base import ArchiveUnavailable
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="A new or empty folder, if not the default one.",
 )
-def command(file: Path, data_dir: Path | None) -> None:
-    """Make a data folder from a FILE that `scarec backup` saved."""
+@click.option(
+    "--removals",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The data folder that the backup came from, if it has moved.",
+)
+@click.option("--without-removals", is_flag=True, help="Lets what was removed since the backup come back.")
+def command(file: Path, data_dir: Path | None, removals: Path | None, without_removals: bool) -> None:
+    """Make a data folder from a FILE that `scarec backup` saved.
+
+    What has been taken down, erased or revoked since the backup stays so.
+    """
+    if removals and without_removals:
+        raise click.UsageError("Give --removals or --without-removals, not both.")
     os.umask(0o077)
     settings = Settings.load()
     settings = replace(settings, data_dir=data_dir or settings.data_dir)
     try:
-        heads = restore(file, settings)
-    except (OSError, ArchiveUnavailable) as error:
+        heads = restore(file, settings, removals, without_removals)
+    except (OSError, ArchiveUnavailable, JournalUnavailable) as error:
         raise click.ClickException(f"Nothing was restored. {error}") from None
     for publisher, head in heads.items():
         click.echo(f"{publisher}: {head.impressions:,} impressions")

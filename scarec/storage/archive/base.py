@@ -11,13 +11,14 @@ import pyarrow as pa
 from scarec.records import HourlyCounts
 from scarec.storage.archive.parquet import write_parquet
 from scarec.storage.archive.tables import SCHEMAS, Table
+from scarec.storage.entries import position_at
 from scarec.times import SECOND
 
-FORMAT_VERSION = 1
+LAYOUT_VERSION = 1  # in the names of folders and indices
 LAST_POSITION = 2**63 - 1
 LOG_ORDER = [("position", "ascending"), ("index", "ascending")]
 
-_GRAIN = 5 * SECOND  # rows that arrived this close together are sorted together
+_GRAIN = position_at(5 * SECOND)  # rows that were logged this close together are sorted together
 
 
 class ArchiveUnavailable(Exception):
@@ -29,6 +30,13 @@ class Archive(ABC):
 
     @abstractmethod
     def publishers(self) -> list[str]: ...
+
+    @abstractmethod
+    def format(self) -> int | None:
+        """The version of its facts, if it says. An archive that is made now is given the current one."""
+
+    @abstractmethod
+    def set_format(self, version: int) -> None: ...
 
     @abstractmethod
     def append(self, publisher: str, table: Table, rows: pa.Table) -> None:
@@ -44,20 +52,23 @@ class Archive(ABC):
         since: int | None = None,
         until: int | None = None,
         users: Collection[str] | None = None,
-        arrived: range | None = None,
+        positions: range | None = None,
     ) -> Iterator[pa.RecordBatch]:
         """Streams the rows with `since <= at < until`, in no given order."""
 
-    def in_order(self, publisher: str, table: Table, size: int) -> Iterator[pa.Table]:
-        """All rows in the log's order, in tables of about `size` rows. Only one table is in memory at a time."""
-        arrivals: Counter[int] = Counter()
-        for batch in self.scan(publisher, table, ["arrived"]):
-            moments, counts = np.unique(batch["arrived"].to_numpy() // _GRAIN, return_counts=True)
-            arrivals.update(dict(zip(moments.tolist(), counts.tolist(), strict=True)))
-        start, held, last = 0, 0, max(arrivals, default=0)
-        for moment in sorted(arrivals):
-            if (held := held + arrivals[moment]) >= size or moment == last:
-                batches = self.scan(publisher, table, arrived=range(start, start := (moment + 1) * _GRAIN))
+    def in_order(
+        self, publisher: str, table: Table, size: int, since: int | None = None, positions: range = range(LAST_POSITION)
+    ) -> Iterator[pa.Table]:
+        """Rows in the log's order, in tables of about `size` rows. Only one table is in memory at a time."""
+        grains: Counter[int] = Counter()
+        for batch in self.scan(publisher, table, ["position"], since=since, positions=positions):
+            moments, counts = np.unique(batch["position"].to_numpy() // _GRAIN, return_counts=True)
+            grains.update(dict(zip(moments.tolist(), counts.tolist(), strict=True)))
+        start, held, last = positions.start, 0, max(grains, default=0)
+        for moment in sorted(grains):
+            if (held := held + grains[moment]) >= size or moment == last:
+                stretch = range(start, start := min((moment + 1) * _GRAIN, positions.stop))
+                batches = self.scan(publisher, table, since=since, positions=stretch)
                 yield pa.Table.from_batches(batches, SCHEMAS[table]).sort_by(LOG_ORDER)
                 held = 0
 
@@ -75,8 +86,12 @@ class Archive(ABC):
         """Aggregates the counted impressions of whole hours, each named by its first millisecond."""
 
     @abstractmethod
-    def erase(self, publisher: str, users: Collection[str], before: int = LAST_POSITION) -> None:
-        """Removes these users' rows from every table, up to the position `before`."""
+    def erase(self, publisher: str, table: Table, rows: pa.Table) -> None:
+        """Removes the rows that have the `position` and `index` of these."""
+
+    @abstractmethod
+    def drop(self, publisher: str, before: int) -> None:
+        """Removes all of a publisher's rows before this position."""
 
     def purge(self) -> None:  # noqa: B027
         """Returns once erased rows are off the disk too."""

@@ -10,11 +10,12 @@ from elasticsearch.dsl import A, Q, Search
 from elasticsearch.dsl.query import Query
 
 from scarec.records import HourlyCounts
-from scarec.storage.archive.base import LAST_POSITION, Archive, ArchiveUnavailable
+from scarec.storage.archive.base import Archive, ArchiveUnavailable
 from scarec.storage.archive.cluster import Cluster, SearchSettings
 from scarec.storage.archive.indices import Indices
 from scarec.storage.archive.parquet import regrouped
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
+from scarec.storage.formats import FORMAT
 from scarec.times import HOUR
 
 _BULK_BYTES = 2 * 2**20  # as Arrow; about three times that as JSON
@@ -40,11 +41,21 @@ class ElasticArchive(Archive):
         groups = self._cluster.groups(self._indices.of(*SCHEMAS), Search(), name=A("terms", field="publisher"))
         return [key["name"] for key, _ in groups]
 
+    def format(self) -> int | None:
+        found = self._cluster.call("GET", f"_index_template/{self._indices.label}", allow=[404])
+        return int(found["index_templates"][0]["index_template"]["version"]) if found else None
+
+    def set_format(self, version: int) -> None:
+        label = {"index_patterns": [self._indices.label], "priority": 200, "version": version}
+        self._cluster.call("PUT", f"_index_template/{self._indices.label}", label)
+
     def append(self, publisher: str, table: Table, rows: pa.Table) -> None:
         if not len(rows):
             return
         # Asked each time: a server that came back empty would guess the mappings.
         if not self._cluster.call("GET", f"_index_template/{self._indices.family(table)}", allow=[404]):
+            if self.format() is None and not self.publishers():
+                self.set_format(FORMAT)
             self._install(table)
         written: set[str] = set()
         for group in regrouped(rows.select(SCHEMAS[table].names).to_batches(), _BULK_BYTES):
@@ -63,12 +74,14 @@ class ElasticArchive(Archive):
         since: int | None = None,
         until: int | None = None,
         users: Collection[str] | None = None,
-        arrived: range | None = None,
+        positions: range | None = None,
     ) -> Iterator[pa.RecordBatch]:
         schema = pa.schema(SCHEMAS[table].field(name) for name in columns or SCHEMAS[table].names)
         search = _within(publisher, since, until).source(schema.names).extra(size=10_000 if table in TRAFFIC else 250)
-        if arrived is not None:
-            search = search.filter("range", arrived={"gte": arrived.start, "lt": arrived.stop})
+        if positions is not None:
+            search = search.filter("range", position={"gte": positions.start, "lt": positions.stop})
+        if users is not None:  # an append that was cut short left its rows unsearchable
+            self._cluster.call("POST", f"{self._indices.of(table)}/_refresh")
         for narrowed in [search] if users is None else map(search.filter, _among(table, users)):
             for page in self._cluster.pages(self._indices.of(table), narrowed):
                 yield pa.RecordBatch.from_pylist(page, schema)
@@ -95,13 +108,14 @@ class ElasticArchive(Archive):
                 counts.reads.append(count)
         return counts
 
-    def erase(self, publisher: str, users: Collection[str], before: int = LAST_POSITION) -> None:
-        # An append that was cut short left its rows unsearchable.
-        self._cluster.call("POST", f"{self._indices.of(*PERSONAL)}/_refresh")
-        earlier = _within(publisher).filter("range", position={"lt": before})
-        for table in PERSONAL:
-            for some in _among(table, users):
-                self._delete(self._indices.of(table), earlier.filter(some))
+    def erase(self, publisher: str, table: Table, rows: pa.Table) -> None:
+        for batch in rows.select(["position", "index"]).to_batches(_MAX_TERMS):
+            ids = [_id(publisher, row) for row in batch.to_pylist()]
+            self._delete(self._indices.of(table), Search().filter("ids", values=ids))
+
+    def drop(self, publisher: str, before: int) -> None:
+        self._cluster.call("POST", f"{self._indices.of(*SCHEMAS)}/_refresh")
+        self._delete(self._indices.of(*SCHEMAS), _within(publisher).filter("range", position={"lt": before}))
 
     def purge(self) -> None:
         # The server holds on to deleted rows until its replicas' leases move on, which they do every 30 seconds.
@@ -128,7 +142,7 @@ class ElasticArchive(Archive):
     def _create(self, publisher: str, rows: pa.Table, index: dict[int, str]) -> None:
         lines = []
         for row in rows.append_column("publisher", pa.repeat(publisher, len(rows))).to_pylist():
-            target = {"_index": index[row["arrived"]], "_id": f"{publisher}:{row['position']}:{row['index']}"}
+            target = {"_index": index[row["arrived"]], "_id": _id(publisher, row)}
             lines += [{"create": target}, row]
         body = msgspec.json.Encoder().encode_lines(lines)
         answer = self._cluster.call("POST", "_bulk", body, filter_path="items.*.error,items.*.status")
@@ -141,7 +155,7 @@ class ElasticArchive(Archive):
         self._cluster.call("POST", f"{indices}/_delete_by_query", body, slow=True, conflicts="proceed", refresh="true")
 
     def _holding_deleted(self) -> list[str]:
-        stats = self._cluster.call("GET", f"{self._indices.of(*PERSONAL)}/_stats/docs").get("indices", {})
+        stats = self._cluster.call("GET", f"{self._indices.of(*SCHEMAS)}/_stats/docs").get("indices", {})
         return [index for index, held in stats.items() if held["total"].get("docs", {}).get("deleted")]
 
     def _drop_old_indices(self, table: Table, arrived_before: int) -> None:
@@ -151,6 +165,10 @@ class ElasticArchive(Archive):
             # The name alone does not tell: the partitions may have been longer when the index was made.
             if index < first_open and not self._cluster.search(index, recent)["hits"]["hits"]:
                 self._cluster.call("DELETE", index, allow=[404])
+
+
+def _id(publisher: str, row: dict[str, int]) -> str:
+    return f"{publisher}:{row['position']}:{row['index']}"
 
 
 def _within(publisher: str, since: int | None = None, until: int | None = None) -> Search:

@@ -1,21 +1,26 @@
 """The archive that needs no server: Parquet files in the data folder, aggregated by DuckDB."""
 
+import json
 import re
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scarec.files import write_whole
 from scarec.records import HourlyCounts
 from scarec.settings import SettingsError
-from scarec.storage.archive.base import FORMAT_VERSION, LAST_POSITION, Archive, ArchiveUnavailable
+from scarec.storage.archive.base import LAYOUT_VERSION, Archive, ArchiveUnavailable
 from scarec.storage.archive.parts import Part, Parts
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
+from scarec.storage.formats import FORMAT, LABEL, labelled_format
 from scarec.times import HOUR
 
 _HOURLY = f"""
@@ -32,7 +37,7 @@ class EmbeddedArchive(Archive):
     """Keeps each table in `FOLDER/v1/PUBLISHER/TABLE/`."""
 
     def __init__(self, folder: Path) -> None:
-        self._root = folder / f"v{FORMAT_VERSION}"
+        self._root = folder / f"v{LAYOUT_VERSION}"
         if others := sorted(set(folder.glob("v[0-9]*")) - {self._root}):
             raise SettingsError(f"{others[0]} is an archive of another format; this ScaRec reads {self._root.name}")
 
@@ -45,10 +50,18 @@ class EmbeddedArchive(Archive):
         folders = {manifest.parts[-3] for manifest in self._root.glob("*/*/manifest.json")}
         return sorted(re.sub(r"\+(.)", lambda letter: letter[1].upper(), folder) for folder in folders)
 
+    def format(self) -> int | None:
+        return labelled_format(self._root.parent)
+
+    def set_format(self, version: int) -> None:
+        with self._disk():
+            write_whole(self._root.parent / LABEL, json.dumps({"format": version}).encode())
+
     def append(self, publisher: str, table: Table, rows: pa.Table) -> None:
         if len(rows):
             with self._disk():
-                self._root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if not self._root.exists() and self.format() is None:
+                    self.set_format(FORMAT)
                 parts = self._parts(publisher, table)
                 parts.add(rows.select(SCHEMAS[table].names).cast(SCHEMAS[table]))
                 parts.compact()
@@ -62,18 +75,19 @@ class EmbeddedArchive(Archive):
         since: int | None = None,
         until: int | None = None,
         users: Collection[str] | None = None,
-        arrived: range | None = None,
+        positions: range | None = None,
     ) -> Iterator[pa.RecordBatch]:
         where = pc.scalar(True) if users is None else _among(table, users)
         if since is not None:
             where &= pc.field("at") >= since
         if until is not None:
             where &= pc.field("at") < until
-        if arrived is not None:
-            where &= (pc.field("arrived") >= arrived.start) & (pc.field("arrived") < arrived.stop)
+        if positions is not None:
+            where &= (pc.field("position") >= positions.start) & (pc.field("position") < positions.stop)
+        logged = (None, None) if positions is None else (positions.start, positions.stop)
 
         def chosen(part: Part) -> bool:
-            return part.at.meets(since, until) and (arrived is None or part.arrived.meets(arrived.start, arrived.stop))
+            return part.at.meets(since, until) and part.position.meets(*logged)
 
         with self._disk():
             yield from self._parts(publisher, table).read(chosen, columns, where, rare=users is not None)
@@ -91,11 +105,22 @@ class EmbeddedArchive(Archive):
         hours, segments, articles, reads = (column.to_pylist() for column in counts.columns)
         return HourlyCounts(since, until, hours, segments, articles, reads)
 
-    def erase(self, publisher: str, users: Collection[str], before: int = LAST_POSITION) -> None:
+    def erase(self, publisher: str, table: Table, rows: pa.Table) -> None:
+        positions = rows["position"].unique()
+        low, high = (bound.as_py() or 0 for bound in pc.min_max(positions).values())
+        given = _place(rows["position"], rows["index"]).combine_chunks()
+        theirs = pc.field("position").isin(positions) & _place(pc.field("position"), pc.field("index")).isin(given)
         with self._disk():
-            for table in PERSONAL:
-                theirs = _among(table, users) & (pc.field("position") < before)
-                self._parts(publisher, table).remove(lambda part: part.position.low < before, theirs)
+            self._parts(publisher, table).remove(lambda part: part.position.meets(low, high + 1), theirs)
+
+    def drop(self, publisher: str, before: int) -> None:
+        with self._disk():
+            if self.last_position(publisher) < before and self._folder(publisher).exists():
+                shutil.rmtree(self._folder(publisher))
+            for table in SCHEMAS:
+                self._parts(publisher, table).remove(
+                    lambda part: part.position.low < before, pc.field("position") < before
+                )
 
     def expire(self, publisher: str | None, arrived_before: int) -> None:
         old = pc.field("arrived") < arrived_before
@@ -104,10 +129,12 @@ class EmbeddedArchive(Archive):
                 for table in TRAFFIC:
                     self._parts(name, table).remove(lambda part: part.arrived.low < arrived_before, old)
 
-    def _parts(self, publisher: str, table: Table) -> Parts:
+    def _folder(self, publisher: str) -> Path:
         # Some file systems take `News` and `news` for one name.
-        folder = re.sub("[A-Z]", lambda letter: "+" + letter[0].lower(), publisher)
-        return Parts(self._root / folder / table, SCHEMAS[table])
+        return self._root / re.sub("[A-Z]", lambda letter: "+" + letter[0].lower(), publisher)
+
+    def _parts(self, publisher: str, table: Table) -> Parts:
+        return Parts(self._folder(publisher) / table, SCHEMAS[table])
 
     @contextmanager
     def _disk(self) -> Iterator[None]:
@@ -120,3 +147,8 @@ class EmbeddedArchive(Archive):
 def _among(table: Table, users: Collection[str]) -> pc.Expression:
     ids = pa.array(list(users), pa.string())
     return reduce(or_, (pc.field(column).isin(ids) for column in PERSONAL[table]))
+
+
+def _place(position: Any, index: Any) -> Any:
+    """Both as one value. Takes columns or expressions."""
+    return pc.binary_join_element_wise(position.cast(pa.string()), index.cast(pa.string()), ":")

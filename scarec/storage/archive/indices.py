@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from elasticsearch.dsl import Boolean, Field, Float, Integer, Keyword, Long, Mapping, Text
 
-from scarec.storage.archive.base import FORMAT_VERSION
+from scarec.storage.archive.base import LAYOUT_VERSION
 from scarec.storage.archive.cluster import Json, SearchSettings
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import DAY, format_time
@@ -35,7 +35,12 @@ class Indices:
         return self.settings.partition_days * DAY
 
     def family(self, table: Table) -> str:
-        return f"{self.settings.prefix}-v{FORMAT_VERSION}-{table}"
+        return f"{self.settings.prefix}-v{LAYOUT_VERSION}-{table}"
+
+    @property
+    def label(self) -> str:
+        """The name of a template that shapes no index, and carries the archive's format."""
+        return f"{self.settings.prefix}-label"
 
     def of(self, *tables: Table) -> str:
         return ",".join(f"{self.family(table)}-*" for table in tables)

@@ -4,7 +4,6 @@ Replacing the manifest is the only commit, so a crash leaves at worst an unliste
 """
 
 import fcntl
-import os
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from scarec.files import write_whole
 from scarec.storage.archive.parquet import read_parquet, write_parquet
 
 FAN_IN = 8  # so many parts of one level become one part of the next
@@ -143,11 +143,7 @@ class Parts:
                 path.unlink()
 
     def _commit(self, parts: list[Part]) -> None:
-        draft = self._manifest.with_suffix(".draft")
-        draft.write_bytes(msgspec.json.encode(sorted(parts, key=lambda part: part.position.low)))
-        _sync(draft)
-        draft.replace(self._manifest)
-        _sync(self._folder)
+        write_whole(self._manifest, msgspec.json.encode(sorted(parts, key=lambda part: part.position.low)))
 
     @contextmanager
     def _lock(self, name: str, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
@@ -155,11 +151,3 @@ class Parts:
         with (self._folder / f"{name}.lock").open("a") as file:
             fcntl.flock(file, mode)
             yield
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

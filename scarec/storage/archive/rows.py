@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from scarec.records import ArticleChange, ArticleUpdate, Complaint, Document, Engagement, Impression, ServedList
 from scarec.storage.archive.tables import SCHEMAS, Table
-from scarec.storage.entries import Entry, Erasure, Merge, arrival, reads_of
+from scarec.storage.entries import Entry, Erasure, Merge, reads_of
 
 TABLES: dict[type, Table] = {
     ArticleChange: "articles",
@@ -38,7 +38,7 @@ def _rows(table: Table, entries: list[Entry]) -> pa.Table:
     columns: dict[str, Any] = {
         "position": np.repeat([entry.position for entry in entries], sizes),
         "index": np.arange(len(events)) - np.repeat(sizes.cumsum() - sizes, sizes),
-        "arrived": np.repeat([arrival(entry.position) for entry in entries], sizes),
+        "arrived": np.repeat([entry.arrived for entry in entries], sizes),
     }
     if table == "impressions":
         reads = reads_of(entries)
@@ -47,6 +47,11 @@ def _rows(table: Table, entries: list[Entry]) -> pa.Table:
     elif table == "articles":
         columns["id"] = [change.update.id for change in events]
         columns["update"] = [msgspec.json.encode(change.update) for change in events]
+    elif table == "erasures":
+        for row, erasure in enumerate(events):
+            if erasure.position:  # it was logged again, and must not cover what came since its first place
+                columns["position"][row], columns["index"][row] = erasure.position, int(erasure.hash[:7], 16)
+                columns["arrived"][row] = erasure.at
     for name in set(SCHEMAS[table].names) - set(columns):
         columns[name] = list(map(attrgetter(name), events))
     return pa.Table.from_pydict(columns, SCHEMAS[table])

@@ -32,7 +32,7 @@ SCHEMAS: dict[Table, pa.Schema] = {
         rating=pa.float32(),
         source=_TEXT,
         previous=_TEXT,
-        counted=pa.bool_(),  # false for a reload
+        counted=pa.bool_(),  # false for a reload, and beyond an address's allowance
     ),
     "engagements": _schema(
         article=_TEXT,

@@ -1,126 +1,175 @@
 #!lua
 -- Appends one entry to a publisher's log. The same atomic step drops retries and extends readers' trails.
--- KEYS[1] is the head. The other keys share its hash tag.
-local prefix, kind, events, binary = ARGV[1], ARGV[2], ARGV[3], ARGV[5]
-local wall, newest, events_clock, restored, max_bytes, guards, trail, marks, hidden, document, merged, erased =
-  unpack(cmsgpack.unpack(ARGV[4]), 1, 12)
+-- Every refusal comes before the first write. The extra keys are the trails that the entry touches.
+local call, sub = redis.call, string.sub
+local kind, events, binary, wall, restored = arg.kind, blob(1), blob(2), arg.wall, arg.restored
 
-local head = redis.call('HMGET', KEYS[1], 'logged_bytes', 'trimmed_bytes', 'clock', 'impressions', 'rebuilding')
-local offset, clock = tonumber(head[1]) or 0, math.max(tonumber(head[3]) or 0, newest)
-if head[5] and not restored and kind ~= 'd' then
+local function parts(position)
+  local milliseconds, sequence = position:match('(%d+)-(%d+)')
+  return tonumber(milliseconds), tonumber(sequence)
+end
+
+local logged, logged_bytes, trimmed_bytes, clock, impressions, stamped, rebuilding, deleting, floor = unpack(call(
+  'HMGET', key.head,
+  'logged', 'logged_bytes', 'trimmed_bytes', 'clock', 'impressions', 'stamped', 'rebuilding', 'deleting', 'floor'
+))
+local offset = tonumber(logged_bytes) or 0
+if deleting then
+  return 'deleting'
+elseif rebuilding and not restored and kind ~= 'd' then
   return 'rebuilding'
-elseif max_bytes > 0 and offset - (tonumber(head[2]) or 0) > max_bytes then
+elseif not (logged or floor or arg.creates) then
+  return 'unknown'
+elseif arg.max_bytes > 0 and offset - (tonumber(trimmed_bytes) or 0) > arg.max_bytes then
   return 'full'
-elseif not guards and redis.call('EXISTS', prefix .. 'erased') == 1 then
+elseif not arg.guards and call('EXISTS', key.erased) == 1 then
   return 'erased'
 end
-for i = 1, guards and #guards or 0, 2 do
-  local erasure = redis.call('HGET', prefix .. 'erased', guards[i])
-  if erasure and guards[i + 1] <= tonumber(erasure:match('%d+')) then
+for i = 1, arg.guards and #arg.guards or 0, 2 do
+  local erasure = call('HGET', key.erased, arg.guards[i])
+  if erasure and arg.guards[i + 1] <= tonumber(erasure:match(' (%d+)')) then
     return 'erased'
   end
 end
-
-local function forget(user)
-  redis.call('DEL', prefix .. 'history:' .. user, prefix .. 'seen:' .. user)
-  redis.call('ZREM', prefix .. 'readers', user)
+local removals = kind == 'x' and key.erased or key.removals
+if arg.original then  -- a removal that is logged again gives way to itself, and to whatever was decided later
+  local ms, sequence = parts(arg.original)
+  local known_ms, known_sequence = parts(call('HGET', removals, arg.removals[1]) or '0-0')
+  if known_ms > ms or known_ms == ms and known_sequence >= sequence then
+    return 'known'
+  end
 end
-
--- Interleaves two histories by time, keeping the order within each.
-local function merge(user, into)
-  local size, keep, keep_seen = trail[1], trail[2], trail[3]
-  local names = {prefix .. 'history:' .. into, prefix .. 'seen:' .. into}
-  local theirs, seen = unpack(redis.call('MGET', prefix .. 'history:' .. user, prefix .. 'seen:' .. user))
-  if theirs then
-    local own, reads, i, j = redis.call('GET', names[1]) or '', {}, 1, 1
-    while i <= #own and j <= #theirs do
-      if struct.unpack('<i8', own, i + 8) <= struct.unpack('<i8', theirs, j + 8) then
-        reads[#reads + 1], i = own:sub(i, i + size - 1), i + size
-      else
-        reads[#reads + 1], j = theirs:sub(j, j + size - 1), j + size
-      end
-    end
-    redis.call('SET', names[1], (table.concat(reads) .. own:sub(i) .. theirs:sub(j)):sub(-keep * size))
-  end
-  if seen then
-    redis.call('SET', names[2], ((redis.call('GET', names[2]) or '') .. seen):sub(-keep_seen * 8))
-  end
-  if theirs or seen then
-    redis.call('ZADD', prefix .. 'readers', wall, into)
-    forget(user)
-  end
+if arg.once and call('ZADD', key.ids, 'NX', arg.once_until, arg.once) == 0 then
+  return 'known'
 end
 
 -- Before the first impression the events clock has no time, and articles are stamped 0.
-local now = (events_clock and (clock > 0 or kind == 'a')) and clock or wall
-if kind == 'i' and newest == 0 then
-  clock = now
+clock = math.max(tonumber(clock) or 0, arg.newest or 0)
+local now = (arg.events_clock and (clock > 0 or kind == 'a')) and clock or wall
+if kind == 'i' and arg.newest == 0 then
+  clock = math.max(clock, now)
 end
 
 -- For each record: how many reads came before it in the reader's history, or 255 for a retry; and those reads.
-local lengths, earlier, repeats, read = {}, {}, 0, 0
-local call, sub, trails, size, keep, lookback = redis.call, string.sub, prefix .. (trail[1] or ''), unpack(trail, 2, 4)
-local active, is_active, wall_text, tail = {}, {}, tostring(wall), lookback and tostring(-lookback * size)
-for i = 1, #marks / 3 do
-  local user, split = marks[3 * i - 2], read + marks[3 * i - 1]
-  local is_retry = split > read and call('ZADD', prefix .. 'ids', 'NX', wall_text, sub(binary, read + 1, split)) == 0
-  local length = 0
-  read = split + marks[3 * i]
-  if is_retry and not restored then
-    length, repeats = 255, repeats + 1
-  elseif user ~= '' then
-    local name, entry = trails .. user, sub(binary, split + 1, read)
-    if lookback > 0 then
-      local reads = call('GETRANGE', name, tail, '-1')
-      earlier[#earlier + 1], length = reads, #reads / size
-      if struct.unpack('<i8', entry, 9) == 0 then
-        entry = sub(entry, 1, 8) .. struct.pack('<i8', now) .. sub(entry, 17)
+local lengths, earlier, repeats, read, arrived = {}, {}, 0, 0, tostring(arg.arrived)
+if arg.marks then
+  local marks, id_start, size, keep, lookback = arg.marks, unpack(arg.trail)
+  local active, is_active, tail = {}, {}, tostring(-lookback * size)
+  for i = 1, #marks / 3 do
+    local trail, split = marks[3 * i - 2], read + marks[3 * i - 1]
+    local is_retry = split > read and call('ZADD', key.ids, 'NX', arrived, sub(binary, read + 1, split)) == 0
+    local length = 0
+    read = split + marks[3 * i]
+    if is_retry and not restored then
+      length, repeats = 255, repeats + 1
+    elseif trail > 0 then
+      local name, entry = extra(trail), sub(binary, split + 1, read)
+      if lookback > 0 then
+        local reads = call('GETRANGE', name, tail, '-1')
+        earlier[#earlier + 1], length = reads, #reads / size
+        if struct.unpack('<i8', entry, 9) == 0 then
+          entry = sub(entry, 1, 8) .. struct.pack('<i8', now) .. sub(entry, 17)
+        end
+      end
+      if call('APPEND', name, entry) > 1.1 * keep * size then
+        call('SET', name, call('GETRANGE', name, -keep * size, -1))
+      end
+      if not is_active[trail] then
+        is_active[trail], active[#active + 1] = true, arrived
+        active[#active + 1] = sub(name, id_start)
       end
     end
-    if call('APPEND', name, entry) > 1.1 * keep * size then
-      call('SET', name, call('GETRANGE', name, -keep * size, -1))
-    end
-    if not is_active[user] then
-      is_active[user], active[#active + 1] = true, wall_text
-      active[#active + 1] = user
-    end
+    lengths[i] = string.char(length)
   end
-  lengths[i] = string.char(length)
-end
-for i = 1, #active, 2000 do  -- Lua limits the arguments of one call
-  call('ZADD', prefix .. 'readers', 'GT', unpack(active, i, math.min(i + 1999, #active)))
+  for i = 1, #active, 2000 do  -- Lua limits the arguments of one call
+    call('ZADD', key.readers, 'GT', unpack(active, i, math.min(i + 1999, #active)))
+  end
 end
 
+local ms, sequence = parts(logged or floor or '0-0')
+if arg.steady > ms or sequence == arg.last_sequence then
+  ms, sequence = math.max(arg.steady, ms + 1), -1
+end
+local position = string.format('%d-%d', ms, sequence + 1)
 -- Redis keeps the bytes of a trimmed entry until its whole node of 4 kB is trimmed. Padded, an erasure starts a new node.
 earlier = kind == 'x' and string.rep('\0', 4096) or table.concat(earlier)
+local all_archived = restored and offset == (tonumber(call('HGET', key.head, 'archived_bytes')) or 0)
 offset = offset + #events + #earlier + 64
 local header = struct.pack('<c1Bi8i8I4I4', kind, restored and 1 or 0, now, offset, #events, #lengths)
-local position = redis.call('XADD', prefix .. 'log', '*', 'e', header .. events .. table.concat(lengths) .. earlier)
-local impressions = (tonumber(head[4]) or 0) + (kind == 'i' and #lengths - repeats or 0)
-redis.call('HSET', KEYS[1], 'logged', position, 'logged_bytes', offset, 'clock', clock, 'impressions', impressions)
-
-if restored and (tonumber(head[1]) or 0) == (tonumber(redis.call('HGET', KEYS[1], 'archived_bytes')) or 0) then
-  redis.call('HSET', KEYS[1], 'archived', position, 'archived_bytes', offset)
+call('XADD', key.log, position, 'e', header .. events .. table.concat(lengths) .. earlier, 't', arrived)
+impressions = (tonumber(impressions) or 0) + (kind == 'i' and #lengths - repeats or 0)
+call(
+  'HSET', key.head, 'logged', position, 'logged_bytes', offset, 'clock', clock, 'impressions', impressions,
+  'stamped', math.max(tonumber(stamped) or 0, wall)
+)
+if all_archived then
+  call('HSET', key.head, 'archived', position, 'archived_bytes', offset)
+end
+if not logged then
+  call('HSET', key.head, 'created', position)
 end
 
 -- What must hold from the next request on does not wait for the stream process.
-for _, id in ipairs(hidden) do
-  redis.call('ZADD', prefix .. 'hidden', 'GT', offset, id)
+for _, id in ipairs(arg.hidden or {}) do
+  call('ZADD', key.hidden, 'GT', offset, id)
 end
-if #document == 2 then
-  redis.call('HSET', prefix .. 'documents', document[1], document[2])
-elseif #document == 1 then
-  redis.call('HDEL', prefix .. 'documents', document[1])
+if arg.body then
+  call('HSET', key.documents, arg.document, arg.body)
+elseif arg.document then
+  call('HDEL', key.documents, arg.document)
 end
-for i = 1, #merged, 2 do
-  merge(merged[i], merged[i + 1])
+for i = 1, arg.removals and #arg.removals or 0, 2 do
+  local at = string.format('%d', arg.original_at or arg.arrived)
+  call('HSET', removals, arg.removals[i], (arg.original or position) .. ' ' .. at .. ' ' .. arg.removals[i + 1])
 end
-for i = 1, #erased, 2 do
-  forget(erased[i])
-  redis.call('HSET', prefix .. 'erased', erased[i + 1], position)
-  redis.call('HSET', prefix .. 'erasing', position .. ' ' .. erased[i + 1], erased[i])
+if arg.hidden or arg.document or arg.removals or not logged then
+  call('SET', key.revision, position)
 end
-if #hidden > 0 or #document > 0 or not head[1] then
-  redis.call('SET', prefix .. 'revision', position)
+
+-- For reader n of a merge or an erasure, the extra keys 2n - 1 and 2n are the history and the sightings.
+if arg.readers then
+  local function forget(n)
+    call('DEL', extra(2 * n - 1), extra(2 * n))
+    call('ZREM', key.readers, arg.readers[n])
+  end
+
+  -- Interleaves two histories by time, keeping the order within each. Stretches are copied whole.
+  local function interleaved(own, theirs, size)
+    local stretches, start, i, j = {}, 1, 1, 1
+    while j <= #theirs and i <= #own do
+      local next_theirs, from = struct.unpack('<i8', theirs, j + 8), j
+      while i <= #own and struct.unpack('<i8', own, i + 8) <= next_theirs do
+        i = i + size
+      end
+      local next_own = i <= #own and struct.unpack('<i8', own, i + 8)
+      while next_own and j <= #theirs and struct.unpack('<i8', theirs, j + 8) < next_own do
+        j = j + size
+      end
+      stretches[#stretches + 1], start = sub(own, start, i - 1) .. sub(theirs, from, j - 1), i
+    end
+    return table.concat(stretches) .. sub(own, start) .. sub(theirs, j)
+  end
+
+  for n = 1, kind == 'm' and #arg.readers or 0, 2 do
+    local size, keep, keep_seen = unpack(arg.trail)
+    local history, sightings = extra(2 * n + 1), extra(2 * n + 2)
+    local theirs, seen = unpack(call('MGET', extra(2 * n - 1), extra(2 * n)))
+    if theirs then
+      call('SET', history, sub(interleaved(call('GET', history) or '', theirs, size), -keep * size))
+    end
+    if seen then
+      call('SET', sightings, sub((call('GET', sightings) or '') .. seen, -keep_seen * 8))
+    end
+    if theirs or seen then
+      call('ZADD', key.readers, arrived, arg.readers[n + 1])
+      forget(n)
+    end
+  end
+  for n = 1, kind == 'x' and #arg.readers or 0 do
+    forget(n)
+  end
 end
-return {position, repeats, head[1] and 0 or 1}
+for i = 1, arg.tickets and #arg.tickets or 0, 2 do
+  call('HSET', key.erasing, position .. ' ' .. arg.tickets[i], arg.tickets[i + 1])
+end
+return {position, repeats, logged and 0 or 1}

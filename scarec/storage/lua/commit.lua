@@ -1,18 +1,20 @@
 #!lua flags=allow-oom
 -- Stores a delta and its catalogue changes together with the log position, unless another process got there first.
-local prefix, after, position, offset, delta = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
-local head = redis.call('HMGET', KEYS[1], 'folded', 'logged')
-if (head[1] or '0-0') ~= after or not head[2] then
+local folded, logged, generation = unpack(redis.call('HMGET', key.head, 'folded', 'logged', 'generation'))
+if (folded or '0-0') ~= arg.after or not logged or (generation or '0') ~= arg.generation then
   return 0
 end
 
-for i = 6, #ARGV, 2 do
-  redis.call('HSET', prefix .. 'catalogue', ARGV[i], ARGV[i + 1])
+for i = 2, #ARGV - 1, 2 do
+  redis.call('HSET', key.catalogue, blob(i), blob(i + 1))
 end
-redis.call('XADD', prefix .. 'deltas', position, 'after', after, 'delta', delta)
-redis.call('HSET', KEYS[1], 'folded', position, 'folded_bytes', offset)
-redis.call('SET', prefix .. 'newest-delta', position)  -- a string, so that workers watch all publishers with one MGET
-if redis.call('ZREMRANGEBYSCORE', prefix .. 'hidden', '-inf', offset) > 0 then
-  redis.call('SET', prefix .. 'revision', 'folded ' .. position)
+redis.call('XADD', key.deltas, arg.position, 'after', arg.after, 'delta', blob(1))
+redis.call('HSET', key.head, 'folded', arg.position, 'folded_bytes', arg.offset)
+if not folded then
+  redis.call('HSET', key.head, 'layout', arg.layout, 'max_live', arg.max_live)
+end
+redis.call('SET', key.newest_delta, arg.position)  -- a string, so that workers watch all publishers with one MGET
+if redis.call('ZREMRANGEBYSCORE', key.hidden, '-inf', arg.offset) > 0 then
+  redis.call('SET', key.revision, 'folded ' .. arg.position)
 end
 return 1

@@ -1,17 +1,17 @@
 #!lua flags=allow-oom
--- Forgets some of the readers and retry ids that are too old or too many. Returns whether more are left to forget.
-local prefix, batch = ARGV[1], 1000
+-- Forgets a batch of old retry ids. Returns how many, and a batch of readers who are idle or too many, with their times.
+for _, name in ipairs({key.ids, key.readers}) do  -- what was stamped while the clock was ahead would outstay its time
+  for _, member in ipairs(redis.call('ZRANGE', name, arg.future, '+inf', 'BYSCORE', 'LIMIT', 0, arg.batch)) do
+    redis.call('ZADD', name, arg.now, member)
+  end
+end
 
-local function oldest(name, before, most)
-  local due = math.max(redis.call('ZCOUNT', name, '-inf', before), redis.call('ZCARD', name) - tonumber(most))
-  return due > 0 and redis.call('ZPOPMIN', name, math.min(due, batch)) or {}
+local ids = math.min(redis.call('ZCOUNT', key.ids, '-inf', arg.ids_before), arg.batch)
+if ids > 0 then
+  redis.call('ZREMRANGEBYRANK', key.ids, 0, ids - 1)
 end
 
 -- During a rebuild, a reader who seems idle may have later reads still to come.
-local idle = redis.call('HEXISTS', KEYS[1], 'rebuilding') == 1 and '-inf' or ARGV[2]
-local readers = oldest(prefix .. 'readers', idle, ARGV[3])
-for i = 1, #readers, 2 do
-  redis.call('DEL', prefix .. 'history:' .. readers[i], prefix .. 'seen:' .. readers[i])
-end
-local ids = oldest(prefix .. 'ids', ARGV[4], ARGV[5])
-return math.max(#readers, #ids) == 2 * batch and 1 or 0
+local before = redis.call('HEXISTS', key.head, 'rebuilding') == 1 and '-inf' or arg.idle_before
+local due = math.max(redis.call('ZCOUNT', key.readers, '-inf', before), redis.call('ZCARD', key.readers) - arg.most)
+return {ids, due > 0 and redis.call('ZRANGE', key.readers, 0, math.min(due, arg.batch) - 1, 'WITHSCORES') or {}}

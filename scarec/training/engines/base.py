@@ -23,7 +23,7 @@ _READER = "CAST(CAST(conv(substr(md5(t.user), 1, 8), 16, 10) AS BIGINT) % 214748
 _VIEWS = {
     "reads": f"""
         SELECT {_READER}, article, t.at AS moment, context, recommendation IS NOT NULL AS clicked, rating, counted
-        FROM impressions t""",
+        FROM impressions t WHERE t.source IS DISTINCT FROM 'widget-uncounted'""",
     "dwells": f"SELECT {_READER}, article, seconds FROM engagements t",
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scarec.models.similarity.rows import Rows
+from scarec.signals.reads import TEACHES
 from scarec.training.training_set import TrainingSet
 
 MAX_READS = 1000  # of one reader, as in a history. A crawler would otherwise cost the square of its reads.
@@ -30,7 +31,8 @@ def load_reads(data: TrainingSet, *, min_reads: int, min_readers: int, max_artic
             CREATE TEMP TABLE pairs AS
             SELECT "user", article, max("at") AS latest,
                    arg_max(rating, ("at", "position", "index")) FILTER (rating IS NOT NULL) AS rating
-            FROM impressions WHERE "user" IS NOT NULL GROUP BY "user", article
+            FROM impressions WHERE "user" IS NOT NULL AND coalesce(source, '') NOT IN {tuple(TEACHES)}
+            GROUP BY "user", article
             QUALIFY count(*) OVER (PARTITION BY "user") >= {min_reads}
                 AND row_number() OVER (PARTITION BY "user" ORDER BY latest DESC, hash(article)) <= {MAX_READS};
 

@@ -35,6 +35,7 @@ function draw({ query, time: allSteps, ...breakdowns }) {
   const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) =>
     sum(breakdowns.placement.map((row) => row[name])),
   );
+  const clicked = sum(breakdowns.placement.map((row) => row.rate * row.served));
   if (!served && !clicks)
     return h(
       "section.card",
@@ -50,8 +51,8 @@ function draw({ query, time: allSteps, ...breakdowns }) {
       "div.stats",
       stat("Lists served", count(served), "sent to a page"),
       stat("Lists seen", count(seen), `${percent(seen / served)} came into view`),
-      stat("Clicks", count(clicks), `${percent(clicks / seen)} of lists seen`),
-      stat("Click-through", percent(clicks / served), "of lists served"),
+      stat("Clicks", count(clicks), `${percent(clicked / seen)} of lists seen`),
+      stat("Click-through", percent(clicked / served), "of lists served"),
     ),
     card(
       "Click-through over time",

@@ -104,6 +104,7 @@ function firstSteps() {
 
 function draw({ traffic, articles, placements, offered, problems, live_articles, known, behind }) {
   const total = (name) => sum(placements.map((row) => row[name]));
+  const clicked = sum(placements.map(({ rate, served }) => rate * served));
   const trend = (name, index) =>
     sparkline(
       traffic.items.slice(0, -1).map((point) => point[name]),
@@ -129,8 +130,8 @@ function draw({ traffic, articles, placements, offered, problems, live_articles,
       ),
       stat(
         "Click-through",
-        percent(total("clicks") / total("served")),
-        total("seen") ? `${percent(total("clicks") / total("seen"))} of lists that were seen` : "of lists served",
+        percent(clicked / total("served")),
+        total("seen") ? `${percent(clicked / total("seen"))} of lists that were seen` : "of lists served",
       ),
       stat("Live articles", count(live_articles), `of ${count(known)} in the catalogue`),
     ),

@@ -1,0 +1,16 @@
+"""The steps, by the format that they start from. `format_N.py` has those from N."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from scarec.storage.archive.base import Archive
+from scarec.storage.log import Log
+from scarec.storage.upgrades import format_1
+
+
+class Step(NamedTuple):
+    redis: Callable[[Log], None]
+    archive: Callable[[Log, Archive, str], None]  # for one publisher. Redis is current by then, but may be empty.
+
+
+STEPS = {1: Step(format_1.upgrade_redis, format_1.upgrade_archive)}

@@ -1,0 +1,133 @@
+"""Makes a publisher's snapshot anew from the catalogue and the archive, while the old one or a stand-in serves."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+import numpy as np
+import pyarrow as pa
+from msgspec import structs
+
+from scarec.records import Article, Impression
+from scarec.settings import Settings
+from scarec.signals.clustering import with_clusters
+from scarec.signals.history import READ, Keys, article_key, article_keys, pack_read
+from scarec.signals.layout import LAYOUT
+from scarec.signals.live import LATELY
+from scarec.signals.packing import pack
+from scarec.signals.reads import LOOKBACK
+from scarec.signals.snapshot import Snapshot
+from scarec.signals.state import Articles, Signals
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.archive.rows import impressions
+from scarec.storage.catalogue import Catalogue
+from scarec.storage.entries import Entry, reads_of, time_of, to_stream_id
+from scarec.storage.formats import require_known
+from scarec.storage.head import Head, new_generation
+from scarec.storage.hours import ChangedHours
+from scarec.storage.lease import ARCHIVING, lease
+from scarec.storage.log import Log
+from scarec.storage.models import ModelStore
+from scarec.storage.replica import signals_of, without_text
+from scarec.storage.scripts import Script
+from scarec.times import HOUR, wall_clock
+
+_INSTALL = Script("install")
+_ROWS, _STEP = 200_000, 5000  # read at once; folded at once
+_PATIENCE, _PAUSED_PATIENCE = 60, 10  # seconds, for the archiver
+_AT_ONCE = 1  # as `remake_at`
+
+
+class Remake:
+    """Can be cut short at any point: nothing is stored but a whole snapshot."""
+
+    def __init__(self, settings: Settings, log: Log, publisher: str) -> None:
+        self._settings, self._log, self._publisher = settings, log, publisher
+        self._catalogue, self._now = Catalogue(log.client, publisher), wall_clock()
+        self._snapshot, self._position = Snapshot(), 0
+        self._histories: defaultdict[str, bytes] = defaultdict(bytes)
+        self._latest_ahead = 0  # of the reads that are dated after now
+
+    def stand_in(self) -> None:
+        """For a snapshot that cannot be read: the newest articles, to which the log can be added at once."""
+        head = self._log.head(self._publisher)
+        self._install(signals_of(self._catalogue, self._settings.max_live_articles), head, _AT_ONCE)
+
+    def run(self, paused: Callable[[], AbstractContextManager[object]]) -> None:
+        """Folding goes on meanwhile, but for the last stretch, which is made within `paused()`."""
+        self._archive, start = open_archive(self._settings), self._log.head(self._publisher)
+        require_known(self._archive.format(), "The archive")
+        self._since = min(start.clock, self._now) - LATELY - HOUR
+        self._snapshot = Snapshot(signals_of(self._catalogue, self._settings.max_live_articles))
+        self._snapshot.set_model(
+            "clusters", ModelStore(self._settings, self._log.client, self._publisher).load("clusters")
+        )
+        for _ in range(2):  # the second takes what came during the first
+            self._catch_up(_PATIENCE)
+        with paused():
+            head = self._catch_up(_PAUSED_PATIENCE)
+            self._put(self._snapshot.live.facts["key"], only_changed=True)
+            # If it is the clock that is behind, those reads get their own times once it has caught up with them.
+            self._install(self._snapshot.signals, head._replace(generation=start.generation), self._latest_ahead)
+        with lease(self._log.client, self._publisher, ARCHIVING):
+            ChangedHours(self._log, self._publisher).add_all(self._archive)
+
+    def _catch_up(self, patience: float) -> Head:
+        head = self._log.head(self._publisher)
+        self._log.wait_until_archived([self._publisher], patience)
+        positions, self._position = range(self._position, head.folded + 1), head.folded + 1
+        since = None if positions.start else self._since
+        batches = self._archive.scan(self._publisher, "articles", ["position", "id"], since=since, positions=positions)
+        changes = sorted(((row["position"], row["id"]) for b in batches for row in b.to_pylist()), reverse=True)
+
+        def put_changes(until: int) -> None:
+            ids = []
+            while changes and changes[-1][0] <= until:
+                ids.append(changes.pop()[1])
+            self._put(article_keys(ids))
+
+        for rows in self._archive.in_order(self._publisher, "impressions", _ROWS, self._since, positions):
+            for start in range(0, len(rows), _STEP):
+                self._count(step := rows.slice(start, _STEP))
+                put_changes(step["position"][-1].as_py())
+        put_changes(head.folded)
+        return head
+
+    def _count(self, rows: pa.Table) -> None:
+        reads, earlier, now = impressions(rows), [], wall_clock()
+        for read, position in zip(reads, rows["position"].to_pylist(), strict=True):
+            if (at := read.at or 0) > now + HOUR:
+                self._latest_ahead, read.at = max(self._latest_ahead, at), min(time_of(position), now)
+            earlier.append(history := self._histories[read.user] if read.user else b"")
+            if read.user:
+                self._histories[read.user] = history[-(LOOKBACK - 1) * READ.itemsize :] + pack_read(read)
+        lengths = bytes(len(history) // READ.itemsize for history in earlier)
+        batch = reads_of([Entry(0, 0, Impression, True, reads, lengths, b"".join(earlier))])
+        batch.counted = rows["counted"].to_numpy().copy()  # which was decided on the whole history
+        self._snapshot.fold(with_clusters(batch, self._snapshot), lambda key: self._look_up([key]).get(key))
+
+    def _put(self, keys: Keys, only_changed: bool = False) -> None:
+        distinct, live = np.unique(keys[keys > 0]).tolist(), self._snapshot.live
+        for start in range(0, len(distinct), _STEP):
+            articles = list(self._look_up(distinct[start : start + _STEP]).values())
+            articles += self._look_up([article_key(a.same_as) for a in articles if a.same_as]).values()
+            changed = [article for article in articles if not only_changed or article != live.get(article.id)]
+            self._snapshot.fold(Articles(changed), lambda key: self._look_up([key]).get(key))
+
+    def _look_up(self, keys: list[int]) -> dict[int, Article]:
+        now, found = wall_clock(), self._catalogue.by_key(keys).items()
+        return {key: structs.replace(without_text(a), first_seen=min(a.first_seen, now)) for key, a in found}
+
+    def _install(self, signals: Signals, head: Head, remake_at: int) -> None:
+        _INSTALL(
+            self._log.client,
+            self._publisher,
+            pack(signals),
+            position=to_stream_id(head.folded),
+            generation=str(head.generation),
+            new_generation=new_generation(),
+            layout=str(LAYOUT),
+            max_live=signals.max_live,
+            remake_at=remake_at,
+            wall=wall_clock(),
+        )

@@ -98,6 +98,16 @@ class Service:
         """The recommended ids, best first."""
         return [item["id"] for item in self.get("/v1/recommendations", **query)["items"]]
 
+    def export(self, user, publisher):
+        """All that is kept on a reader, or None. It waits until the archive holds the publisher's earlier writes."""
+
+        def answered():
+            answer = self.http.get(f"/v1/users/{user}", params={"publisher": publisher})
+            return answer.status_code != 503 and answer
+
+        answer = eventually(answered, 180)
+        return None if answer.status_code == 404 else _checked(answer).json()
+
     def train(self, model, publisher):
         """Waits for the job, and returns it whether it finished or failed."""
         job = self.ended(_checked(self.http.post(f"/v1/models/{model}/train", params={"publisher": publisher})).json())

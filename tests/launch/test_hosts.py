@@ -1,42 +1,14 @@
 """Two API hosts and two stream processes on a Redis Cluster of three nodes."""
 
-import subprocess
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
 from scarec.launch.children import free_port
-from scarec.launch.programs import fetch
 from scarec.storage.connection import connect, key
 from tests.launch.traffic import Traffic
-from tests.servers import eventually, redis_server, running
-
-SECRET = "shared by both hosts"
-
-
-@pytest.fixture(scope="module")
-def cluster_url(tmp_path_factory):
-    programs, ports = fetch("redis") / "bin", [free_port() for _ in range(3)]
-    with ExitStack() as stack:
-        for port in ports:
-            options = f"--bind 127.0.0.1 --port {port} --cluster-enabled yes --cluster-port {free_port()}".split()
-            folder = tmp_path_factory.mktemp("node")
-            node = subprocess.Popen([programs / "redis-server", *options], cwd=folder, stdout=subprocess.DEVNULL)
-            stack.enter_context(node)
-            stack.callback(node.kill)
-        nodes = [connect(f"redis://127.0.0.1:{port}") for port in ports]
-        eventually(lambda: all(node.ping() for node in nodes))
-        create = ["--cluster", "create", *(f"127.0.0.1:{port}" for port in ports), "--cluster-yes"]
-        subprocess.run([programs / "redis-cli", *create], check=True, capture_output=True)
-        eventually(lambda: all(node.execute_command("CLUSTER INFO")["cluster_state"] == "ok" for node in nodes))
-        yield f"redis+cluster://127.0.0.1:{ports[0]}"
-
-
-@pytest.fixture(scope="module")
-def stores(cluster_url):
-    with redis_server() as queue_url:
-        yield {"redis_url": cluster_url, "queue_url": queue_url, "secret": SECRET}
+from tests.servers import eventually, running
 
 
 @pytest.fixture(scope="module")

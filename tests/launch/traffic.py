@@ -19,12 +19,14 @@ ARTICLES = ["a", "b", "c"]
 class Traffic:
     """Each impression is by a new reader. One that is not acknowledged is sent again, as the docs ask."""
 
+    articles, reads_each, pause = ARTICLES, 1, 0.005
+
     def __init__(self, service, publisher, urls=()):
         self.service, self.publisher = service, publisher
         self.acknowledged = []  # (user, article)
         self.statuses = Counter()
         self._urls, self._numbers = urls or [service.url] * 2, itertools.count()
-        service.post("articles", [{"id": id} for id in ARTICLES], publisher)
+        service.post("articles", [{"id": id} for id in self.articles], publisher)
         service.sync()
 
     def __enter__(self):
@@ -57,10 +59,11 @@ class Traffic:
                     assert self._running or time.monotonic() < self._deadline, self.statuses
                     time.sleep(0.05)
                 self.acknowledged.extend([(record["user"], record["article"]) for record in batch])
-                time.sleep(0.005)
+                time.sleep(self.pause)
 
     def _impression(self, number):
-        return {"publisher": self.publisher, "id": number, "user": f"u{number}", "article": ARTICLES[number % 3]}
+        user, article = f"u{number // self.reads_each}", self.articles[number % len(self.articles)]
+        return {"publisher": self.publisher, "id": number, "user": user, "article": article}
 
     def _accepted(self, http, batch):
         try:
@@ -75,6 +78,46 @@ class Traffic:
         assert set(self.statuses) <= {202, 503, None}
         assert reads_served(service, self.publisher) == Counter(article for _, article in self.acknowledged)
         assert sorted(reads_archived(service, self.publisher)) == sorted(self.acknowledged)
+
+
+class Visits(Traffic):
+    """Readers who read ten articles each and ask for lists, at a pace that lets every history be looked up."""
+
+    articles, reads_each, pause = list("abcdefghij"), 10, 0.1
+
+    def __enter__(self):
+        self.list_statuses = Counter()
+        super().__enter__()
+        self._senders.append(self._pool.submit(self._ask))
+        return self
+
+    def tries(self, times):
+        """Waits until so many more writes have been answered, whatever the answer."""
+        goal = self.statuses.total() + times
+        eventually(lambda: self.statuses.total() >= goal)
+
+    def _ask(self):
+        with httpx.Client(base_url=self.service.url, headers=self.service.http.headers, timeout=30) as http:
+            while self._running:
+                query = {"publisher": self.publisher, "user": self.acknowledged[-1][0]}
+                try:
+                    self.list_statuses[http.get("/v1/recommendations", params=query).status_code] += 1
+                except httpx.TransportError:
+                    self.list_statuses[None] += 1
+                time.sleep(0.05)
+
+    def assert_remembered_once(self):
+        """In each reader's history, and in their rows of the archive."""
+        for part, found in self._exported().items():
+            assert sorted(found) == sorted(self.acknowledged), part
+
+    def _exported(self):
+        found = {"history": [], "impressions": []}
+        for user in {user for user, _ in self.acknowledged}:
+            export = self.service.export(user, self.publisher) or {}
+            for part, reads in found.items():
+                reads += [(user, read["article"]) for read in export.get(part, [])]
+        return found
 
 
 def reads_served(service, publisher):

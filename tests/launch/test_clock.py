@@ -1,7 +1,9 @@
 """The machine's clock jumps a year ahead and back, while readers read."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+import httpx
 import pytest
 
 from scarec.times import MINUTE, parse_time, wall_clock
@@ -44,9 +46,27 @@ def kill_followers(service):
         follower.kill()
 
 
+def overload(service):
+    """Keeps a request waiting, which is enough under SCAREC_OVERLOAD_RUN=0."""
+    [worker] = service.child("api").children()
+    worker.suspend()
+    with suppress(httpx.ReadTimeout):
+        service.http.get("/v1/recommendations", params={"publisher": SITES[0]}, timeout=0.2)
+    worker.resume()
+
+
+def full_list(service, site, **query):
+    def if_full():
+        answer = service.get("/v1/recommendations", publisher=site, **query)
+        return not answer["degraded"] and answer
+
+    return eventually(if_full, 20)["items"]
+
+
 @pytest.fixture(scope="module", params=["running", "restarted"])
 def jumped(request, tmp_path_factory):
-    service = Service(tmp_path_factory.mktemp("service"), workers=1, scheduler_check_every="1s", als_enough=400)
+    settings = {"workers": 1, "scheduler_check_every": "1s", "als_enough": 400, "overload_run": 0}
+    service = Service(tmp_path_factory.mktemp("service"), **settings)
     clock = WrongClock(tmp_path_factory.mktemp("clock"), service)
     try:
         visits = Visits(service.start(), "busy")
@@ -62,6 +82,7 @@ def jumped(request, tmp_path_factory):
                 kill_followers(service)
             publish_and_read(service, "during")
             catch_up(service)
+            overload(service)
             visits.flows()
             if request.param == "running":
                 kill_followers(service)  # what they leave in Redis is dated a year ahead
@@ -105,12 +126,12 @@ def test_popular_counts_earlier_and_new_reads(service, window):
         assert (set(counts), counts.get("before"), counts.get("after")) == (set(TIMES), 2, 2)
 
 
-def test_new_articles_show_and_new_reads_teach_what_comes_next(service):
+def test_full_lists_return_with_new_articles_and_what_is_read_next(service):
     site = SITES[1]
     service.post("articles", [{"id": id} for id in ("opener", "sequel")], site)
     service.post("impressions", [{"user": "eve", "article": id} for id in ("opener", "sequel")], site)
     service.sync()
-    first = service.get("/v1/recommendations", publisher=site, strategy="next", article="opener")["items"][0]
+    first = full_list(service, site, strategy="next", article="opener")[0]
     assert (first["id"], first["reason"]) == ("sequel", "Often read after this article")
 
 

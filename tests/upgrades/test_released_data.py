@@ -116,7 +116,8 @@ def test_every_article_and_takedown_is_as_it_was(opened, publisher):
     for id, withdrawn in verdicts(opened, publisher).items():
         expected[id] = expected.get(id, {}) | {"withdrawn": withdrawn, "recommendable": not withdrawn}
     found = {id: call(opened.service, "GET", article_path(id), publisher) for id in expected}
-    assert as_known_to(expected, found) == expected
+    for id, article in expected.items():
+        assert as_known_to(article, found[id]) == article, id
     assert [found[id]["withdrawn"] for id in ("withdrawn-again", "stale", "restored")] == [True, True, False]
     shown = {id for id, article in expected.items() if article["recommendable"]} - {"blocked", "embargoed"}
     assert set(listed(opened.service, publisher, strategy="recent")) == shown

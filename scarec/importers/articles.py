@@ -1,7 +1,6 @@
 """Rows of a file into article updates."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
@@ -14,6 +13,7 @@ from scarec.importers.cells import Cells, where
 from scarec.importers.dates import Dates
 from scarec.importers.staging import StagedArticle
 from scarec.records import ArticleUpdate
+from scarec.signals.text.words import normalised
 from scarec.times import format_time
 from scarec.wording import in_words
 
@@ -61,7 +61,7 @@ def _update(given: dict[str, Any]) -> ArticleUpdate:
         if field in _TIMES:
             fields[field] = format_time(value)
         elif isinstance(value, str) and field not in ("id", "url", "image"):
-            value = unicodedata.normalize("NFC", value)
+            value = normalised("NFC", value)
             fields[field] = _list(value) if field in ("tags", "entities") else value
     if "id" not in fields:
         content = fields.get("url") or f"{fields.get('title', '')}\n{fields.get('text', '')}".strip()

@@ -152,6 +152,7 @@ class Article(Struct, frozen=True, omit_defaults=True):
     from_feed: bool = False
     same_as: str | None = None  # in a feed's copy: the article that is shown for it
     copies: tuple[str, ...] = ()  # in that article: the ids of its copies
+    unsent: bool = False  # it has only been taken down or restored, so there is nothing to show
 
 
 # The events of the log. An `at` of None is stamped with the publisher's clock as the event is logged.
@@ -178,9 +179,10 @@ class ArticleChange(Struct, array_like=True):
         return self.takedown or self.source == "restore"
 
     def applied_to(self, article: Article | None) -> Article:
-        article = article or Article(self.update.id, first_seen=self.at or 0)
+        article = article or Article(self.update.id, first_seen=self.at or 0, unsent=self.is_verdict)
         if self.is_verdict:
             return structs.replace(article, withdrawn=self.takedown)
+        article = structs.replace(article, unsent=False) if article.unsent else article
         given = {name: value for name, value in structs.asdict(self.update).items() if value is not UNSET}
         del given["publisher"]
         for name in ("published_at", "updated_at", "expires_at"):

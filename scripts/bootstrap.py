@@ -24,7 +24,7 @@ _UV_INDEX = "https://pypi.org/simple/uv/"
 
 def install(*options: str) -> None:
     """Brings .venv up to date. Packages that the user added, such as outside strategies, stay."""
-    command = [_uv(), "sync", "--frozen", "--inexact", "--project", str(ROOT), *options]
+    command = [_uv(), "sync", "--frozen", "--inexact", "--compile-bytecode", "--project", str(ROOT), *options]
     environment = {**os.environ, "UV_PROJECT_ENVIRONMENT": str(BIN.parent)}
     environment.pop("VIRTUAL_ENV", None)
     is_current = (

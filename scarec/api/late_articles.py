@@ -12,7 +12,7 @@ from scarec.api.page_names import live_article
 from scarec.api.visitors import WidgetSettings
 from scarec.records import Impression
 from scarec.settings import from_environment
-from scarec.storage.connection import UNAVAILABLE
+from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE
 from scarec.storage.entries import Merge
 from scarec.storage.held_reads import BATCH, HeldRead, HeldReads
 from scarec.storage.log import Log, LogFull
@@ -55,7 +55,7 @@ class LateArticles:
             watch.revision, watch.looked_at = revision, now
             try:
                 self._look(replica, watch)
-            except LogFull:
+            except (LogFull, *SLOT_MOVING):
                 watch.revision, watch.rested_at = None, now + 1
             except UNAVAILABLE:
                 watch.revision = None
@@ -65,7 +65,7 @@ class LateArticles:
 
     def _look(self, replica: Replica, watch: _Watch) -> None:
         held, started = HeldReads(self._log.client, replica.publisher), time.thread_time()
-        held.expire(millis(self._settings.hold_for))
+        held.expire(millis(self._settings.hold_for), self._log.settled)
         arrived = {page: article for page in held.pages() if (article := _article(replica, page))}
         watch.rested_at = time.monotonic() + REST * (time.thread_time() - started)
         room = 4 * BATCH  # the thread has snapshots to keep current too

@@ -4,10 +4,9 @@ from msgspec import Struct
 
 from scarec.jobs.export import remove_stale_exports
 from scarec.jobs.queue import Job, Jobs
-from scarec.jobs.task import JobFailed, Task
+from scarec.jobs.task import Task
 from scarec.storage.archive.opening import open_archives
 from scarec.storage.aside import Aside
-from scarec.storage.held_reads import HeldReads
 from scarec.storage.lease import REWRITING, lease
 from scarec.storage.reader_models import erase_from_models
 from scarec.storage.reader_rows import ReaderRows, erased_among_all
@@ -30,14 +29,14 @@ def run(task: Task) -> Outcome:
     """Each step can be repeated, and the tickets are closed last."""
     tombstones = task.log.tombstones(task.publisher)
     with lease(task.client, task.publisher, REWRITING):
+        if outdated := tombstones.under_another_secret():
+            task.log.erase(task.publisher, sorted(set(outdated.values())))
+            tombstones.close(outdated)
         if not (pending := tombstones.pending()):
             return Outcome(0)
-        if not tombstones.fit(pending):
-            raise JobFailed("This worker has another SCAREC_SECRET than the API that took the erasure")
         task.wait_for_archive()
         task.progress(0.1, "rewriting the archive")
         users = _erase_rows(task, pending)
-        HeldReads(task.client, task.publisher).forget(tombstones.positions(users))
         Aside(task.client, task.publisher).forget(users)
         Removals(task.log, task.publisher).keep()
 

@@ -18,7 +18,7 @@ from scarec.launch.programs import fetch
 from scarec.launch.redis_server import answers, load_at_start, socket_url
 from scarec.launch.supervisor import Supervisor
 from scarec.settings import Settings, SettingsError
-from scarec.storage.admission import connect_to_running
+from scarec.storage.admission import connect_to_running, release_archive
 from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
@@ -154,4 +154,5 @@ def _heads(settings: Settings) -> dict[str, Head]:
         supervisor.start("redis")
         supervisor.wait_until(lambda: answers(url))
         log = Log(connect(url), settings)
+        release_archive(log.client)
         return log.heads(log.publishers())

@@ -40,7 +40,7 @@ FACTS = np.dtype(
 
 def showing_times(article: Article | None) -> tuple[int, int]:
     """From when and until when an article may be shown."""
-    if article is None or article.withdrawn or not article.recommendable:
+    if article is None or article.withdrawn or article.unsent or not article.recommendable:
         return NEVER, NEVER
     opens, closes = article.published_at, article.expires_at
     return -NEVER if opens is None else opens, NEVER if closes is None else closes

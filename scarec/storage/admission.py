@@ -82,6 +82,12 @@ def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -
     return mark
 
 
+def release_archive(client: Redis) -> None:
+    """For a Redis that has been restored together with its archive."""
+    client.delete(_ARCHIVE)
+    forget_pulses(client)
+
+
 def _format(client: Redis) -> int:
     return int(client.get(formats.KEY) or formats.FORMAT)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from xxhash import xxh3_128_digest
 
-from scarec.records import ArticleChange, Document, Engagement, Impression
+from scarec.records import ArticleChange, Document, Engagement, HourlyCounts, Impression
 from scarec.signals.history import READ, REMEMBERED_READS, REMEMBERED_SIGHTINGS, article_keys, pack_read
 from scarec.signals.reads import LOOKBACK
 from scarec.storage.connection import key
@@ -37,6 +37,8 @@ class Effects:
             self.touch([user for m in events if m.user != m.into for user in (m.user, m.into)])
         elif isinstance(first, Erasure):
             self.removals = [("reader", erasure.hash, False) for erasure in events]
+        hides = len(self.arguments.get("hidden", ())) == len(events)
+        self.urgent = hides or bool(self.removals) or isinstance(first, Document | HourlyCounts)  # a full log takes it
         if self.removals:
             fields = ((id if kind == "reader" else f"{kind}/{id}", int(undone)) for kind, id, undone in self.removals)
             self.arguments["removals"] = [part for field in fields for part in field]

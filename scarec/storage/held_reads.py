@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,11 +10,12 @@ import msgspec
 from scarec.records import Impression
 from scarec.storage.connection import Redis, key
 from scarec.storage.entries import Merge
+from scarec.storage.scripts import Script
 from scarec.times import wall_clock
 
 BATCH = 500  # so that no step keeps Redis for long
 
-_SCRIPT = files(__package__).joinpath("lua", "held_reads.lua").read_bytes()
+_SCRIPT = Script("held_reads")
 _decode = msgspec.msgpack.Decoder(Impression).decode
 
 
@@ -27,19 +27,17 @@ class HeldRead(NamedTuple):
 
 class HeldReads:
     def __init__(self, client: Redis, publisher: str) -> None:
-        self._client, self._script = client, client.register_script(_SCRIPT)
-        self._pages = key(publisher, "held:pages")
-        self._keys = key(publisher, "held:reads"), key(publisher, "held:index"), self._pages
+        self._client, self._publisher, self._pages = client, publisher, key(publisher, "held-pages")
 
     def hold(self, read: Impression, most: int) -> None:
         """`read.article` names the page. Beyond `most` reads, the oldest gives way."""
         packed = msgspec.msgpack.encode(msgspec.structs.replace(read, user=None))
         self._run("hold", _sortable(wall_clock()) + secrets.token_hex(8), read.article, read.user or "", packed, most)
 
-    def expire(self, age: int) -> None:
+    def expire(self, age: int, settled: int = 0) -> None:
         """Also drops what a clock that has since gone back dated far ahead."""
-        now = wall_clock()
-        while self._run("expire", BATCH, _sortable(now - age), _sortable(now + age)) >= BATCH:
+        earliest, latest = sorted((now := wall_clock(), settled or now))
+        while self._run("expire", BATCH, _sortable(earliest - age), _sortable(latest + age)) >= BATCH:
             pass
 
     def pages(self) -> list[str]:
@@ -69,8 +67,8 @@ class HeldReads:
         for start in range(0, len(users), 2 * BATCH):
             self._run(operation, *users[start : start + 2 * BATCH])
 
-    def _run(self, *arguments: bytes | str | int) -> Any:
-        return self._script(self._keys, arguments)
+    def _run(self, operation: str, *arguments: bytes | str | int) -> Any:
+        return _SCRIPT(self._client, self._publisher, *arguments, operation=operation)
 
 
 def _sortable(time: int) -> str:

@@ -76,14 +76,20 @@ class Log:
         Events that are restored from the archive come with the time at which they first `arrived`.
         Merges take a step for every few. Served lists can be sent again, and count once.
         """
-        if len(events) > MERGES_AT_ONCE and isinstance(events[0], Merge):
-            parts = (events[start : start + MERGES_AT_ONCE] for start in range(0, len(events), MERGES_AT_ONCE))
-            receipts = [self.append(publisher, part) for part in parts]
-            return Receipt(receipts[-1].position, sum(receipt.repeats for receipt in receipts))
+        if len(events) <= MERGES_AT_ONCE or not isinstance(events[0], Merge):
+            return self._append_spared(publisher, events, arrived)
+        starts = range(0, len(events), MERGES_AT_ONCE)  # once the first part is in, a full log takes the rest
+        receipts = [self._append_spared(publisher, events[n : n + MERGES_AT_ONCE], None, n > 0) for n in starts]
+        return Receipt(receipts[-1].position, sum(receipt.repeats for receipt in receipts))
+
+    def _append_spared(
+        self, publisher: str, events: Sequence[Loggable], arrived: int | None, urgent: bool = False
+    ) -> Receipt:
         kept: Any = events
         once = events[0].id if isinstance(events[0], ServedList) else None
         while True:
             effects = Effects(publisher, kept, verdicts=arrived is None)
+            effects.urgent |= urgent
             if once:
                 effects.arguments.update(once=once, once_until=wall_clock() - RETRY_MEMORY + HOUR)
             if receipt := self._append(publisher, kept, effects, arrived):
@@ -129,9 +135,8 @@ class Log:
         if arrived is None and issubclass(kind, Personal):
             guards = publisher in self._with_erasures and self.tombstones(publisher).guards(events)
 
-        # A full log still takes removals and documents, and served lists never crowd out writes.
-        urgent = kind in (Document, HourlyCounts) or effects.removals or len(arguments.get("hidden", ())) == len(events)
-        max_bytes = 0 if urgent else self._settings.max_log_bytes // (2 if kind is ServedList else 1)
+        # Served lists never crowd out writes.
+        max_bytes = 0 if effects.urgent else self._settings.max_log_bytes // (2 if kind is ServedList else 1)
         # Asking for a list makes no publisher, and neither does a removal under a mistyped name.
         is_new_removal = bool(effects.removals) and "original" not in arguments
         creates = kind is not ServedList and (not is_new_removal or self.exists(publisher))

@@ -68,8 +68,7 @@ class Rebuild:
     def run(self, advance: Callable[[int], None] = lambda events: None) -> list[str]:
         """Calls `advance` with the number of events in each step. Returns what is wrong with any stored model."""
         with lease(self._client, self._publisher, REWRITING):
-            if self._log.head(self._publisher).deleting:
-                raise SettingsError(f"{self._publisher} is being deleted")
+            self._require_undeleted()
             if deleted_at := self._removals.deleted_at():  # Redis may have been lost before that job had run
                 self._archive.drop(self._publisher, deleted_at)
             self._removals.take_from(self._archive)
@@ -87,16 +86,21 @@ class Rebuild:
             self._finish()
         return problems
 
+    def _require_undeleted(self) -> None:
+        if self._log.head(self._publisher).deleting:
+            raise SettingsError(f"{self._publisher} is being deleted")
+
     def _reset(self) -> None:
         while True:
+            self._require_undeleted()
             self._log.wait_until_archived([self._publisher], PATIENCE)
             if not (head := self._log.head(self._publisher)).folded:
                 # A first fold that is under way would take the emptied log for the one that it read.
                 self._log.wait_until_folded([self._publisher], PATIENCE)
             self._hide_taken_down()
             marks: dict[str, Any] = {"archived": to_stream_id(head.archived), "generation": new_generation()}
-            floor = to_stream_id(self._archive.last_position(self._publisher))
-            if _RESET(self._client, self._publisher, floor=floor, documents=self._documents(), **marks):
+            after = to_stream_id(self._archive.last_position(self._publisher))
+            if _RESET(self._client, self._publisher, after=after, documents=self._documents(), **marks):
                 break  # else a document was written meanwhile
         Trails(self._client, self._publisher).forget_all()
 

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 _LATEST = 50  # Redis loses the end of its data, so the journal's latest removals tell whether it has lost any
 _PAGE = 5000
-_CLOSE = Script("close")
+_CLOSE, _FREE = Script("close"), Script("free")
 
 
 def _field(removal: Removal) -> tuple[str, str]:
@@ -83,6 +83,9 @@ class Removals:
         self._close(max(self._log.head(self._publisher).logged + 1, position_at(steady_clock())))
         self.keep()
 
+    def has_verdict(self, article: str) -> bool:
+        return bool(self._client.hexists(key(self._publisher, "removals"), f"article/{article}"))
+
     def deleted_at(self) -> int:
         """The position of the latest deletion of a publisher of this name, or 0."""
         return next((r.position for r in self._journal.removals(self._publisher) if r.subject == "publisher"), 0)
@@ -97,7 +100,7 @@ class Removals:
     def free_name(self) -> None:
         for names in (LOST, PUBLISHERS):
             self._client.srem(names, self._publisher)
-        self._client.unlink(key(self._publisher, "head"), key(self._publisher, "revision"))
+        _FREE(self._client, self._publisher)
 
     def _close(self, position: int) -> None:
         self._client.sadd(PUBLISHERS, self._publisher)  # so that the job is taken up, should it fail

@@ -10,7 +10,7 @@ import redis
 from scarec.recommend.request import NONE_SEEN, Reader
 from scarec.settings import Settings
 from scarec.signals.history import NO_HISTORY, unpack_history
-from scarec.storage.connection import UNAVAILABLE, Redis, get_many, key
+from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE, Redis, get_many, key
 from scarec.storage.entries import to_position
 from scarec.storage.journal import JournalUnavailable
 from scarec.storage.log import Log, LogFull
@@ -108,6 +108,8 @@ class Replicas:
             return Removals(self._slow_log, publisher).reapply()
         except LogFull:  # a rebuild sees to it
             return False
+        except (redis.ResponseError, *SLOT_MOVING) as error:
+            raise LogFull(f"Redis has lost removals of {publisher}, and takes no writes just now") from error
         except JournalUnavailable as error:
             logger.error("%s", error)
             return False

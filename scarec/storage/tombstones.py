@@ -88,9 +88,11 @@ class Tombstones:
         """Readers by ticket. The id is "" once only Redis's own files and the models are left to do."""
         return {ticket.decode(): user.decode() for ticket, user in self._client.hgetall(self._pending).items()}
 
-    def fit(self, tickets: dict[str, str]) -> bool:
-        """Whether their hashes were made with this process's secret."""
-        return all(ticket.endswith(self.hash(user)) for ticket, user in tickets.items() if user)
+    def under_another_secret(self) -> dict[str, str]:
+        """The pending tickets whose hashes this process cannot make."""
+        return {
+            ticket: user for ticket, user in self.pending().items() if user and not ticket.endswith(self.hash(user))
+        }
 
     def reopen(self, users: Iterable[str]) -> dict[str, str]:
         """Has the next job erase these readers again. Returns their tickets."""

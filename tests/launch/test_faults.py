@@ -25,7 +25,7 @@ from tests.servers import eventually
 def service(start_module_service, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults") / ("a long name, with 100% of a socket's path " * 3)
     folder.mkdir(mode=0o700)
-    return start_module_service(data_dir=folder, redis_appendfsync="always")
+    return start_module_service(data_dir=folder)
 
 
 @pytest.fixture
@@ -144,7 +144,7 @@ def test_redis_at_its_memory_limit_refuses_writes_and_evicts_nothing(service, tr
 
 def test_full_disk_under_redis_refuses_writes(service, traffic):
     client = connect(service.redis_url)
-    client.config_set("appendfsync", "everysec")  # the default; under `always`, Redis exits and is restarted
+    client.config_set("appendfsync", "everysec")  # under `always`, Redis exits and is restarted
     with traffic, no_room_on_disk(service.child("redis")):
         refuses_writes_and_still_recommends(traffic)
     client.config_set("appendfsync", "always")

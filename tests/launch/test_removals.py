@@ -52,7 +52,7 @@ def assert_removed(service, keys):
     eventually(lambda: set(service.recommend()) == {"kept", "mistake"})
     eventually(lambda: [found["id"] for found in service.get("/v1/publishers")["items"]] == ["default"], 120)
     eventually(lambda: traces(service, READER) == traces(service, TENANT_READER) == [], 120)
-    assert connect(service.redis_url).keys("scarec:{tenant}:[^jl]*") == []
+    assert connect(service.redis_url).keys("scarec:{tenant}:[^jl]*") == [b"scarec:{tenant}:head"]
 
 
 def test_a_restore_keeps_what_was_removed_since_the_backup_removed(past, start_service, tmp_path):
@@ -116,3 +116,16 @@ def test_only_a_restore_undoes_a_takedown(service, publisher, id):
     assert service.http.post(f"/v1/articles/{id}/restore", params=query).status_code == 204
     service.sync()
     assert service.recommend(**query) == [article["id"]]
+
+
+def test_a_restore_shows_nothing_that_was_never_sent(service, publisher):
+    def call(method, path):
+        return service.http.request(method, f"/v1/articles/{path}", params={"publisher": publisher}).status_code
+
+    service.post("articles", {"id": "a"}, publisher)
+    assert [call("POST", "typo/restore"), call("DELETE", "b"), call("POST", "b/restore")] == [404, 204, 204]
+    service.sync()
+    assert service.recommend(publisher=publisher) == ["a"]
+    service.post("articles", {"id": "b"}, publisher)
+    service.sync()
+    assert set(service.recommend(publisher=publisher)) == {"a", "b"}

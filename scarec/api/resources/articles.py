@@ -7,6 +7,7 @@ from scarec.api.problems import Problem
 from scarec.api.writing import Accepted, write
 from scarec.records import ArticleChange, ArticleUpdate, Entity
 from scarec.storage.catalogue import Catalogue
+from scarec.storage.removals import Removals
 from scarec.times import format_time
 
 FOLD_TIMEOUT = 10  # seconds
@@ -80,4 +81,7 @@ class Restoring(Resource):
 
         Nothing else does. The article shows again within a second.
         """
-        write(self.services, call, [(None, ArticleChange.verdict(id, takedown=False))])
+        services, publisher = self.services, call.publisher
+        if not (Removals(services.log, publisher).has_verdict(id) or Catalogue(services.client, publisher).by_id([id])):
+            raise Problem(404, f"The publisher {publisher} has no such article")
+        write(services, call, [(None, ArticleChange.verdict(id, takedown=False))])

@@ -72,8 +72,8 @@ class OneUser(JobsResource):
         They are forgotten from the next request on. Once the job has finished, their id is in no store.
         """
         jobs = self.jobs  # if no job can be queued, say so before anything is changed
-        self.services.log.erase(call.publisher, [id])
         HeldReads(self.services.client, call.publisher).forget([id])
+        self.services.log.erase(call.publisher, [id])
         return queue_erasure(jobs, call.publisher)
 
 

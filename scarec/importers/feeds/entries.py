@@ -53,7 +53,7 @@ def entry_of(
     fields |= {
         "id": id,
         "url": url,
-        "domain": (urlsplit(url).hostname or "").removeprefix("www."),
+        "domain": (urlsplit(url).hostname or "").removeprefix("www.")[:_MAX_TAG],
         "image": absolute(base, image),
         "tags": list(dict.fromkeys(filter(None, (tag.strip()[:_MAX_TAG] for tag in tags))))[:_MAX_TAGS],
         "published_at": date.time,

@@ -9,9 +9,18 @@ local function parts(position)
   return tonumber(milliseconds), tonumber(sequence)
 end
 
-local logged, logged_bytes, trimmed_bytes, clock, impressions, stamped, rebuilding, deleting, floor = unpack(call(
+local function latest(one, other)
+  if not (one and other) then
+    return one or other or '0-0'
+  end
+  local ms, sequence = parts(one)
+  local other_ms, other_sequence = parts(other)
+  return (ms > other_ms or ms == other_ms and sequence >= other_sequence) and one or other
+end
+
+local logged, logged_bytes, trimmed_bytes, clock, impressions, stamped, rebuilding, deleting, floor, after = unpack(call(
   'HMGET', key.head,
-  'logged', 'logged_bytes', 'trimmed_bytes', 'clock', 'impressions', 'stamped', 'rebuilding', 'deleting', 'floor'
+  'logged', 'logged_bytes', 'trimmed_bytes', 'clock', 'impressions', 'stamped', 'rebuilding', 'deleting', 'floor', 'after'
 ))
 local offset = tonumber(logged_bytes) or 0
 if deleting then
@@ -33,9 +42,8 @@ for i = 1, arg.guards and #arg.guards or 0, 2 do
 end
 local removals = kind == 'x' and key.erased or key.removals
 if arg.original then  -- a removal that is logged again gives way to itself, and to whatever was decided later
-  local ms, sequence = parts(arg.original)
-  local known_ms, known_sequence = parts(call('HGET', removals, arg.removals[1]) or '0-0')
-  if known_ms > ms or known_ms == ms and known_sequence >= sequence then
+  local known = call('HGET', removals, arg.removals[1])
+  if known and latest(known, arg.original) == known then
     return 'known'
   end
 end
@@ -86,7 +94,8 @@ if arg.marks then
   end
 end
 
-local ms, sequence = parts(logged or floor or '0-0')
+-- The position is above all that this name has had, whatever the clock says: removals are ordered by it.
+local ms, sequence = parts(latest(logged or latest(floor, after), arg.original))
 if arg.steady > ms or sequence == arg.last_sequence then
   ms, sequence = math.max(arg.steady, ms + 1), -1
 end

@@ -1,6 +1,6 @@
--- Reads that wait for their page's article. ARGV[1] names the operation.
 -- With no shebang, a Redis that is out of memory refuses to hold a read and still lets one go.
-local reads, index, pages = KEYS[1], KEYS[2], KEYS[3]
+-- Reads that wait for their page's article.
+local reads, index, pages = key.held_reads, key.held_index, key.held_pages
 local BY_TIME = 't'
 
 local function by_page(page) return 'p' .. redis.sha1hex(page):sub(1, 16) end
@@ -56,7 +56,7 @@ local function rows(found)
   return found
 end
 
-local operation = ARGV[1]
+local operation = arg.operation
 if operation == 'hold' then
   put(ARGV[2], ARGV[3], ARGV[4], ARGV[4], ARGV[5])
   drop_all(ids(BY_TIME, math.max(0, math.min(2, redis.call('HLEN', reads) - ARGV[6]))))

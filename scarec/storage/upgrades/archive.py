@@ -10,19 +10,23 @@ from scarec.storage.log import Log
 from scarec.storage.upgrades.steps import STEPS
 
 
-def format_of(archive: Archive) -> int:
+def format_of(archive: Archive, if_empty: int = FORMAT) -> int:
     """The first format had no label."""
-    version = archive.format() or (1 if archive.publishers() else FORMAT)
+    version = archive.format() or (1 if archive.publishers() else if_empty)
     require_known(version, "The archive")
     return version
 
 
 def upgrade_archives(settings: Settings) -> None:
     log = Log(connect(settings.redis_url), settings)
-    for archive in open_archives(settings):
-        if format_of(archive) < FORMAT:
+    *left_behind, current = open_archives(settings)
+    for archive in (current, *left_behind):
+        # All of the oldest format's rows may still be in the log.
+        if_empty, logged = (1, log.publishers()) if archive is current else (FORMAT, [])
+        if format_of(archive, if_empty) < FORMAT:
             with lease(log.client, SERVICE, "upgrading-archive"):
-                for version in range(format_of(archive), FORMAT):
-                    for publisher in archive.publishers():
+                for version in range(format_of(archive, if_empty), FORMAT):
+                    archive.set_format(version)
+                    for publisher in sorted({*archive.publishers(), *logged}):
                         STEPS[version].archive(log, archive, publisher)
                     archive.set_format(version + 1)

@@ -10,20 +10,23 @@ from contextlib import suppress
 import msgspec
 import pyarrow as pa
 
-from scarec.records import ArticleChange, Document
+from scarec.records import Article, ArticleChange, Document
+from scarec.signals.history import article_key
 from scarec.storage.archive.base import Archive
+from scarec.storage.archive.rows import article_changes, to_rows
 from scarec.storage.archive.tables import SCHEMAS, Table
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.clock import CLOCK
 from scarec.storage.connection import key
-from scarec.storage.entries import Entry, time_of, to_position
+from scarec.storage.entries import Entry, Erasure, time_of, to_position
 from scarec.storage.journal import Removal
 from scarec.storage.log import Log, LogFull
 from scarec.storage.removals import Removals
 from scarec.storage.tombstones import pack_removal
-from scarec.times import DAY, parse_time
 
 _AFTER_THE_ENTRY = 2**30  # added to a row's index
+_LAST_POSITION = "format-1-until"  # a field of the head
+_WHOLE = ArticleChange, Document, Erasure
 _ORP_TABLES: tuple[Table, ...] = ("articles", "errors", "impressions")
 
 
@@ -34,22 +37,28 @@ def upgrade_redis(log: Log) -> None:
         log.client.hsetnx(CLOCK, "settled", latest)
     orp_keys = _orp_keys(body for name in heads for body in log.documents(name).get("key", {}).values())
     for publisher, head in heads.items():
+        log.client.hsetnx(key(publisher, "head"), _LAST_POSITION, head.logged)
         _date_erasures(log, publisher)
+        entries = list(_old_entries(log, publisher, min(head.folded, head.archived)))
+        _spell_out_logged_restores(log, publisher, [entry for entry in entries if entry.position > head.folded])
         Catalogue(log.client, publisher).join_pages()
-        entries = list(_entries(log, publisher, min(head.folded, head.archived)))
-        _spell_out_logged_verdicts(log, publisher, entries)
         Removals(log, publisher).keep()
         if any(getattr(event, "source", "") == "orp" for entry in entries for event in entry.events):
             _grant(log, publisher, orp_keys)
 
 
 def upgrade_archive(log: Log, archive: Archive, publisher: str) -> None:
+    waiting = _old_entries(log, publisher, log.head(publisher).archived)
+    for table, rows in to_rows([entry for entry in waiting if entry.kind in _WHOLE]):
+        archive.append(publisher, table, rows)
     _spell_out_archived_restores(archive, publisher)
     Removals(log, publisher).take_from(archive)
     sources = (batch["source"] for table in _ORP_TABLES for batch in archive.scan(publisher, table, ["source"]))
     if publisher.isdecimal() and any("orp" in column.unique().to_pylist() for column in sources):
-        rows = (row for name in archive.publishers() for b in archive.scan(name, "documents") for row in b.to_pylist())
-        _grant(log, publisher, _orp_keys(row["body"] for row in rows if row["kind"] == "key" and row["body"]))
+        documents = (
+            row for name in archive.publishers() for b in archive.scan(name, "documents") for row in b.to_pylist()
+        )
+        _grant(log, publisher, _orp_keys(row["body"] for row in documents if row["kind"] == "key" and row["body"]))
 
 
 def _date_erasures(log: Log, publisher: str) -> None:
@@ -59,57 +68,43 @@ def _date_erasures(log: Log, publisher: str) -> None:
             log.client.hset(name, hash, pack_removal(Removal("reader", hash, position, time_of(position))))
 
 
-def _entries(log: Log, publisher: str, after: int) -> Iterator[Entry]:
-    """Only what the steps look at is kept, as a log can be long."""
-    while entries := log.read(publisher, after):
+def _old_entries(log: Log, publisher: str, after: int) -> Iterator[Entry]:
+    """Of traffic only the first event is kept, for its source, as a log can be long."""
+    last = int(log.client.hget(key(publisher, "head"), _LAST_POSITION) or 0)
+    while entries := [entry for entry in log.read(publisher, after) if entry.position <= last]:
         after = entries[-1].position
-        for entry in entries:
-            yield (
-                entry
-                if entry.kind in (ArticleChange, Document)
-                else entry._replace(events=entry.events[:1], earlier=b"")
-            )
+        yield from (e if e.kind in _WHOLE else e._replace(events=e.events[:1], earlier=b"") for e in entries)
 
 
-def _spell_out_logged_verdicts(log: Log, publisher: str, entries: list[Entry]) -> None:
-    latest: dict[tuple[str, str], Removal] = {}
-    for entry in (entry for entry in entries if not entry.restored):
-        for event in entry.events:
-            if isinstance(event, Document) and event.kind == "key" and event.body is None:
-                latest["key", event.id] = Removal("key", event.id, entry.position, entry.arrived)
-            elif isinstance(event, ArticleChange) and (
-                event.takedown or _undid(event.source, event.update.recommendable)
-            ):
-                id = event.update.id
-                latest["article", id] = Removal("article", id, entry.position, entry.arrived, not event.takedown)
-    for removal in latest.values():
-        if removal.undone:
+def _undid_a_takedown(change: ArticleChange, articles: dict[str, Article]) -> bool:
+    """Also applies the change to `articles`, as format 1 did."""
+    before = articles.get(id := change.update.id)
+    after = change.applied_to(before)  # the very same object, if the change is superseded
+    undid = after.withdrawn and after is not before and change.source == "api" and change.update.recommendable is True
+    articles[id] = Article(id, updated_at=after.updated_at, withdrawn=after.withdrawn and not undid)
+    return undid
+
+
+def _spell_out_logged_restores(log: Log, publisher: str, unfolded: list[Entry]) -> None:
+    changes = [(entry, change) for entry in unfolded if entry.kind is ArticleChange for change in entry.events]
+    stored = Catalogue(log.client, publisher).by_key([article_key(change.update.id) for _, change in changes])
+    articles = {article.id: article for article in stored.values()}
+    undone = {change.update.id: entry for entry, change in changes if _undid_a_takedown(change, articles)}
+    for id, entry in undone.items():
+        if not articles[id].withdrawn:
             with suppress(LogFull):  # it is being rebuilt, from an archive that has all of its log
-                log.append_again(publisher, removal)
-    Removals(log, publisher).note(latest.values())
+                log.append_again(publisher, Removal("article", id, entry.position, entry.arrived, undone=True))
 
 
 def _spell_out_archived_restores(archive: Archive, publisher: str) -> None:
-    withdrawn: dict[str, bool] = {}
+    articles: dict[str, Article] = {}
     restores = []
-    updated: dict[str, int] = {}
     for rows in archive.in_order(publisher, "articles", 10_000):
-        for row in rows.to_pylist():
-            id, update = row["id"], msgspec.json.decode(row["update"])
-            if (at := update.get("updated_at")) is not None:
-                if parse_time(at) < updated.get(id, 0) <= row["arrived"] + DAY:
-                    continue  # it was superseded, and undid nothing
-                updated[id] = parse_time(at)
-            if row["takedown"]:
-                withdrawn[id] = True
-            elif _undid(row["source"], update.get("recommendable")) and withdrawn.pop(id, False):
-                bare = msgspec.json.encode({"id": id}).decode()
+        for row, change in zip(rows.to_pylist(), article_changes(rows), strict=True):
+            if _undid_a_takedown(change, articles):
+                bare = msgspec.json.encode({"id": row["id"]}).decode()
                 restores.append(row | {"index": row["index"] + _AFTER_THE_ENTRY, "source": "restore", "update": bare})
     archive.append(publisher, "articles", pa.Table.from_pylist(restores, SCHEMAS["articles"]))
-
-
-def _undid(source: str, recommendable: object) -> bool:
-    return source == "api" and recommendable is True
 
 
 def _orp_keys(bodies: Iterable[bytes | str]) -> set[str]:

@@ -15,7 +15,7 @@ import pytest
 from falcon.testing import TestClient as Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec import ValidationError, structs
+from msgspec import structs
 
 from scarec.api.app import create_app, resource_types
 from scarec.api.services import Services
@@ -288,7 +288,7 @@ def test_whatever_a_feed_gives_reads_back(portal, tag):
         item = {"title": "Title", "link": f"{ORIGIN}/b", tag: text}
         xml = "".join(f"<{name}>{value}</{name}>" for name, value in item.items())
         data = f'<rss version="2.0"><channel><item>{xml}</item></channel></rss>'.encode(errors="surrogatepass")
-        with suppress(FeedError, ValidationError):
+        with suppress(FeedError):
             for entry in filter(None, read_feed(data, ORIGIN).entries):
                 portal.site.log.append(portal.site.publisher, [ArticleChange(entry.article, "feed")])
     assert portal.assert_all_reads_back()

@@ -15,8 +15,8 @@ def sent(id, source="api", at=T):
 @pytest.mark.parametrize("settled", [False, True])
 def test_only_what_undid_a_takedown_becomes_a_restore(site, settled):
     ids = "undone", "superseded", "by a feed", "again"
-    for id in ids:
-        site.log.append(site.publisher, [sent(id), ArticleChange.verdict(id, takedown=True)])
+    site.log.append(site.publisher, list(map(sent, ids)))
+    site.log.append(site.publisher, [ArticleChange.verdict(id, takedown=True) for id in ids])
     if settled:
         site.settle()
     resent = [sent("undone"), sent("superseded", at=T - 1), sent("by a feed", "feed"), sent("again"), sent("never")]

@@ -17,8 +17,8 @@ class Overload:
 
     def observe(self, environ: Mapping[str, Any]) -> bool:
         """Whether this request should get a cheap list. nginx notes when it arrived."""
-        now, received = time.time(), environ.get("SCAREC_RECEIVED_AT")
-        if received and now - float(received) > self.wait.total_seconds():
+        now, received = time.monotonic(), environ.get("SCAREC_RECEIVED_AT")
+        if received and time.time() - float(received) > self.wait.total_seconds():
             self._late += 1
             if self._late > self.run or now < self._until:
                 self._until = now + self.hold.total_seconds()

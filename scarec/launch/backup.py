@@ -7,9 +7,10 @@ import subprocess
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from redis.connection import parse_url
 
@@ -31,6 +32,7 @@ from scarec.storage.removals import Removals
 from scarec.storage.upgrades.archive import format_of
 
 _MANIFEST, _DUMP, _ARCHIVE, _MODELS = "backup.json", "redis.rdb", "archive", "ml_models"
+_SUCCESSORS = "restored-to"  # in a data folder: those that took over its removals
 _KEYS = ("admin.key", "secret.key")
 
 
@@ -85,15 +87,22 @@ def _pack(folder: Path, file: Path) -> None:
         os.fsync(output.fileno())
 
 
-def restore(file: Path, settings: Settings, removals: Path | None, without_removals: bool) -> dict[str, Head]:
-    """Fills an empty data folder, and returns each publisher's head. The service applies the removals as it starts."""
+class Restored(NamedTuple):
+    heads: dict[str, Head]
+    removals: Journal | None  # that were taken over, and which the service applies as it starts
+
+
+def restore(file: Path, settings: Settings, removals: Path | None, without_removals: bool) -> Restored:
+    """Fills an empty data folder."""
     target = settings.data_dir
     if target.exists() and any(path.suffix != ".lock" and path.name != "lost+found" for path in target.iterdir()):
         raise SettingsError(f"{target} is not empty. Restore into another --data-dir, or move this one away.")
-    with claim(target), _scratch(target) as scratch:
+    with _gone_on_failure(target), claim(target), _scratch(target) as scratch:
         backup, restored = scratch / "backup", replace(settings, data_dir=scratch / "data")
         origin = _unpack(file, backup)
         later = None if without_removals else _later_removals(backup, removals or origin)
+        if later and not removals:
+            _require_latest(later)
         Journal(backup).copy_to(restored.data_dir)
         if later:
             Journal(restored.data_dir).take_from(later)
@@ -106,23 +115,51 @@ def restore(file: Path, settings: Settings, removals: Path | None, without_remov
             sum(copy_rows(source, archive, publisher, up_to=head.logged))
         for path in filter(Path.exists, [*restored.data_dir.iterdir(), *(backup / name for name in (*_KEYS, _MODELS))]):
             path.replace(target / path.name)
+    if later:
+        with suppress(OSError), later.path.with_name(_SUCCESSORS).open("a") as successors:
+            print(target, file=successors)
     os.sync()
-    return heads
+    return Restored(heads, later)
+
+
+@contextmanager
+def _gone_on_failure(folder: Path) -> Iterator[None]:
+    is_new = not folder.exists()
+    try:
+        yield
+    except Exception:
+        if is_new and folder.exists() and all(path.suffix == ".lock" for path in folder.iterdir()):
+            shutil.rmtree(folder)
+        raise
+
+
+def _require_latest(journal: Journal) -> None:
+    """The service may have gone on in a folder that an earlier restore made. That may also have been only a trial."""
+    listed = journal.path.with_name(_SUCCESSORS)
+    for folder in map(Path, listed.read_text().splitlines() if listed.exists() else ()):
+        other = Journal(folder)
+        if any(set(other.removals(name)) - set(journal.removals(name)) for name in other.publishers()):
+            raise SettingsError(
+                f"{folder} was restored from {journal.path.parent}, and has had removals of its own since. Nothing was "
+                "restored. Name the folder in which the service last ran with --removals FOLDER."
+            )
 
 
 def _later_removals(backup: Path, folder: Path | None) -> Journal:
     """The journal of the service that made the backup."""
     if folder is None:
         cause = "The backup does not name the data folder that it came from"
+    elif not folder.exists():
+        cause = f"The backup's data folder, {folder}, is not there any more"
     elif not (journal := Journal(folder)).path.exists():
-        cause = f"{folder} has no {journal.path.name}, which this version of ScaRec makes as it first starts there"
+        cause = f"{folder} has no {journal.path.name}. If an older ScaRec ran there, start this one there once"
     elif not _is_same_service(backup, folder):
         cause = f"{folder} holds another service than the one that made the backup"
     else:
         return journal
     raise SettingsError(
         f"{cause}. Nothing was restored, as what has been taken down, erased or revoked since would come back. "
-        "Name that data folder with --removals FOLDER, or go on with --without-removals."
+        "Name the folder in which the service last ran with --removals FOLDER, or go on with --without-removals."
     )
 
 

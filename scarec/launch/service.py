@@ -23,6 +23,7 @@ from scarec.settings import Settings, SettingsError, from_environment
 from scarec.storage import redis_checks
 from scarec.storage.admission import claim_archive, require_own
 from scarec.storage.connection import UNAVAILABLE, connect
+from scarec.storage.formats import labelled_format, require_known
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +88,7 @@ def serve(
     own_redis, own_search = not settings.redis_url, full and not settings.search_url
     with ExitStack() as stack, suppress(Stopping):
         children_lock = stack.enter_context(claim(settings.data_dir))
+        require_known(labelled_format(settings.data_dir / "archive"), "The archive")  # before Redis writes anything
         _check_port(settings)
         programs.fetch("nginx")
         if own_redis:

@@ -24,7 +24,7 @@ _BANNER = (
 )
 _LOAD = """\
 import sys
-sys.path.remove(".")  # uWSGI puts the working folder first, where any redis.py would hide the library
+sys.path[:] = [p for p in sys.path if p not in ("", ".")]  # or a redis.py in the working folder would hide the library
 from scarec.launch.processes import log_as
 log_as("api")
 from scarec.api.wsgi import application

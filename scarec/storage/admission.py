@@ -82,6 +82,13 @@ def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -
     return mark
 
 
+def require_archive(client: Redis, settings: Settings) -> None:
+    """For a process that reads the archive, and may run on a host that has an empty one of its own."""
+    path = settings.data_dir / "archive" / "id"
+    if not (settings.search_url or (path.exists() and path.read_bytes() == client.get(_ARCHIVE))):
+        raise SettingsError("This process does not see the archiver's archive.")
+
+
 def release_archive(client: Redis) -> None:
     """For a Redis that has been restored together with its archive."""
     client.delete(_ARCHIVE)

@@ -9,6 +9,8 @@ from scarec.storage.connection import Redis, key
 from scarec.storage.entries import to_position
 from scarec.times import HOUR
 
+AT_ONCE = 1  # as `remake_at`
+
 
 class Head(NamedTuple):
     logged: int  # positions, as are the next four
@@ -38,6 +40,10 @@ class Head(NamedTuple):
     def is_outdated(self, now: int) -> bool:
         """Whether the snapshot has another layout, is a stand-in, or was made under a clock that has gone back."""
         return bool(self.folded) and (not self.is_readable or 0 < self.remake_at <= now or self.stamped > now + HOUR)
+
+
+def change_limit(client: Redis, publisher: str, max_live: int) -> None:
+    client.hset(key(publisher, "head"), mapping={"max_live": max_live, "remake_at": AT_ONCE})
 
 
 def new_generation() -> str:

@@ -33,7 +33,7 @@ from scarec.times import HOUR, steady_clock, wall_clock
 
 WAKE_STREAM, WAKE_ARCHIVER = "scarec:wake:stream", "scarec:wake:archiver"
 LOST = "scarec:lost"  # publishers of whom only the archive knows
-MERGES_AT_ONCE = 10  # each can rewrite a whole history, while Redis serves nobody else
+MERGES_AT_ONCE = 50  # each can rewrite a whole history, while Redis serves nobody else
 
 Loggable = Event | HourlyCounts | Merge
 

@@ -39,7 +39,7 @@ class Removals:
             return False
         if not (lacking := self._lacking(self._journal.removals(self._publisher))):
             return False
-        logger.warning("Redis lacks %d removals of %s. They are applied again.", len(lacking), self._publisher)
+        logger.warning("Removals of %s that Redis lacks, and that are applied again: %d", self._publisher, len(lacking))
         if lacking[0].subject == "publisher":
             self._close(lacking[0].position)
             return True

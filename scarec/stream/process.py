@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from scarec.recommend.warm_up import sample_snapshot
 from scarec.settings import Settings
@@ -12,12 +12,14 @@ from scarec.storage.admission import label
 from scarec.storage.clock import tick
 from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE, connect
 from scarec.storage.embedder import load_embedder
-from scarec.storage.head import Head
+from scarec.storage.head import Head, change_limit
+from scarec.storage.lease import PAUSED, Taken, lease
 from scarec.storage.log import WAKE_STREAM, Log
 from scarec.storage.trails import Trails
 from scarec.stream.folder import Folder, Overtaken
 from scarec.stream.membership import Membership
 from scarec.stream.remakes import Remakes
+from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)
 
@@ -48,14 +50,15 @@ class Stream:
 
     def step(self) -> float:
         """Folds one batch for each publisher. Returns the pause that is due: none, if any has more waiting."""
-        mine = [publisher for publisher in self._log.publishers() if self._membership.owns(publisher)]
+        every = self._log.heads(self._log.publishers())
+        mine = list(filter(self._membership.owns, every))
         self._folders = {publisher: self._folders[publisher] for publisher in mine if publisher in self._folders}
-        heads, behind, busy = self._log.heads(mine), False, 0
-        self._remakes.start(heads)
+        heads, behind, busy = {publisher: every[publisher] for publisher in mine}, False, 0
+        self._remakes.start(every)
         for publisher, head in heads.items():
             if head.folded < head.logged and head.is_readable and self._resting.get(publisher, 0) < time.monotonic():
-                with self._alone(publisher), self._remakes.unless_paused(publisher) as free:
-                    behind |= free and self._fold(publisher, head) < head.logged
+                with self._alone(publisher), suppress(Taken), self._unpaused(publisher, head):
+                    behind |= self._fold(publisher, head) < head.logged
                 busy += 1
         if time.monotonic() - self._tidied > TIDY_EVERY:
             self._tidy(heads)
@@ -67,10 +70,17 @@ class Stream:
         for publisher, head in heads.items():
             if self._resting.get(publisher, 0) < time.monotonic():
                 with self._alone(publisher):
+                    if head.folded and head.is_readable and head.max_live != self._settings.max_live_articles:
+                        change_limit(self._log.client, publisher, self._settings.max_live_articles)
                     if head.trimmed_bytes < head.archived_bytes:
                         self._log.trim(publisher)
                     more |= Trails(self._log.client, publisher).sweep(self._settings, settled)
         self._tidied = 0 if more else time.monotonic()
+
+    def _unpaused(self, publisher: str, head: Head) -> AbstractContextManager[object]:
+        return (
+            lease(self._log.client, publisher, PAUSED, wait=False) if head.is_outdated(wall_clock()) else nullcontext()
+        )
 
     def _fold(self, publisher: str, head: Head) -> int:
         # The folder is put back only after a commit: whatever fails, the next one starts from what Redis holds.

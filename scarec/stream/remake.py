@@ -23,7 +23,7 @@ from scarec.storage.archive.rows import impressions
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.entries import Entry, reads_of, time_of, to_stream_id
 from scarec.storage.formats import require_known
-from scarec.storage.head import Head, new_generation
+from scarec.storage.head import AT_ONCE, Head, new_generation
 from scarec.storage.hours import ChangedHours
 from scarec.storage.lease import ARCHIVING, lease
 from scarec.storage.log import Log
@@ -35,7 +35,6 @@ from scarec.times import HOUR, wall_clock
 _INSTALL = Script("install")
 _ROWS, _STEP = 200_000, 5000  # read at once; folded at once
 _PATIENCE, _PAUSED_PATIENCE = 60, 10  # seconds, for the archiver
-_AT_ONCE = 1  # as `remake_at`
 
 
 class Remake:
@@ -51,14 +50,14 @@ class Remake:
     def stand_in(self) -> None:
         """For a snapshot that cannot be read: the newest articles, to which the log can be added at once."""
         head = self._log.head(self._publisher)
-        self._install(signals_of(self._catalogue, self._settings.max_live_articles), head, _AT_ONCE)
+        self._install(signals_of(self._catalogue, self._settings.max_live_articles), head, AT_ONCE)
 
     def run(self, paused: Callable[[], AbstractContextManager[object]]) -> None:
         """Folding goes on meanwhile, but for the last stretch, which is made within `paused()`."""
         self._archive, start = open_archive(self._settings), self._log.head(self._publisher)
         require_known(self._archive.format(), "The archive")
         self._since = min(start.clock, self._now) - LATELY - HOUR
-        self._snapshot = Snapshot(signals_of(self._catalogue, self._settings.max_live_articles))
+        self._snapshot = Snapshot(signals_of(self._catalogue, start.max_live))
         self._snapshot.set_model(
             "clusters", ModelStore(self._settings, self._log.client, self._publisher).load("clusters")
         )

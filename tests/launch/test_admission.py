@@ -69,6 +69,7 @@ def test_no_call_waits_for_a_stream_process_that_is_not_alive(service):
         assert service.http.delete("/v1/users/bob").status_code == 202
         for answer in (service.http.post("/v1/sync"), service.http.get("/v1/articles/a")):
             assert answer.status_code == 503 and "no `stream` process is running" in answer.text
+        assert "No `stream` process is running" in service.http.get("/v1/stats/health").text
     finally:
         stream.resume()
     eventually(lambda: service.http.post("/v1/sync").is_success)

@@ -53,7 +53,7 @@ def test_damaged_backup_is_refused_and_leaves_no_data(tmp_path, restore):
         packed.writestr("redis.rdb", "intact")
     file.write_bytes(file.read_bytes().replace(b"intact", b"broken"))
     assert "is damaged" in restore(file).stderr
-    assert {path.suffix for path in (tmp_path / "restored").iterdir()} == {".lock"}
+    assert not (tmp_path / "restored").exists()
 
 
 def test_backup_of_another_format_is_refused(tmp_path, restore):

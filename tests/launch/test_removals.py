@@ -65,6 +65,10 @@ def test_a_restore_keeps_what_was_removed_since_the_backup_removed(past, start_s
     restored.sync()
     assert restored.recommend(publisher="tenant") == ["libel"]
 
+    assert restored.http.delete("/v1/articles/kept").status_code == 204
+    again = Service(tmp_path / "again").command("restore", past.saved / "backup.zip")
+    assert "has had removals of its own" in again.stderr and not (tmp_path / "again").exists()
+
 
 def test_a_restore_that_cannot_find_the_removals_stops_until_it_is_told(past, tmp_path):
     def restore(name, *options):
@@ -72,7 +76,7 @@ def test_a_restore_that_cannot_find_the_removals_stops_until_it_is_told(past, tm
 
     moved = past.data_dir.rename(tmp_path / "moved")
     try:
-        assert "--removals FOLDER" in restore("a").stderr
+        assert "is not there any more" in restore("a").stderr
         (other := tmp_path / "other").mkdir()
         (other / "removals.db").touch()
         assert "another service" in restore("a", "--removals", other).stderr

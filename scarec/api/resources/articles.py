@@ -7,6 +7,7 @@ from scarec.api.problems import Problem
 from scarec.api.writing import Accepted, write
 from scarec.records import ArticleChange, ArticleUpdate, Entity
 from scarec.storage.catalogue import Catalogue
+from scarec.storage.log import NoSuchPublisher
 from scarec.storage.removals import Removals
 from scarec.times import format_time
 
@@ -82,6 +83,8 @@ class Restoring(Resource):
         Nothing else does. The article shows again within a second.
         """
         services, publisher = self.services, call.publisher
+        if not services.log.exists(publisher):
+            raise NoSuchPublisher(publisher)
         if not (Removals(services.log, publisher).has_verdict(id) or Catalogue(services.client, publisher).by_id([id])):
             raise Problem(404, f"The publisher {publisher} has no such article")
         write(services, call, [(None, ArticleChange.verdict(id, takedown=False))])

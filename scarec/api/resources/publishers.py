@@ -1,7 +1,7 @@
 """The publishers, and whether all is well with one."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, get_args
 
 from msgspec import Meta, Struct
 
@@ -17,6 +17,7 @@ from scarec.storage.catalogue import Catalogue
 from scarec.storage.connection import key
 from scarec.storage.feeds import Polls
 from scarec.storage.loss import Losses
+from scarec.storage.pulse import Follower, pulse
 from scarec.storage.removals import Removals
 from scarec.storage.reports import Reports
 from scarec.times import SECOND, format_time, wall_clock
@@ -112,6 +113,9 @@ class HealthStatistics(Resource):
             failing_feeds=sum(poll.status == "failed" for id, poll in polls.items() if id in feeds),
             widget={str(series[2]): int(count) for series, count in counts if series[:2] == ("widget", publisher)},
         )
+        for follower in get_args(Follower):
+            if pulse(services.client, follower) is None:
+                condition.problems.append(f"No `{follower}` process is running, so new events wait in the log.")
         if head.is_outdated(wall_clock()):
             condition.problems.append(
                 "The counters are being made anew from the archive. Until then, lists are weaker."

@@ -17,7 +17,10 @@ from scarec.storage.journal import JournalUnavailable
 @click.argument("file", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
 @running_service
 def command(file: Path) -> None:
-    """Save the running service's Redis, archive, models and keys to the zip FILE."""
+    """Save the running service's Redis, archive, models and keys to the zip FILE.
+
+    A stopped service is backed up by copying its data folder.
+    """
     os.umask(0o077)
     try:
         back_up(Settings.load(), file)

@@ -23,7 +23,7 @@ from scarec.storage.journal import JournalUnavailable
 @click.option(
     "--removals",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The data folder that the backup came from, if it has moved.",
+    help="The data folder in which the service last ran, if not the one that the backup came from.",
 )
 @click.option("--without-removals", is_flag=True, help="Lets what was removed since the backup come back.")
 def command(file: Path, data_dir: Path | None, removals: Path | None, without_removals: bool) -> None:
@@ -37,9 +37,12 @@ def command(file: Path, data_dir: Path | None, removals: Path | None, without_re
     settings = Settings.load()
     settings = replace(settings, data_dir=data_dir or settings.data_dir)
     try:
-        heads = restore(file, settings, removals, without_removals)
+        heads, journal = restore(file, settings, removals, without_removals)
     except (OSError, ArchiveUnavailable, JournalUnavailable) as error:
         raise click.ClickException(f"Nothing was restored. {error}") from None
     for publisher, head in heads.items():
         click.echo(f"{publisher}: {head.impressions:,} impressions")
+    if journal:
+        count = sum(len(journal.removals(publisher)) for publisher in journal.publishers())
+        click.echo(f"Removals taken over from {journal.path.parent}: {count:,}")
     click.echo(f"Restored. Start it with: scarec serve --data-dir {shlex.quote(str(settings.data_dir))}")

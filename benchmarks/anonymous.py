@@ -14,7 +14,7 @@ from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
 from scarec.signals.history import article_key
 from scarec.signals.snapshot import Snapshot
-from scarec.storage.entries import Entry, reads_of
+from scarec.storage.log.entries import Entry, reads_of
 
 READS, BATCH = 400_000, 100
 

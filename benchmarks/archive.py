@@ -22,14 +22,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions
+from scarec.privacy.export import ReaderExporter
+from scarec.privacy.rows import ReaderRows
 from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
-from scarec.storage.reader_export import ReaderExporter
-from scarec.storage.reader_rows import ReaderRows
-from scarec.storage.rebuild import Rebuild
+from scarec.storage.archive.rebuild import Rebuild
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
 from scarec.stream.archiver import Archiver
 from scarec.times import DAY, HOUR
 from tests.servers import redis_server, running, search_server

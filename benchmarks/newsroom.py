@@ -13,13 +13,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from scarec.importers.feeds.parsing import read_feed
-from scarec.jobs.statistics.click_through import click_through
-from scarec.jobs.statistics.results import results
-from scarec.jobs.statistics.source import open_source
-from scarec.jobs.statistics.traffic import most_read, traffic
-from scarec.recommend.experiments import Experiment, Variant
+from scarec.feeds.parsing import read_feed
 from scarec.recommend.facade import Facade
+from scarec.recommend.newsroom.experiments import Experiment, Variant
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
@@ -28,9 +24,13 @@ from scarec.signals.links import Links
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
+from scarec.statistics.click_through import click_through
+from scarec.statistics.reports import ClickThrough, MostRead, Results, Traffic
+from scarec.statistics.results import results
+from scarec.statistics.source import open_source
+from scarec.statistics.traffic import most_read, traffic
 from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.tables import SCHEMAS, Table
-from scarec.storage.reports import ClickThrough, MostRead, Results, Traffic
 from scarec.times import DAY, HOUR, wall_clock
 
 NOW = wall_clock()

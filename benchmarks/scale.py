@@ -22,10 +22,10 @@ from scarec.recommend.registry import Registry
 from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.signals.history import READ
-from scarec.storage.connection import Redis, connect, key
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
-from scarec.storage.trails import Trails
+from scarec.storage.readers.histories import Histories
+from scarec.storage.redis.connection import Redis, connect, key
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 from scarec.training.trainers import NAMES
 from tests.service import Service
@@ -93,7 +93,7 @@ def watch_month(service: Service, size: float, reader_days: int) -> list[dict]:
     for day, latest in enumerate(fill(service, "default", size, 0), 1):  # noqa: B007
         day_ends.append(wall_clock())
         # Retention follows arrival, and a day arrives in seconds here. This is the sweep that would be due by now.
-        while day > reader_days and Trails(log.client, "default").sweep(settings, day_ends[-1 - reader_days]):
+        while day > reader_days and Histories(log.client, "default").sweep(settings, day_ends[-1 - reader_days]):
             pass
         if day % 5 == 0:
             _post(service, "/v1/sync", None)

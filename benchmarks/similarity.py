@@ -15,7 +15,6 @@ import duckdb
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from scarec.api.map_page import render
 from scarec.models.fitted import FittedModel
 from scarec.models.similarity.maps import Maps
 from scarec.models.similarity.model import SimilarityModel
@@ -31,6 +30,7 @@ from scarec.signals.state import Articles
 from scarec.times import DAY
 from scarec.training.trainers import load_trainer
 from scarec.training.training_set import TrainingSet
+from scarec.web.map_page import render
 
 GLOBO = """
     CREATE VIEW reads AS

@@ -7,7 +7,7 @@ indices follow changed settings.
 import sys
 
 from scarec.settings import Settings, SettingsError, from_environment
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from scarec.times import wall_clock

@@ -12,7 +12,7 @@ import redis
 from scarec.launch.children import Child, free_port
 from scarec.launch.programs import fetch
 from scarec.launch.redis_server import socket_url
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 
 
 def environment(**settings):

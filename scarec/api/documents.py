@@ -11,7 +11,7 @@ from scarec.recommend.query import Name, QueryError
 from scarec.recommend.registry import Registry
 from scarec.records import Document
 from scarec.storage.documents import read_documents
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.times import format_time
 from scarec.wording import form, in_words
 

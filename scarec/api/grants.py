@@ -3,10 +3,10 @@
 from scarec.api.keys import Key
 from scarec.api.problems import Problem
 from scarec.records import Document
-from scarec.storage.connection import key as redis_key
-from scarec.storage.log import Log
-from scarec.storage.replica import Replica
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import key as redis_key
+from scarec.storage.snapshots.replica import Replica
+from scarec.storage.snapshots.replicas import Replicas
 
 DOCUMENT = "orp"  # held by the publisher, under the key's id
 _CLAIM_SECONDS = 30  # far longer than it takes to log a grant
@@ -27,7 +27,7 @@ def granted(log: Log) -> dict[str, list[str]]:
 
 def require_grant(log: Log, replicas: Replicas, key: Key, publisher: str, *, makes: bool) -> None:
     """A publisher that does not exist is open to any key, and goes to the first whose message `makes` it."""
-    if _has_grant(replicas.held(publisher), key):
+    if _has_grant(replicas.cached(publisher), key):
         return
     replica, _ = replicas.fetch(publisher)
     is_new = replica.revision is None  # the first entry sets it, and of a publisher that a key makes, that is the grant

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from scarec.api.problems import Problem
 from scarec.records import DEFAULT_PUBLISHER, PUBLISHER_PATTERN
-from scarec.storage.replica import Replica
-from scarec.storage.replicas import Replicas
+from scarec.storage.snapshots.replica import Replica
+from scarec.storage.snapshots.replicas import Replicas
 
 KeyKind = Literal["admin", "server", "public", "orp"]
 
@@ -57,7 +57,7 @@ class Keyring:
         if hmac.compare_digest(text.encode(), self._admin_key):
             return ADMIN
         publisher, id = text.partition(".")[2].rpartition(".")[0], key_id(text)
-        key = _look_up(self._replicas.held(publisher), id)
+        key = _look_up(self._replicas.cached(publisher), id)
         if key is None and re.match(PUBLISHER_PATTERN, publisher):  # it may have been made a moment ago
             key = _look_up(self._replicas.fetch(publisher)[0], id)
         if key is None:

@@ -12,12 +12,12 @@ from scarec.api.page_names import live_article
 from scarec.api.visitors import WidgetSettings
 from scarec.records import Impression
 from scarec.settings import from_environment
-from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE
-from scarec.storage.entries import Merge
-from scarec.storage.held_reads import BATCH, HeldRead, HeldReads
-from scarec.storage.log import Log, LogFull
-from scarec.storage.replica import Replica
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.entries import Merge
+from scarec.storage.log.log import Log, LogFull
+from scarec.storage.readers.waiting_reads import BATCH, WaitingRead, WaitingReads
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
+from scarec.storage.snapshots.replica import Replica
+from scarec.storage.snapshots.replicas import Replicas
 from scarec.times import millis, wall_clock
 
 logger = logging.getLogger(__name__)
@@ -41,13 +41,13 @@ class LateArticles:
 
     def hold(self, publisher: str, read: Impression) -> None:
         """The read's `article` and `previous` name pages."""
-        HeldReads(self._log.client, publisher).hold(read, self._settings.max_held)
+        WaitingReads(self._log.client, publisher).hold(read, self._settings.max_held)
         self._watches[publisher].revision = None  # the article may have come since the caller looked
 
     def release(self) -> None:
         """A background thread calls this after each refresh of the replicas. Several workers may do so at once."""
         for publisher in () if self._replicas.away else self._log.publishers():
-            if (replica := self._replicas.held(publisher)) is None:
+            if (replica := self._replicas.cached(publisher)) is None:
                 continue
             watch, revision, now = self._watches[publisher], replica.snapshot.live.revision, time.monotonic()
             if now < watch.rested_at or (watch.revision == revision and now < watch.looked_at + LOOK_EVERY):
@@ -64,7 +64,7 @@ class LateArticles:
                 logger.exception("The held reads of %s could not be released", publisher)
 
     def _look(self, replica: Replica, watch: _Watch) -> None:
-        held, started = HeldReads(self._log.client, replica.publisher), time.thread_time()
+        held, started = WaitingReads(self._log.client, replica.publisher), time.thread_time()
         held.expire(millis(self._settings.hold_for), self._log.settled)
         arrived = {page: article for page in held.pages() if (article := _article(replica, page))}
         watch.rested_at = time.monotonic() + REST * (time.thread_time() - started)
@@ -76,7 +76,7 @@ class LateArticles:
                 held.settle(batch)
                 room -= max(len(batch), 10)
 
-    def _count(self, replica: Replica, article: str, batch: list[HeldRead]) -> None:
+    def _count(self, replica: Replica, article: str, batch: list[WaitingRead]) -> None:
         publisher, unmerged, added = replica.publisher, [], 0
         for id, sender, read in batch:
             previous = _article(replica, read.previous)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import falcon
 
-from scarec.storage.connection import Redis
+from scarec.storage.redis.connection import Redis
 
 BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 10.0)  # seconds
 KEY = "scarec:metrics"

@@ -10,11 +10,11 @@ import msgspec
 from redis import ResponseError
 
 from scarec.recommend.query import QueryError
-from scarec.storage.archive.base import ArchiveUnavailable
-from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE
-from scarec.storage.journal import JournalUnavailable
-from scarec.storage.log import Lagging, LogFull, NoSuchPublisher
-from scarec.storage.replicas import RedisAway
+from scarec.storage.archive.archive import ArchiveUnavailable
+from scarec.storage.log.log import Lagging, LogFull, NoSuchPublisher
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
+from scarec.storage.removals.journal import JournalUnavailable
+from scarec.storage.snapshots.replicas import RedisAway
 from scarec.wording import in_words
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from msgspec import Meta
 from scarec.api.operation import Call, PublisherQuery
 from scarec.api.problems import Problem
 from scarec.api.services import Services
-from scarec.storage.reports import Question, Report, Reports
+from scarec.statistics.reports import Question, Report, Reports
 
 R = TypeVar("R", bound=Report)
 

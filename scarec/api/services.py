@@ -14,15 +14,15 @@ from scarec.api.meter import Meter
 from scarec.api.serving import Serving
 from scarec.recommend.facade import Facade
 from scarec.settings import Settings
-from scarec.storage.archive.base import Archive
+from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.clock import settled_time
-from scarec.storage.connection import UNAVAILABLE, connect
-from scarec.storage.direct import DirectRedis
-from scarec.storage.log import Log, LogFull
-from scarec.storage.pulse import expect_followers
-from scarec.storage.removals import Removals
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.log import Log, LogFull
+from scarec.storage.redis.clock import settled_time
+from scarec.storage.redis.connection import UNAVAILABLE, connect
+from scarec.storage.redis.direct import DirectRedis
+from scarec.storage.redis.pulse import expect_followers
+from scarec.storage.removals.removals import Removals
+from scarec.storage.snapshots.replicas import Replicas
 
 logger = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ServedList
 from scarec.settings import from_environment
-from scarec.storage.connection import SLOT_MOVING
-from scarec.storage.log import Log, LogFull, NoSuchPublisher
-from scarec.storage.replica import Replica
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.log import Log, LogFull, NoSuchPublisher
+from scarec.storage.redis.connection import SLOT_MOVING
+from scarec.storage.snapshots.replica import Replica
+from scarec.storage.snapshots.replicas import Replicas
 
 MAX_BUFFERED = 50_000
 EACH_PUBLISHER, LONGEST_WAIT = 0.02, 4.0  # seconds. A flush logs an entry for each publisher, so many make it rarer.
@@ -50,7 +50,7 @@ class Serving:
     def record(self, publisher: str, query: Query, answer: Answer, now: int) -> str:
         origin = answer.strategy, answer.placement, answer.variant
         id = self._list_ids.make(publisher, Origin(*origin))
-        if self._replicas.held(publisher):  # asking does not make a publisher
+        if self._replicas.cached(publisher):  # asking does not make a publisher
             articles = [article.id for article in answer.articles]
             served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles)
             self._served.append((publisher, served))

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from scarec.api.operation import Call
 from scarec.api.services import Services
-from scarec.storage.log import Loggable
-from scarec.storage.replicas import RedisAway
+from scarec.storage.log.log import Loggable
+from scarec.storage.snapshots.replicas import RedisAway
 
 
 class Accepted(Struct):

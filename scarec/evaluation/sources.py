@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scarec.importers.log import Log
-from scarec.storage.archive.base import Archive
+from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.tables import SCHEMAS, Table
 
 

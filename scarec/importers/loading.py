@@ -11,10 +11,10 @@ from scarec.importers.log import HELD_COLUMNS
 from scarec.importers.log import Log as FileLog
 from scarec.importers.reading import CLOCK_SKEW
 from scarec.records import ArticleChange, Impression
-from scarec.storage.archive.base import Archive
+from scarec.storage.archive.archive import Archive
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.lease import lease
-from scarec.storage.log import Lagging, Log, LogFull, Receipt
+from scarec.storage.log.log import Lagging, Log, LogFull, Receipt
+from scarec.storage.redis.lease import lease
 
 _BATCH = 1000  # Redis serves nobody else while it appends one
 _ARTICLE_BATCH = 100

@@ -14,7 +14,7 @@ from rq.exceptions import NoSuchJobError
 from rq.serializers import JSONSerializer
 
 from scarec.settings import Settings, SettingsError
-from scarec.storage.connection import Redis, connect, key
+from scarec.storage.redis.connection import Redis, connect, key
 from scarec.times import format_time
 
 Lane = Literal["slow", "quick"]  # each has its own worker, so that a job of seconds never waits for training

@@ -5,9 +5,9 @@ from datetime import timedelta
 from scarec.jobs.export import exported
 from scarec.jobs.task import Task
 from scarec.settings import Settings, from_environment
-from scarec.storage.connection import Redis
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
+from scarec.storage.redis.connection import Redis
 from scarec.times import HOUR
 from scarec.training.trainers.clusters import ClustersTrainer
 

@@ -6,9 +6,9 @@ from scarec.jobs.queue import Jobs
 from scarec.jobs.train import Attempt, last_attempts
 from scarec.recommend.layouts import fits
 from scarec.settings import Settings
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
+from scarec.storage.redis.connection import connect
 from scarec.times import MINUTE, millis
 from scarec.training.trainers import load_trainers
 

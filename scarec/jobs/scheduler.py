@@ -15,8 +15,8 @@ from rq.cron import CronJob, CronScheduler
 import scarec.jobs
 from scarec.jobs.queue import Jobs, connect_queue
 from scarec.settings import Settings, from_environment
-from scarec.storage.connection import UNAVAILABLE, connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import UNAVAILABLE, connect
 from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)

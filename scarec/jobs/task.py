@@ -10,10 +10,10 @@ import rq
 
 from scarec.jobs.queue import Jobs
 from scarec.settings import Settings, SettingsError
-from scarec.storage.archive.base import ArchiveUnavailable
-from scarec.storage.connection import Redis, connect
-from scarec.storage.log import Lagging, Log
-from scarec.storage.redis_files import Forbidden, rewrite_files
+from scarec.storage.archive.archive import ArchiveUnavailable
+from scarec.storage.log.log import Lagging, Log
+from scarec.storage.redis.connection import Redis, connect
+from scarec.storage.redis.files import Forbidden, rewrite_files
 
 _REMOVING = ("erasure", "deletion")  # these take turns by a lease
 _PROGRESS_SECONDS = 0.2

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from scarec.jobs.export import training_set
 from scarec.jobs.task import JobFailed, Task
-from scarec.storage.connection import Redis, key
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
+from scarec.storage.redis.connection import Redis, key
 from scarec.times import wall_clock
 from scarec.training.trainer import Declined, TooLittleData
 from scarec.training.trainers import load_trainer

@@ -4,9 +4,9 @@ from scarec.jobs import deletion, erasure
 from scarec.jobs.queue import Jobs
 from scarec.recommend.layouts import fits
 from scarec.settings import Settings
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
+from scarec.storage.redis.connection import connect
 from scarec.times import MINUTE, parse_time, wall_clock
 
 AFTER_FAILURE = 5 * MINUTE

@@ -21,7 +21,7 @@ from scarec.jobs.queue import Lane, connect_queue, lane_queue
 from scarec.jobs.task import JobFailed
 from scarec.jobs.upkeep import queue_unfinished_removals, queue_unfit_models
 from scarec.settings import Settings
-from scarec.storage.connection import UNAVAILABLE
+from scarec.storage.redis.connection import UNAVAILABLE
 from scarec.training.trainers import load_trainers
 
 log = logging.getLogger(__name__)

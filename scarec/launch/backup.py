@@ -19,17 +19,17 @@ from scarec.launch.programs import fetch
 from scarec.launch.redis_server import answers, load_at_start, socket_url
 from scarec.launch.supervisor import Supervisor
 from scarec.settings import Settings, SettingsError
-from scarec.storage.admission import connect_to_running, release_archive
 from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
-from scarec.storage.connection import connect
-from scarec.storage.formats import FORMAT, require_known
-from scarec.storage.head import Head
-from scarec.storage.journal import Journal
-from scarec.storage.log import Log
-from scarec.storage.removals import Removals
+from scarec.storage.log.head import Head
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
+from scarec.storage.removals.journal import Journal
+from scarec.storage.removals.removals import Removals
+from scarec.storage.upgrades.admission import connect_to_running, release_archive
 from scarec.storage.upgrades.archive import format_of
+from scarec.storage.upgrades.formats import FORMAT, require_known
 
 _MANIFEST, _DUMP, _ARCHIVE, _MODELS = "backup.json", "redis.rdb", "archive", "ml_models"
 _SUCCESSORS = "restored-to"  # in a data folder: those that took over its removals

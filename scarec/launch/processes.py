@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 
 from scarec.settings import Settings
-from scarec.storage.admission import admit, claim_archive, wait_for_redis
-from scarec.storage.pulse import keep_beating
+from scarec.storage.redis.pulse import keep_beating
+from scarec.storage.upgrades.admission import admit, claim_archive, wait_for_redis
 
 MODULES = {
     "redis": "scarec.launch.redis_server",
@@ -16,8 +16,8 @@ MODULES = {
     "archiver": "scarec.stream.archiver",
     "worker": "scarec.jobs.worker",
     "scheduler": "scarec.jobs.scheduler",
-    "feeds": "scarec.jobs.feeds",
-    "reports": "scarec.jobs.reports",
+    "feeds": "scarec.feeds.process",
+    "reports": "scarec.statistics.process",
     "api": "scarec.launch.uwsgi_server",
     "nginx": "scarec.launch.nginx",
 }

@@ -19,7 +19,7 @@ from scarec.launch.children import become
 from scarec.launch.programs import fetch
 from scarec.launch.redis_tail import cut_torn_tail
 from scarec.settings import Settings, SettingsError, from_environment
-from scarec.storage.connection import UNAVAILABLE, connect
+from scarec.storage.redis.connection import UNAVAILABLE, connect
 from scarec.wording import form
 
 log = logging.getLogger(__name__)

@@ -20,10 +20,10 @@ from scarec.launch.data_folder import announced, claim, short_path
 from scarec.launch.nginx import address
 from scarec.launch.supervisor import Stopping, Supervisor
 from scarec.settings import Settings, SettingsError, from_environment
-from scarec.storage import redis_checks
-from scarec.storage.admission import claim_archive, require_own
-from scarec.storage.connection import UNAVAILABLE, connect
-from scarec.storage.formats import labelled_format, require_known
+from scarec.storage.redis import checks
+from scarec.storage.redis.connection import UNAVAILABLE, connect
+from scarec.storage.upgrades.admission import claim_archive, require_own
+from scarec.storage.upgrades.formats import labelled_format, require_known
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def _check_data(settings: Settings, own_redis: bool) -> None:
     with connect(settings.redis_url) as client:
         require_own(client, settings)
         claim_archive(client, settings, owns_redis=own_redis)
-        for problem in redis_checks.problems(client):
+        for problem in checks.problems(client):
             logger.warning("%s", problem)
 
 

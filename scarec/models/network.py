@@ -5,7 +5,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.held import Held
+from scarec.boxed import Boxed
 from scarec.kernel import kernel
 from scarec.models.fitted import FittedModel
 
@@ -64,7 +64,7 @@ def layers(
 
 
 @kernel
-def chances(net: Held[Network], features: Floats, situation: Floats) -> NDArray[np.float64]:
+def chances(net: Boxed[Network], features: Floats, situation: Floats) -> NDArray[np.float64]:
     """The softmax of one list's scores."""
     if features.shape[1] == 0:
         return np.zeros(0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scarec.recommend.gate import Gate
-from scarec.recommend.policy import Policy
+from scarec.recommend.newsroom.policy import Policy
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.recommend.weights import Weights

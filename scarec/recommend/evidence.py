@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.held import hold
+from scarec.boxed import box
 from scarec.models.network import Floats
 from scarec.recommend.request import Request
 from scarec.recommend.strategies.als import Als
@@ -61,7 +61,7 @@ class _Scene:
 
     def __init__(self, snapshot: Snapshot, context_names: tuple[str, ...]) -> None:
         signals = snapshot.signals
-        self.counters, self.facts = hold(signals.counters), signals.live.facts
+        self.counters, self.facts = box(signals.counters), signals.live.facts
         self.hot, self.chance = snapshot.cached("popularity", lambda: candidates.popularity(signals.counters))
         self.scratch, self.lineup = snapshot.view(_Scratch), candidates.new_lineup(self.hot)
         self.segments = lru_cache(1024)(partial(_segments, signals.segments.numbers, context_names))

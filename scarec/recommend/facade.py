@@ -12,9 +12,9 @@ from scarec.recommend.diversity import diversify
 from scarec.recommend.draft import Draft
 from scarec.recommend.exploration import Exploration
 from scarec.recommend.gate import Gate, is_public
-from scarec.recommend.newsroom import Newsroom
+from scarec.recommend.newsroom.newsroom import Newsroom
+from scarec.recommend.newsroom.policy import Policy
 from scarec.recommend.paging import NO_KEYS, next_cursor, read_cursor
-from scarec.recommend.policy import Policy
 from scarec.recommend.query import Query
 from scarec.recommend.registry import Registry
 from scarec.recommend.request import Reader, Request

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.recommend.policy import NO_POLICY, Policy
+from scarec.recommend.newsroom.policy import NO_POLICY, Policy
 from scarec.recommend.query import FILTERS, Query
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal

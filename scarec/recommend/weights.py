@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.recommend.policy import Policy
+from scarec.recommend.newsroom.policy import Policy
 from scarec.recommend.request import Reader, Request
 from scarec.recommend.strategy import Proposal
 from scarec.settings import Positive

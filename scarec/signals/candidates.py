@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.held import Held
+from scarec.boxed import Boxed
 from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
@@ -59,7 +59,7 @@ def new_lineup(hot: Slots) -> Slots:
 
 @kernel
 def line_up(
-    held: Held[Counters],
+    boxed: Boxed[Counters],
     facts: NDArray[Any],
     left: Scores,
     hot: Slots,
@@ -74,7 +74,7 @@ def line_up(
 
     `left` is what is left of a count at each half-life. `votes` is all 0, before and after.
     """
-    counters, voted = held.value, np.empty(_MOST_VOTED, np.int32)
+    counters, voted = boxed.value, np.empty(_MOST_VOTED, np.int32)
     category, recent = wide(facts[current]["category"]), read[-RECENT_READS:]
     prefetch_row(counters.next, current)
     prefetch_row(counters.after_category, category)

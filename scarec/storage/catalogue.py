@@ -13,7 +13,7 @@ from scarec.records import Article
 from scarec.signals.history import article_key
 from scarec.signals.live import named
 from scarec.signals.pages import COUNT, Page, PageCount, Pages, Record
-from scarec.storage.connection import Redis, key
+from scarec.storage.redis.connection import Redis, key
 
 _article = msgspec.msgpack.Decoder(Article).decode
 _page = msgspec.msgpack.Decoder(Page).decode

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import msgspec
 
 from scarec.models.fitted import Manifest
-from scarec.recommend.experiments import Experiment
-from scarec.recommend.placements import Placement
-from scarec.recommend.rules import Rule
-from scarec.storage.connection import Redis, key
-from scarec.storage.feeds import Feed
+from scarec.recommend.newsroom.experiments import Experiment
+from scarec.recommend.newsroom.placements import Placement
+from scarec.recommend.newsroom.rules import Rule
+from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis.polls import Feed
 
 _TYPES = {"rule": Rule, "placement": Placement, "experiment": Experiment, "feed": Feed, "model": Manifest}
 _DECODERS = {kind: msgspec.json.Decoder(type).decode for kind, type in _TYPES.items()}

@@ -20,9 +20,9 @@ from scarec.models.fitted import FORMAT_VERSION, FittedModel, Manifest
 from scarec.recommend.layouts import LAYOUTS, fits
 from scarec.records import Document
 from scarec.settings import Settings
-from scarec.storage.connection import Redis, key
-from scarec.storage.lease import lease
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis.lease import lease
 
 logger = logging.getLogger(__name__)
 

@@ -13,23 +13,23 @@ from redis.lock import Lock
 
 from scarec.records import HourlyCounts
 from scarec.settings import Settings, from_environment
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
+from scarec.storage.archive.missing_data import MissingData
 from scarec.storage.archive.opening import open_archive, open_archives
 from scarec.storage.archive.rows import to_rows
 from scarec.storage.archive.tables import Table
-from scarec.storage.aside import Aside
-from scarec.storage.clock import tick
-from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE, connect, get_many, key
-from scarec.storage.entries import Entry, Personal, time_of
-from scarec.storage.head import Head
-from scarec.storage.hours import ChangedHours
-from scarec.storage.journal import JournalUnavailable
-from scarec.storage.lease import ARCHIVING, Taken, lease
-from scarec.storage.log import WAKE_ARCHIVER, Log, LogFull
-from scarec.storage.loss import Losses
-from scarec.storage.removals import Removals
+from scarec.storage.log.aside import Aside
+from scarec.storage.log.entries import Entry, Personal, time_of
+from scarec.storage.log.head import Head
+from scarec.storage.log.log import WAKE_ARCHIVER, Log, LogFull
+from scarec.storage.redis.clock import tick
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE, connect, get_many, key
+from scarec.storage.redis.lease import ARCHIVING, Taken, lease
+from scarec.storage.redis.membership import Membership
+from scarec.storage.removals.journal import JournalUnavailable
+from scarec.storage.removals.removals import Removals
+from scarec.storage.snapshots.hours import ChangedHours
 from scarec.storage.upgrades.archive import upgrade_archives
-from scarec.stream.membership import Membership
 from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
 
 logger = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class _Turn:
 class Archiver:
     def __init__(self, settings: Settings) -> None:
         self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
-        self._losses = Losses(self._log)
+        self._losses = MissingData(self._log)
         self._every = from_environment(ArchiverSettings, "archiver").every.total_seconds()
         self._batch_bytes = min(BATCH_BYTES, settings.max_log_bytes // 4)
         self._turns: dict[str, _Turn] = {}

@@ -8,16 +8,16 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from scarec.recommend.warm_up import sample_snapshot
 from scarec.settings import Settings
 from scarec.signals.text.analysis import Analyser
-from scarec.storage.admission import label
-from scarec.storage.clock import tick
-from scarec.storage.connection import SLOT_MOVING, UNAVAILABLE, connect
 from scarec.storage.embedder import load_embedder
-from scarec.storage.head import Head, change_limit
-from scarec.storage.lease import PAUSED, Taken, lease
-from scarec.storage.log import WAKE_STREAM, Log
-from scarec.storage.trails import Trails
-from scarec.stream.folder import Folder, Overtaken
-from scarec.stream.membership import Membership
+from scarec.storage.log.head import Head, change_limit
+from scarec.storage.log.log import WAKE_STREAM, Log
+from scarec.storage.readers.histories import Histories
+from scarec.storage.redis.clock import tick
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE, connect
+from scarec.storage.redis.lease import PAUSED, Taken, lease
+from scarec.storage.redis.membership import Membership
+from scarec.storage.upgrades.admission import label
+from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remakes import Remakes
 from scarec.times import wall_clock
 
@@ -35,7 +35,7 @@ class Stream:
         self._log = Log(connect(settings.redis_url), settings)
         self._membership = Membership(self._log.client, "stream")
         self._remakes = Remakes(settings, self._log)
-        self._folders: dict[str, Folder] = {}
+        self._folders: dict[str, Folding] = {}
         self._resting: dict[str, float] = {}
         self._tidied = 0.0
 
@@ -74,7 +74,7 @@ class Stream:
                         change_limit(self._log.client, publisher, self._settings.max_live_articles)
                     if head.trimmed_bytes < head.archived_bytes:
                         self._log.trim(publisher)
-                    more |= Trails(self._log.client, publisher).sweep(self._settings, settled)
+                    more |= Histories(self._log.client, publisher).sweep(self._settings, settled)
         self._tidied = 0 if more else time.monotonic()
 
     def _unpaused(self, publisher: str, head: Head) -> AbstractContextManager[object]:
@@ -86,7 +86,7 @@ class Stream:
         # The folder is put back only after a commit: whatever fails, the next one starts from what Redis holds.
         folder = self._folders.pop(publisher, None)
         if folder is None or (folder.position, folder.generation) != (head.folded, head.generation):
-            folder = Folder(self._log, publisher, self._settings, Analyser(self._embed))
+            folder = Folding(self._log, publisher, self._settings, Analyser(self._embed))
         folder.fold()
         self._folders[publisher] = folder
         return folder.position

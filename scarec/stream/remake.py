@@ -21,15 +21,15 @@ from scarec.signals.state import Articles, Signals
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.rows import impressions
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.entries import Entry, reads_of, time_of, to_stream_id
-from scarec.storage.formats import require_known
-from scarec.storage.head import AT_ONCE, Head, new_generation
-from scarec.storage.hours import ChangedHours
-from scarec.storage.lease import ARCHIVING, lease
-from scarec.storage.log import Log
+from scarec.storage.log.entries import Entry, reads_of, time_of, to_stream_id
+from scarec.storage.log.head import AT_ONCE, Head, new_generation
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
-from scarec.storage.replica import signals_of, without_text
-from scarec.storage.scripts import Script
+from scarec.storage.redis.lease import ARCHIVING, lease
+from scarec.storage.redis.scripts import Script
+from scarec.storage.snapshots.hours import ChangedHours
+from scarec.storage.snapshots.replica import signals_of, without_text
+from scarec.storage.upgrades.formats import require_known
 from scarec.times import HOUR, wall_clock
 
 _INSTALL = Script("install")

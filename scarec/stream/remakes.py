@@ -9,10 +9,10 @@ from queue import PriorityQueue
 from threading import Thread
 
 from scarec.settings import Settings
-from scarec.storage.admission import require_archive
-from scarec.storage.head import Head
-from scarec.storage.lease import PAUSED, REMAKING, Taken, lease
-from scarec.storage.log import Log
+from scarec.storage.log.head import Head
+from scarec.storage.log.log import Log
+from scarec.storage.redis.lease import PAUSED, REMAKING, Taken, lease
+from scarec.storage.upgrades.admission import require_archive
 from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)

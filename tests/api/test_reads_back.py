@@ -19,8 +19,8 @@ from msgspec import structs
 
 from scarec.api.app import create_app, resource_types
 from scarec.api.services import Services
-from scarec.importers.feeds.entries import FeedError
-from scarec.importers.feeds.parsing import read_feed
+from scarec.feeds.entries import FeedError
+from scarec.feeds.parsing import read_feed
 from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions
 from scarec.records import MAX_CONTEXT_NAMES, ArticleChange, Engagement, Impression

@@ -4,18 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from threading import Event
 
+from scarec.privacy.export import ReaderExporter
+from scarec.privacy.rows import ReaderRows
 from scarec.signals.history import article_keys, unpack_history
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.connection import connect, key
-from scarec.storage.log import Log
-from scarec.storage.reader_export import ReaderExporter
-from scarec.storage.reader_rows import ReaderRows
-from scarec.storage.rebuild import Rebuild
-from scarec.storage.replica import Replica
-from scarec.storage.trails import Trails
+from scarec.storage.archive.rebuild import Rebuild
+from scarec.storage.log.log import Log
+from scarec.storage.readers.histories import Histories
+from scarec.storage.redis.connection import connect, key
+from scarec.storage.snapshots.replica import Replica
 from scarec.stream.archiver import Archiver
-from scarec.stream.folder import Folder, Overtaken
+from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remake import Remake
 from scarec.times import wall_clock
 from tests.archive.rows import stored
@@ -66,7 +66,7 @@ class Site:
         self.settle()
 
     def sweep(self, settled=None):
-        while Trails(self.log.client, self.publisher).sweep(self.settings, settled or wall_clock()):
+        while Histories(self.log.client, self.publisher).sweep(self.settings, settled or wall_clock()):
             pass
 
     def erase(self, *users):
@@ -87,7 +87,7 @@ class Site:
         return ReaderExporter(self.settings, self.log, self.archive, self.publisher, user).export(**bounds)
 
     def fold(self):
-        folder = Folder(self.log, self.publisher, self.settings, Analyser(None))
+        folder = Folding(self.log, self.publisher, self.settings, Analyser(None))
         while folder.position == (head := self.log.head(self.publisher)).folded < head.logged:
             folder.fold()
         self.log.trim(self.publisher)

@@ -7,8 +7,8 @@ import pytest
 from scarec.records import ArticleChange, ArticleUpdate, Complaint, Document, Engagement, Impression, ServedList
 from scarec.storage.archive import rows as conversions
 from scarec.storage.archive.embedded import EmbeddedArchive
-from scarec.storage.lease import ARCHIVING, lease
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.lease import ARCHIVING, lease
 from scarec.stream.archiver import Archiver, expire
 from scarec.times import DAY, HOUR, wall_clock
 from tests.archive.rows import reads, stored

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC
-from scarec.storage.formats import FORMAT
+from scarec.storage.upgrades.formats import FORMAT
 from scarec.times import DAY, HOUR
 from tests.archive.rows import NOON, erase, reads, rows, stored
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from scarec.cli.commands import move_archive
 from scarec.records import Document, Impression
 from scarec.settings import RUNNING_SERVICE, Settings, SettingsError
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from scarec.storage.archive.opening import open_archive

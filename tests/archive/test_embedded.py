@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from scarec.settings import SettingsError
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.parquet import regrouped
 from scarec.storage.archive.parts import FAN_IN

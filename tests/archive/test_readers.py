@@ -8,11 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from scarec.privacy import export as reader_export
 from scarec.records import Engagement, Impression, ServedList
 from scarec.signals.history import REMEMBERED_READS, article_key
-from scarec.storage import reader_export
-from scarec.storage.entries import Merge
-from scarec.storage.log import MERGES_AT_ONCE, Log, LogFull
+from scarec.storage.log.entries import Merge
+from scarec.storage.log.log import MERGES_AT_ONCE, Log, LogFull
 from scarec.times import wall_clock
 from tests.archive.site import T
 

@@ -8,13 +8,13 @@ from scarec.records import ArticleChange, ArticleUpdate, Document, Engagement, I
 from scarec.settings import SettingsError
 from scarec.signals.packing import pack
 from scarec.storage.archive.embedded import EmbeddedArchive
+from scarec.storage.archive.missing_data import MissingData
+from scarec.storage.archive.rebuild import Rebuild
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
-from scarec.storage.log import LogFull
-from scarec.storage.loss import Losses
+from scarec.storage.log.log import LogFull
 from scarec.storage.models import ModelStore
-from scarec.storage.rebuild import Rebuild
+from scarec.storage.redis.connection import key
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 from tests.archive.rows import rows
 from tests.archive.site import T
@@ -122,7 +122,7 @@ def test_an_archive_that_lacks_the_catalogue_is_refused(site, tmp_path):
 
 @pytest.mark.parametrize("event", [Document("rule", "a", "1"), Impression("a", "ann", T)])
 def test_a_lost_redis_is_reported_through_new_writes_until_it_has_been_rebuilt(site, event):
-    losses = Losses(site.log)
+    losses = MissingData(site.log)
 
     def problems():
         losses.survey(site.archive)

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from scarec.records import Impression
-from scarec.storage.connection import connect
-from scarec.storage.redis_files import Forbidden, rewrite_files
+from scarec.storage.redis.connection import connect
+from scarec.storage.redis.files import Forbidden, rewrite_files
 from tests.archive.traces import files_holding, keys_holding
 from tests.servers import redis_server
 

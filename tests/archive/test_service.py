@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from scarec.storage.connection import connect
-from scarec.storage.log import WAKE_ARCHIVER
+from scarec.storage.log.log import WAKE_ARCHIVER
+from scarec.storage.redis.connection import connect
 from scarec.times import wall_clock
 from tests.archive.traces import files_holding, keys_holding
 from tests.servers import eventually

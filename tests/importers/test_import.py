@@ -9,8 +9,8 @@ from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions
 from scarec.settings import Settings, from_environment
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
 from tests.importers.orp_messages import NOON
 
 

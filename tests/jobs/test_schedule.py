@@ -13,9 +13,9 @@ from scarec.jobs.train import note_attempt
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.records import Impression
 from scarec.settings import Settings, SettingsError
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
+from scarec.storage.redis.connection import connect
 from scarec.times import DAY, HOUR, wall_clock
 from tests.servers import eventually, running
 

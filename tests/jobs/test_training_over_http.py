@@ -8,8 +8,8 @@ import pytest
 
 from scarec.jobs.queue import Jobs
 from scarec.settings import Settings
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
 from scarec.times import DAY, MINUTE
 from tests.servers import eventually
 from tests.training import planted

@@ -8,7 +8,7 @@ from redis import ResponseError
 
 from scarec.launch.children import free_port
 from scarec.launch.programs import fetch
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 from tests.servers import eventually
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from scarec.records import Impression
 from scarec.settings import Settings
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
 from tests.servers import environment, eventually, redis_server, running
 from tests.service import SCAREC, Service
 

@@ -14,9 +14,9 @@ from scarec.models.network import Network
 from scarec.recommend.evidence import ADVISERS
 from scarec.settings import Settings
 from scarec.signals.features import NAMES, SITUATION
-from scarec.storage.connection import connect, key
-from scarec.storage.log import WAKE_ARCHIVER
+from scarec.storage.log.log import WAKE_ARCHIVER
 from scarec.storage.models import ModelStore
+from scarec.storage.redis.connection import connect, key
 from tests.launch.traffic import Traffic
 from tests.servers import eventually
 

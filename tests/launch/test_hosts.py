@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from scarec.launch.children import free_port
-from scarec.storage.connection import connect, key
+from scarec.storage.redis.connection import connect, key
 from tests.launch.traffic import Traffic
 from tests.servers import eventually, running
 

@@ -13,7 +13,7 @@ from scarec.launch.programs import fetch
 from scarec.launch.redis_server import socket_url
 from scarec.launch.redis_tail import cut_torn_tail
 from scarec.settings import SettingsError
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 from tests.launch.traffic import Traffic
 from tests.servers import environment, eventually, redis_server, running
 from tests.service import SCAREC

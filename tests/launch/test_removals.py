@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 from tests.archive.traces import files_holding, keys_holding
 from tests.servers import eventually
 from tests.service import Service

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from scarec.storage.connection import key
+from scarec.storage.redis.connection import key
 from tests.launch.traffic import Visits
 
 

@@ -9,8 +9,8 @@ import httpx
 
 from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
 from tests.servers import eventually
 
 ARTICLES = ["a", "b", "c"]

@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 
 from scarec.launch.programs import ProgramSettings
 from scarec.settings import from_environment
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 from tests.servers import eventually
 
 # libfaketime shifts the deadline of Python's sleep although it is monotonic. A wait with no deadline is left alone.

@@ -7,7 +7,7 @@ from scarec.records import Article
 from scarec.signals.history import article_key
 from scarec.signals.links import link_id
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import connect, key
+from scarec.storage.redis.connection import connect, key
 from tests.newsroom.feed_server import item, rss
 from tests.newsroom.newsdesk import ORIGIN, Browser, Desk, ids
 from tests.servers import eventually

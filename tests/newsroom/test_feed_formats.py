@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import UNSET
 
-from scarec.importers.feeds.entries import FeedError
-from scarec.importers.feeds.parsing import read_feed
+from scarec.feeds.entries import FeedError
+from scarec.feeds.parsing import read_feed
 from scarec.signals.links import link_id
 from scarec.times import HOUR, format_time, wall_clock
 from tests.newsroom.feed_server import item, rss

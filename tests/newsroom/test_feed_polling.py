@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from scarec.importers.feeds.polling import FeedSettings
-from scarec.jobs.feeds import poll
+from scarec.feeds.polling import FeedSettings
+from scarec.feeds.process import poll
 from scarec.records import ArticleChange, Document
 from scarec.settings import Settings
-from scarec.storage.connection import connect
-from scarec.storage.feeds import Feed, Polls
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
+from scarec.storage.redis.polls import Feed, Polls
 from tests.newsroom.feed_server import feed_server, item, rss
 from tests.servers import eventually, running
 

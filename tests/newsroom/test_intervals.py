@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from scarec.jobs.statistics.intervals import Sample, lift_interval, rate_interval, split_p
-from scarec.recommend.experiments import Experiment, Variant
+from scarec.recommend.newsroom.experiments import Experiment, Variant
+from scarec.statistics.intervals import Sample, lift_interval, rate_interval, split_p
 
 RATE, TRIALS = 0.05, 2000
 

@@ -13,10 +13,10 @@ from scarec.api.visitors import Address, WidgetSettings
 from scarec.api.widget_guards import Guards, Visit
 from scarec.records import ArticleChange, ArticleUpdate, Impression
 from scarec.settings import Settings
-from scarec.storage.connection import connect, key
-from scarec.storage.entries import Merge
-from scarec.storage.held_reads import BATCH, HeldReads
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.entries import Merge
+from scarec.storage.readers.waiting_reads import BATCH, WaitingReads
+from scarec.storage.redis.connection import connect, key
+from scarec.storage.snapshots.replicas import Replicas
 from scarec.times import MINUTE, parse_time, wall_clock
 from tests.archive.site import Site
 from tests.newsroom.newsdesk import ORIGIN, Browser, ids
@@ -31,7 +31,7 @@ def browser(desk):
 
 def counted(desk):
     """Once all that can be released has been."""
-    held = HeldReads(connect(desk.service.redis_url), desk.publisher)
+    held = WaitingReads(connect(desk.service.redis_url), desk.publisher)
     eventually(lambda: not {page_name("x"), page_name(url=f"{ORIGIN}/x")} & {*held.pages()})
     desk.call("POST", "sync")
     items = desk.call("GET", "recommendations", strategy="popular", window="1h", limit=20)["items"]
@@ -92,7 +92,7 @@ def site(redis_url, publisher, tmp_path):
 
 @pytest.fixture
 def held(site):
-    return HeldReads(site.log.client, site.publisher)
+    return WaitingReads(site.log.client, site.publisher)
 
 
 def release(site):

@@ -4,15 +4,15 @@ from random import Random
 
 import pytest
 
-from scarec.jobs.statistics.changes import changes
-from scarec.jobs.statistics.click_through import click_through
-from scarec.jobs.statistics.results import results
-from scarec.jobs.statistics.source import open_source
-from scarec.jobs.statistics.traffic import most_read, traffic
-from scarec.recommend.experiments import Experiment, Variant
+from scarec.recommend.newsroom.experiments import Experiment, Variant
 from scarec.records import Article
+from scarec.statistics.changes import changes
+from scarec.statistics.click_through import click_through
+from scarec.statistics.reports import Changes, ClickThrough, MostRead, Results, Traffic
+from scarec.statistics.results import results
+from scarec.statistics.source import open_source
+from scarec.statistics.traffic import most_read, traffic
 from scarec.storage.archive.embedded import EmbeddedArchive
-from scarec.storage.reports import Changes, ClickThrough, MostRead, Results, Traffic
 from scarec.times import DAY, HOUR, MINUTE, format_time
 from tests.archive.rows import NOON, rows
 

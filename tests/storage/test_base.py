@@ -3,10 +3,10 @@ import pytest
 from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.signals.text.analysis import Analyser
-from scarec.storage.connection import connect, key
-from scarec.storage.log import Log
-from scarec.storage.replica import Replica
-from scarec.stream.folder import Folder
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect, key
+from scarec.storage.snapshots.replica import Replica
+from scarec.stream.folding import Folding
 from scarec.times import DAY, HOUR
 
 
@@ -16,7 +16,7 @@ def test_a_quiet_publisher_gets_a_base_that_spares_a_new_worker_most_deltas(redi
     log = Log(client, settings)
     for number in range(reads):
         if number % 10 == 0:  # a restart must not make the base look new
-            folder = Folder(log, publisher, settings, Analyser(None))
+            folder = Folding(log, publisher, settings, Analyser(None))
         log.append(publisher, [Impression("a", at=10_000 * DAY + number * gap)])
         folder.fold()
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from scarec.storage.clock import CLOCK, JUMP, PROBATION, tick
-from scarec.storage.connection import connect
+from scarec.storage.redis.clock import CLOCK, JUMP, PROBATION, tick
+from scarec.storage.redis.connection import connect
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 
 

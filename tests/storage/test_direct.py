@@ -1,7 +1,7 @@
 from multiprocessing import get_context
 
-from scarec.storage.connection import connect
-from scarec.storage.direct import DirectRedis
+from scarec.storage.redis.connection import connect
+from scarec.storage.redis.direct import DirectRedis
 
 
 def test_a_read_outlives_a_connection_that_redis_has_closed(redis_url, publisher):

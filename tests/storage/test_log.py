@@ -11,12 +11,12 @@ from scarec.api.serving import Serving
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.records import ArticleChange, ArticleUpdate, Document, Impression, ServedList
-from scarec.storage.aside import Aside
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import UNAVAILABLE, key
-from scarec.storage.entries import LAST_SEQUENCE, position_at, to_stream_id
-from scarec.storage.log import NoSuchPublisher
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.aside import Aside
+from scarec.storage.log.entries import LAST_SEQUENCE, position_at, to_stream_id
+from scarec.storage.log.log import NoSuchPublisher
+from scarec.storage.redis.connection import UNAVAILABLE, key
+from scarec.storage.snapshots.replicas import Replicas
 from scarec.times import DAY, HOUR, wall_clock
 from tests.archive.site import T
 

@@ -3,9 +3,9 @@ import pytest
 
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.settings import Settings
-from scarec.storage.connection import connect, key
 from scarec.storage.models import KEPT_VERSIONS, ModelStore, NoSuchVersion, fetch_model
-from scarec.storage.replica import Replica
+from scarec.storage.redis.connection import connect, key
+from scarec.storage.snapshots.replica import Replica
 
 
 @pytest.fixture

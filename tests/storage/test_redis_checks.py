@@ -6,8 +6,8 @@ import pytest
 from scarec.launch import programs
 from scarec.launch.children import free_port
 from scarec.settings import SettingsError
-from scarec.storage.connection import connect
-from scarec.storage.redis_checks import problems, require_fit
+from scarec.storage.redis.checks import problems, require_fit
+from scarec.storage.redis.connection import connect
 from tests.servers import eventually
 
 HOSTED = ("--rename-command", "CONFIG", "")

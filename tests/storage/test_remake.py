@@ -14,10 +14,10 @@ from scarec.recommend import layouts
 from scarec.records import ArticleChange, ArticleUpdate, Document, Impression
 from scarec.signals.counters import ANY, H12
 from scarec.signals.text.analysis import Analyser
-from scarec.storage.connection import key
 from scarec.storage.models import ModelStore
-from scarec.storage.replicas import Replicas
-from scarec.stream.folder import Folder, Overtaken
+from scarec.storage.redis.connection import key
+from scarec.storage.snapshots.replicas import Replicas
+from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remake import Remake
 from scarec.times import DAY, HOUR, wall_clock
 from tests.archive.site import T
@@ -64,7 +64,7 @@ def test_what_is_logged_during_a_remake_counts_once_in_every_follower(site):
     @contextmanager
     def paused():
         site.write(Impression("b", "ann", T + 1), ArticleChange.verdict("a", takedown=True))
-        paused.folder = Folder(site.log, site.publisher, site.settings, Analyser(None))
+        paused.folder = Folding(site.log, site.publisher, site.settings, Analyser(None))
         yield
 
     Remake(site.settings, site.log, site.publisher).run(paused)
@@ -116,4 +116,4 @@ def test_a_metric_that_is_no_number_costs_neither_its_model_nor_another_publishe
     site.write(ArticleChange(ArticleUpdate("a")))
     site.log.client.hset(key(broken, "base"), mapping={"position": "1-1", "signals": "damaged"})
     (replicas := Replicas(site.log.client, site.log.client, site.settings)).refresh()
-    assert replicas.held(site.publisher).snapshot.live.get("a")
+    assert replicas.cached(site.publisher).snapshot.live.get("a")

@@ -7,12 +7,12 @@ import pytest
 from scarec.records import ArticleChange, ArticleUpdate, Impression
 from scarec.settings import SettingsError
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
-from scarec.storage.entries import position_at, to_stream_id
-from scarec.storage.journal import Removal
-from scarec.storage.log import Log, LogFull
-from scarec.storage.removals import Removals
-from scarec.storage.replicas import Replicas
+from scarec.storage.log.entries import position_at, to_stream_id
+from scarec.storage.log.log import Log, LogFull
+from scarec.storage.redis.connection import key
+from scarec.storage.removals.journal import Removal
+from scarec.storage.removals.removals import Removals
+from scarec.storage.snapshots.replicas import Replicas
 from scarec.times import DAY, wall_clock
 
 AHEAD = position_at(wall_clock() + 365 * DAY)

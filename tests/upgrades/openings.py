@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from scarec.launch.redis_server import socket_url
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 from tests.servers import eventually, running
 from tests.service import Service
 from tests.upgrades.portal import Portal, article_path, call

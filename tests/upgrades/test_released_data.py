@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from scarec.launch.children import free_port
-from scarec.storage.connection import connect
+from scarec.storage.redis.connection import connect
 from tests.servers import environment
 from tests.service import SCAREC
 from tests.similarity import planted

@@ -7,8 +7,8 @@ from scarec.api.problems import Problem
 from scarec.api.writing import Accepted, write
 from scarec.records import ArticleChange, ArticleUpdate, Entity
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log import NoSuchPublisher
-from scarec.storage.removals import Removals
+from scarec.storage.log.log import NoSuchPublisher
+from scarec.storage.removals.removals import Removals
 from scarec.times import format_time
 
 FOLD_TIMEOUT = 10  # seconds

@@ -11,7 +11,7 @@ from scarec.api.inputs import NewComplaint
 from scarec.api.operation import Call, PublisherQuery, Resource, operation
 from scarec.api.writing import Accepted, write
 from scarec.recommend.query import Text
-from scarec.storage.log import Lagging
+from scarec.storage.log.log import Lagging
 from scarec.times import format_time
 
 _ARCHIVE_WAIT = 2  # seconds

@@ -8,8 +8,8 @@ from scarec.api.documents import Items, Shelf, require_name, require_placement, 
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
 from scarec.api.reporting import ReportQuery, send_report
-from scarec.recommend.experiments import Experiment, Plan
-from scarec.storage.reports import Results, ResultsReport
+from scarec.recommend.newsroom.experiments import Experiment, Plan
+from scarec.statistics.reports import Results, ResultsReport
 
 
 class StoredExperiment(Plan, frozen=True, kw_only=True):

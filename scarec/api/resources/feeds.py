@@ -7,7 +7,7 @@ from xxhash import xxh3_64_hexdigest
 
 from scarec.api.documents import Items, Shelf, shown_fields
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
-from scarec.storage.feeds import Feed, Poll, Polls
+from scarec.storage.redis.polls import Feed, Poll, Polls
 
 MAX_FEEDS = 500
 

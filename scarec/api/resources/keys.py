@@ -11,7 +11,7 @@ from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Fault, Problem
 from scarec.importers.orp.vectors import identifier
 from scarec.records import Document, FieldError, Publisher, spelt
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
 from scarec.times import format_time, wall_clock
 from scarec.wording import form
 

@@ -51,7 +51,7 @@ class Metrics(Resource):
             size.add_metric([publisher], head.backlog)
             for follower, position in (("stream", head.folded), ("archive", head.archived)):
                 lag.add_metric([publisher, follower], log.waiting_time(publisher, position) / SECOND)
-            if replica := self.services.replicas.held(publisher):
+            if replica := self.services.replicas.cached(publisher):
                 live.add_metric([publisher], len(replica.snapshot.live))
         yield from (impressions, size, lag, live)
 

@@ -18,9 +18,9 @@ from scarec.recommend.facade import Answer
 from scarec.recommend.query import MAX_LIMIT, Aggregate, Query, Text
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.windows import Window
-from scarec.storage.connection import UNAVAILABLE
-from scarec.storage.log import Lagging, LogFull
-from scarec.storage.replicas import RedisAway
+from scarec.storage.log.log import Lagging, LogFull
+from scarec.storage.redis.connection import UNAVAILABLE
+from scarec.storage.snapshots.replicas import RedisAway
 
 _KEYS = ("orp", "server", "admin")
 _FOLD_WAIT = 0.04  # seconds, of the platform's 0.1
@@ -82,7 +82,7 @@ class _Orp(Resource):
         services, changes = self.services, message.changes
         if services.replicas.away:
             raise RedisAway
-        if message.impression and (replica := services.replicas.held(publisher)):
+        if message.impression and (replica := services.replicas.cached(publisher)):
             with replica.lock:
                 known = replica.snapshot.live.get
                 changes = tuple(filter(None, (news_in(change, known(change.update.id)) for change in changes)))
@@ -101,7 +101,7 @@ class _Orp(Resource):
         if not answer.articles and not answer.degraded:
             self._catch_up(publisher)
             _, answer = serving.recommend(publisher, query, call.req.env)
-        if not all(_is_item(article.id) for article in answer.articles) and (replica := replicas.held(publisher)):
+        if not all(_is_item(article.id) for article in answer.articles) and (replica := replicas.cached(publisher)):
             with replica.lock:
                 query.exclude = _other_ids(replica.snapshot)
             _, answer = serving.recommend(publisher, query, call.req.env)

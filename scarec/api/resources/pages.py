@@ -8,9 +8,10 @@ from pathlib import Path
 
 import falcon
 
+from scarec import web
 from scarec.api.operation import Resource
 
-FOLDER = Path(__file__).parent.parent / "static"
+FOLDER = Path(web.__file__).with_name("static")
 MEDIA_TYPES = {".html": falcon.MEDIA_HTML, ".js": falcon.MEDIA_JS, ".css": "text/css", ".svg": "image/svg+xml"}
 POLICY = "; ".join(
     (

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct, structs
 from scarec.api.documents import Items, Shelf, require_name, require_strategy
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
-from scarec.recommend.experiments import Experiment
-from scarec.recommend.placements import Placement
+from scarec.recommend.newsroom.experiments import Experiment
+from scarec.recommend.newsroom.placements import Placement
 
 
 class StoredPlacement(Placement, kw_only=True):

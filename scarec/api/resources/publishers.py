@@ -9,17 +9,17 @@ from scarec.api.documents import Items
 from scarec.api.operation import ADMIN_ONLY, Call, NoQuery, Resource, operation
 from scarec.api.resources.jobs import JobsResource
 from scarec.api.services import Services
-from scarec.jobs.deletion import queue_deletion
 from scarec.jobs.queue import Job
-from scarec.storage import redis_checks
-from scarec.storage.aside import Aside
+from scarec.privacy.deletion import queue_deletion
+from scarec.statistics.reports import Reports
+from scarec.storage.archive.missing_data import MissingData
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.connection import key
-from scarec.storage.feeds import Polls
-from scarec.storage.loss import Losses
-from scarec.storage.pulse import Follower, pulse
-from scarec.storage.removals import Removals
-from scarec.storage.reports import Reports
+from scarec.storage.log.aside import Aside
+from scarec.storage.redis import checks
+from scarec.storage.redis.connection import key
+from scarec.storage.redis.polls import Polls
+from scarec.storage.redis.pulse import Follower, pulse
+from scarec.storage.removals.removals import Removals
 from scarec.times import SECOND, format_time, wall_clock
 
 MAX_STREAM_LAG, MAX_ARCHIVE_LAG = 10, 120  # seconds
@@ -35,7 +35,7 @@ class KnownPublisher(Struct):
 
 
 def _described(services: Services, publisher: str) -> KnownPublisher:
-    replica, readers = services.replicas.held(publisher), services.client.zcard(key(publisher, "readers"))
+    replica, readers = services.replicas.cached(publisher), services.client.zcard(key(publisher, "readers"))
     articles = len(Catalogue(services.client, publisher))
     live = sum(article is not None for article in replica.snapshot.live.articles) if replica else 0
     return KnownPublisher(publisher, articles, live, readers, format_time(services.log.now(publisher)))
@@ -97,9 +97,9 @@ class HealthStatistics(Resource):
         counts = services.meter.totals().items()
         condition = Condition(
             problems=[
-                *Losses(services.log).problems([publisher]),
+                *MissingData(services.log).problems([publisher]),
                 *Aside(services.client, publisher).problems(),
-                *redis_checks.problems(services.client),
+                *checks.problems(services.client),
             ],
             redis_bytes=sum(node["used_memory"] for node in nodes),
             redis_max_bytes=sum(node["maxmemory"] for node in nodes),

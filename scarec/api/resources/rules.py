@@ -9,7 +9,7 @@ from msgspec import Meta
 from scarec.api.documents import Duration, Items, Shelf, require_placement, shown_fields
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Fault, Problem
-from scarec.recommend.rules import Decision, Rule
+from scarec.recommend.newsroom.rules import Decision, Rule
 from scarec.records import ArticleChange, ArticleUpdate, FieldError, Time, checked_time
 from scarec.storage.catalogue import Catalogue
 from scarec.times import parse_duration, parse_time

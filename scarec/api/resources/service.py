@@ -8,7 +8,7 @@ from msgspec import Struct
 from scarec.api import openapi
 from scarec.api.app import resource_types
 from scarec.api.operation import NO_KEY, Call, Resource, operation
-from scarec.storage.replicas import RedisAway
+from scarec.storage.snapshots.replicas import RedisAway
 
 SYNC_TIMEOUT = 25  # seconds
 

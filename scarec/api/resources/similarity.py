@@ -6,7 +6,6 @@ from typing import Annotated
 import falcon
 from msgspec import Meta, Struct
 
-from scarec.api.map_page import render
 from scarec.api.operation import ADMIN_ONLY, Call, PublisherQuery, Resource, operation
 from scarec.api.problems import Fault, Problem
 from scarec.models.similarity.maps import Kind, Maps, SimilarityMap
@@ -17,6 +16,7 @@ from scarec.recommend.request import Request
 from scarec.recommend.shared_readers import LiveSimilarity
 from scarec.settings import from_environment
 from scarec.signals.snapshot import Snapshot
+from scarec.web.map_page import render
 
 OFFERS = 20
 

@@ -9,7 +9,7 @@ from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.reporting import ReportQuery, send_report
 from scarec.recommend.query import Name
 from scarec.records import FieldError
-from scarec.storage import reports
+from scarec.statistics import reports
 from scarec.times import DAY, HOUR, MINUTE, SECOND, parse_duration
 
 MAX_PERIOD, MAX_STEPS, USUAL_STEPS = 90 * DAY, 1500, 100

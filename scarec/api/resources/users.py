@@ -9,12 +9,12 @@ from scarec.api.operation import Call, PublisherQuery, Resource, operation
 from scarec.api.problems import Fault, Problem
 from scarec.api.resources.jobs import JobsResource
 from scarec.api.writing import Accepted, write
-from scarec.jobs.erasure import queue_erasure
 from scarec.jobs.queue import Job
+from scarec.privacy.erasure import queue_erasure
+from scarec.privacy.export import ReaderExport, ReaderExporter, TooManyRows
 from scarec.records import FieldError, Id, Publisher, spelt
-from scarec.storage.entries import Merge
-from scarec.storage.held_reads import HeldReads
-from scarec.storage.reader_export import ReaderExport, ReaderExporter, TooManyRows
+from scarec.storage.log.entries import Merge
+from scarec.storage.readers.waiting_reads import WaitingReads
 from scarec.times import parse_time
 
 ARCHIVE_TIMEOUT = 10  # seconds
@@ -72,7 +72,7 @@ class OneUser(JobsResource):
         They are forgotten from the next request on. Once the job has finished, their id is in no store.
         """
         jobs = self.jobs  # if no job can be queued, say so before anything is changed
-        HeldReads(self.services.client, call.publisher).forget([id])
+        WaitingReads(self.services.client, call.publisher).forget([id])
         self.services.log.erase(call.publisher, [id])
         return queue_erasure(jobs, call.publisher)
 
@@ -88,5 +88,5 @@ class Merges(Resource):
         """
         merges = [(call.key.publisher_for(r.publisher or call.asked_for), Merge(r.user, r.into)) for r in records]
         for publisher, some in groupby(merges, itemgetter(0)):
-            HeldReads(self.services.client, publisher).merge(merge for _, merge in some)
+            WaitingReads(self.services.client, publisher).merge(merge for _, merge in some)
         return write(self.services, call, merges)

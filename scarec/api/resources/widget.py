@@ -32,10 +32,10 @@ from scarec.records import Article, Engagement, Impression, Source
 from scarec.settings import from_environment
 from scarec.signals.links import is_web_link
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.entries import Merge
-from scarec.storage.held_reads import HeldReads
-from scarec.storage.replica import Replica
-from scarec.storage.replicas import RedisAway
+from scarec.storage.log.entries import Merge
+from scarec.storage.readers.waiting_reads import WaitingReads
+from scarec.storage.snapshots.replica import Replica
+from scarec.storage.snapshots.replicas import RedisAway
 
 MAX_BODY = 2**16
 
@@ -161,7 +161,7 @@ class WidgetEvents(_WidgetResource):
         if LoginEvent() in body.events and self.guards.is_plausible("login", visit.who):
             assert body.visitor_id and body.user
             merges = [Merge(body.visitor_id, body.user)]
-            HeldReads(self.services.client, visit.publisher).merge(merges)
+            WaitingReads(self.services.client, visit.publisher).merge(merges)
             self.services.log.append(visit.publisher, merges)
 
     def _events(self, visit: Visit, body: PageEvents) -> Iterator[Impression | Engagement]:
@@ -239,7 +239,7 @@ class WidgetEvents(_WidgetResource):
             return live_article(page, replica.snapshot)
 
     def _replica(self, visit: Visit) -> Replica:
-        replica = self.services.replicas.held(visit.publisher)
+        replica = self.services.replicas.cached(visit.publisher)
         assert replica is not None  # the key was found in it
         return replica
 

@@ -9,8 +9,8 @@ from rich.filesize import decimal
 from scarec.cli.options import running_service
 from scarec.launch.backup import back_up
 from scarec.settings import Settings
-from scarec.storage.archive.base import ArchiveUnavailable
-from scarec.storage.journal import JournalUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
+from scarec.storage.removals.journal import JournalUnavailable
 
 
 @click.command()

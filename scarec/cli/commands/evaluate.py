@@ -23,7 +23,7 @@ from scarec.importers.reading import ReadingOptions
 from scarec.recommend.query import MAX_LIMIT, QueryError
 from scarec.records import DEFAULT_PUBLISHER
 from scarec.settings import Settings
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
 from scarec.times import parse_duration, wall_clock
 from scarec.training.trainer import TooLittleData

@@ -14,10 +14,10 @@ from scarec.importers.loading import Loaded, Loader
 from scarec.importers.log import Log as FileLog
 from scarec.importers.reading import ReadingOptions, Report
 from scarec.settings import Settings
-from scarec.storage.admission import connect_to_running
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.log import Lagging, Log, LogFull
+from scarec.storage.log.log import Lagging, Log, LogFull
+from scarec.storage.upgrades.admission import connect_to_running
 from scarec.times import HOUR, format_time
 
 _STALE_AFTER = 4 * HOUR  # the default window of `popular`

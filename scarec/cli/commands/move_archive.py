@@ -7,13 +7,13 @@ import click
 from scarec.cli import options
 from scarec.cli.progress import counting
 from scarec.settings import RUNNING_SERVICE, Settings
-from scarec.storage.admission import connect_to_running
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
-from scarec.storage.hours import ChangedHours
-from scarec.storage.lease import ARCHIVING, REWRITING, lease
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.lease import ARCHIVING, REWRITING, lease
+from scarec.storage.snapshots.hours import ChangedHours
+from scarec.storage.upgrades.admission import connect_to_running
 from scarec.storage.upgrades.archive import upgrade_archives
 
 

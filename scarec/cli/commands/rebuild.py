@@ -4,14 +4,14 @@ import click
 
 from scarec.cli import options
 from scarec.cli.progress import counting
-from scarec.jobs.erasure import queue_erasure
 from scarec.jobs.queue import Jobs
+from scarec.privacy.erasure import queue_erasure
 from scarec.settings import Settings
-from scarec.storage.admission import connect_to_running
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.log import Lagging, Log
-from scarec.storage.rebuild import PATIENCE, Rebuild
+from scarec.storage.archive.rebuild import PATIENCE, Rebuild
+from scarec.storage.log.log import Lagging, Log
+from scarec.storage.upgrades.admission import connect_to_running
 from scarec.storage.upgrades.archive import upgrade_archives
 
 

@@ -9,8 +9,8 @@ import click
 
 from scarec.launch.backup import restore
 from scarec.settings import Settings
-from scarec.storage.archive.base import ArchiveUnavailable
-from scarec.storage.journal import JournalUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
+from scarec.storage.removals.journal import JournalUnavailable
 
 
 @click.command()

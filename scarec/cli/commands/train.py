@@ -6,8 +6,8 @@ from scarec.cli import options
 from scarec.cli.progress import progress_bar
 from scarec.jobs.queue import Job, Jobs
 from scarec.settings import Settings
-from scarec.storage.connection import connect
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
 from scarec.training.trainers import NAMES, load_trainers
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from scarec.held import hold
+from scarec.boxed import box
 from scarec.kernel import kernel
 from scarec.models.fitted import unpack_texts
 from scarec.models.network import Floats, Network, chances
@@ -43,7 +43,7 @@ class Fitted(View):
 
     def __init__(self, snapshot: Snapshot) -> None:
         model = snapshot.models[MODEL]
-        self.network = hold(Network.of(model))
+        self.network = box(Network.of(model))
         self.evidence = Evidence(*(tuple(unpack_texts(model.arrays[name])) for name in ("context_names", "advisers")))
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
@@ -80,7 +80,7 @@ class Ranker(Strategy):
         evidence.propose(request)
         features, situation = evidence.describe(request, NO_SLOTS)
         network = Network.untrained(len(features), len(situation), np.random.default_rng(0))
-        chances(hold(network), features, situation)
+        chances(box(network), features, situation)
         _reasons(features, NO_SLOTS, NO_SLOTS)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.held import Held
+from scarec.boxed import Boxed
 from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, M20, Counters
@@ -29,7 +29,7 @@ _FEATURES, _SITUATION = len(NAMES), len(SITUATION)
 
 @kernel
 def describe(
-    held: Held[Counters],
+    boxed: Boxed[Counters],
     facts: NDArray[Any],
     left: Scores,
     now: int,
@@ -45,7 +45,7 @@ def describe(
 
     `left` is what is left of a count by now. No slot may come twice. `numbers` is all 0, before and after.
     """
-    counters = held.value
+    counters = boxed.value
     _prefetch(counters, facts, slots, current, read)
     out, situation = np.zeros((_FEATURES + extra_rows, len(slots)), np.float32), np.zeros(_SITUATION, np.float32)
     for i, slot in enumerate(slots):

@@ -15,7 +15,7 @@ from elasticsearch.dsl import A, Search
 from msgspec import Meta
 
 from scarec.settings import Positive, SettingsError
-from scarec.storage.archive.base import ArchiveUnavailable
+from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.wording import form
 
 Json = dict[str, Any]

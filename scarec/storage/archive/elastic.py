@@ -10,12 +10,12 @@ from elasticsearch.dsl import A, Q, Search
 from elasticsearch.dsl.query import Query
 
 from scarec.records import HourlyCounts
-from scarec.storage.archive.base import Archive, ArchiveUnavailable
+from scarec.storage.archive.archive import Archive, ArchiveUnavailable
 from scarec.storage.archive.cluster import Cluster, SearchSettings
 from scarec.storage.archive.indices import Indices
 from scarec.storage.archive.parquet import regrouped
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
-from scarec.storage.formats import FORMAT
+from scarec.storage.upgrades.formats import FORMAT
 from scarec.times import HOUR
 
 _BULK_BYTES = 2 * 2**20  # as Arrow; about three times that as JSON

@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 from scarec.files import write_whole
 from scarec.records import HourlyCounts
 from scarec.settings import SettingsError
-from scarec.storage.archive.base import LAYOUT_VERSION, Archive, ArchiveUnavailable
+from scarec.storage.archive.archive import LAYOUT_VERSION, Archive, ArchiveUnavailable
 from scarec.storage.archive.parts import Part, Parts
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
-from scarec.storage.formats import FORMAT, LABEL, labelled_format
+from scarec.storage.upgrades.formats import FORMAT, LABEL, labelled_format
 from scarec.times import HOUR
 
 _HOURLY = f"""

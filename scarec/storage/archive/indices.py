@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from elasticsearch.dsl import Boolean, Field, Float, Integer, Keyword, Long, Mapping, Text
 
-from scarec.storage.archive.base import LAYOUT_VERSION
+from scarec.storage.archive.archive import LAYOUT_VERSION
 from scarec.storage.archive.cluster import Json, SearchSettings
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import DAY, format_time

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow.compute as pc
 
-from scarec.storage.archive.base import LAST_POSITION, Archive
+from scarec.storage.archive.archive import LAST_POSITION, Archive
 from scarec.storage.archive.parquet import ROW_GROUP_BYTES, regrouped
 from scarec.storage.archive.tables import SCHEMAS
 

@@ -1,7 +1,7 @@
 """Choosing the archive that the settings name."""
 
 from scarec.settings import Settings, from_environment
-from scarec.storage.archive.base import Archive
+from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.embedded import EmbeddedArchive
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from scarec.records import ArticleChange, ArticleUpdate, Complaint, Document, Engagement, Impression, ServedList
 from scarec.storage.archive.tables import SCHEMAS, Table
-from scarec.storage.entries import Entry, Erasure, Merge, reads_of
+from scarec.storage.log.entries import Entry, Erasure, Merge, reads_of
 
 TABLES: dict[type, Table] = {
     ArticleChange: "articles",

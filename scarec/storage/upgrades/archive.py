@@ -1,12 +1,12 @@
 """Upgrading the archives, which has to come before anything is added to them."""
 
 from scarec.settings import Settings
-from scarec.storage.archive.base import Archive
+from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.opening import open_archives
-from scarec.storage.connection import connect
-from scarec.storage.formats import FORMAT, require_known
-from scarec.storage.lease import SERVICE, lease
-from scarec.storage.log import Log
+from scarec.storage.log.log import Log
+from scarec.storage.redis.connection import connect
+from scarec.storage.redis.lease import SERVICE, lease
+from scarec.storage.upgrades.formats import FORMAT, require_known
 from scarec.storage.upgrades.steps import STEPS
 
 

@@ -12,17 +12,17 @@ import pyarrow as pa
 
 from scarec.records import Article, ArticleChange, Document
 from scarec.signals.history import article_key
-from scarec.storage.archive.base import Archive
+from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.rows import article_changes, to_rows
 from scarec.storage.archive.tables import SCHEMAS, Table
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.clock import CLOCK
-from scarec.storage.connection import key
-from scarec.storage.entries import Entry, Erasure, time_of, to_position
-from scarec.storage.journal import Removal
-from scarec.storage.log import Log, LogFull
-from scarec.storage.removals import Removals
-from scarec.storage.tombstones import pack_removal
+from scarec.storage.log.entries import Entry, Erasure, time_of, to_position
+from scarec.storage.log.log import Log, LogFull
+from scarec.storage.readers.tombstones import pack_removal
+from scarec.storage.redis.clock import CLOCK
+from scarec.storage.redis.connection import key
+from scarec.storage.removals.journal import Removal
+from scarec.storage.removals.removals import Removals
 
 _AFTER_THE_ENTRY = 2**30  # added to a row's index
 _LAST_POSITION = "format-1-until"  # a field of the head

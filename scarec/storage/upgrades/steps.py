@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from scarec.storage.archive.base import Archive
-from scarec.storage.log import Log
+from scarec.storage.archive.archive import Archive
+from scarec.storage.log.log import Log
 from scarec.storage.upgrades import format_1
 
 

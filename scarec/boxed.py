@@ -1,0 +1,30 @@
+"""Hands a large tuple of arrays to kernels cheaply.
+
+Numba checks and converts each array of a tuple on every call, which can cost more than the kernel's work.
+"""
+
+from typing import Generic, TypeVar
+
+import numba
+from numba.experimental import structref
+
+from scarec.kernel import kernel
+
+T = TypeVar("T")
+
+
+@structref.register
+class _BoxedType(numba.types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Boxed(structref.StructRefProxy, Generic[T]):  # type: ignore[misc]
+    value: T  # only kernels can read it. It shares the arrays' memory.
+
+
+structref.define_proxy(Boxed, _BoxedType, ["value"])
+
+
+@kernel
+def box(value: T) -> Boxed[T]:
+    return Boxed(value)

@@ -1,0 +1,87 @@
+"""One poll of a feed: download it, and find the articles that are new or have changed since the last one."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
+
+import msgspec
+from msgspec import UNSET, Struct, structs
+from xxhash import xxh3_64_intdigest
+
+from scarec.feeds.entries import FeedError, Listing
+from scarec.feeds.fetching import Validators, download, require_same_site
+from scarec.feeds.parsing import read_feed
+from scarec.records import ArticleUpdate
+from scarec.settings import Positive
+from scarec.storage.redis.polls import Feed
+
+MAX_SITEMAPS = 3  # read from one index
+
+
+@dataclass(frozen=True)
+class FeedSettings:
+    interval: timedelta = timedelta(minutes=1)
+    timeout: timedelta = timedelta(seconds=30)  # of a whole poll, parsing included
+    max_bytes: Positive = 10 * 2**20
+    parallel: Positive = 8
+
+
+class Memory(Struct):
+    validators: Validators = Validators()
+    digest: int = 0  # of the whole feed, for servers that ignore conditions
+    digests: set[int] = set()  # of its articles
+    ids: dict[str, str] = {}  # by guid and time of publication, which outlast a change of address
+    warning: str | None = None  # stands for as long as the feed does not change
+
+
+class Harvest(NamedTuple):
+    listing: Listing
+    changed: list[ArticleUpdate]
+    memory: Memory
+
+
+def harvest(feed: Feed, before: Memory, settings: FeedSettings) -> Harvest | None:
+    """None if the feed has not changed."""
+    got = download(feed.url, before.validators, settings.max_bytes, settings.timeout.total_seconds())
+    if got is None or (digest := xxh3_64_intdigest(got.data)) == before.digest:
+        return None
+    listing, after = read_feed(got.data, got.url, got.content_type), Memory(got.validators, digest)
+    if listing.sitemaps:
+        listing, after = _follow(feed, listing, settings), Memory()  # an index stays the same while its sitemaps change
+    if listing.entries and not any(listing.entries):
+        raise FeedError("None of the feed's entries has both a title and a web link")
+    if doubts := [entry.doubt for entry in listing.entries if entry and entry.doubt]:
+        others = f" (entries with such dates: {len(doubts)})" if len(doubts) > 1 else ""
+        after.warning = f"{doubts[0]}{others}. Give dates with an offset, such as +0100"
+    return Harvest(listing, _changed(feed, listing, before, after), after)
+
+
+def _follow(feed: Feed, index: Listing, settings: FeedSettings) -> Listing:
+    listings, failures = [], []
+    for url in index.sitemaps[:MAX_SITEMAPS]:
+        try:
+            require_same_site(feed.url, url)
+            if got := download(url, Validators(), settings.max_bytes, settings.timeout.total_seconds()):
+                listings.append(read_feed(got.data, got.url, got.content_type))
+        except FeedError as error:
+            failures.append(f"{url[:500]}: {error}")
+    if not listings:
+        raise FeedError(next(iter(failures), "The index lists no sitemap"))
+    return Listing(index.format, listings[0].title, [entry for listing in listings for entry in listing.entries])
+
+
+def _changed(feed: Feed, listing: Listing, before: Memory, after: Memory) -> list[ArticleUpdate]:
+    entries = {entry.article.id: entry for entry in reversed(listing.entries) if entry}  # the first mention wins
+    changed = []
+    for article, guid, _ in entries.values():
+        defaults = {name: getattr(feed, name) for name in ("category", "language") if getattr(article, name) is UNSET}
+        article = structs.replace(article, **{name: value for name, value in defaults.items() if value})
+        if guid and article.published_at:
+            identity = f"{article.published_at} {guid[:500]}"
+            if (earlier := before.ids.get(identity)) and earlier not in entries and identity not in after.ids:
+                article.id = earlier
+            after.ids.setdefault(identity, article.id)
+        after.digests.add(digest := xxh3_64_intdigest(msgspec.json.encode(article)))
+        if digest not in before.digests:
+            changed.append(article)
+    return changed

@@ -1,0 +1,1 @@
+"""Exporting and erasing a reader, and deleting a publisher."""

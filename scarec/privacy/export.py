@@ -1,0 +1,151 @@
+"""All that is kept on one reader."""
+
+import math
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct, structs
+
+from scarec.privacy.models import models_naming
+from scarec.settings import Settings
+from scarec.signals.history import READ, article_key
+from scarec.storage.archive.archive import LOG_ORDER, Archive
+from scarec.storage.archive.tables import SCHEMAS, Table
+from scarec.storage.catalogue import Catalogue
+from scarec.storage.log.log import Log
+from scarec.storage.readers.attribution import Attribution, lineage
+from scarec.storage.readers.histories import history_keys
+from scarec.storage.readers.waiting_reads import WaitingReads
+from scarec.times import format_time
+
+MAX_ROWS = 100_000  # of one table
+
+T = TypeVar("T")
+
+
+class TooManyRows(Exception):
+    pass
+
+
+class RememberedRead(Struct):
+    article: str | None  # None if neither the catalogue nor the exported rows name it
+    at: str
+    rating: float | None
+    clicked: bool
+
+
+class _Archived(Struct):
+    at: str
+    arrived: str
+    article: str | None
+
+
+class ArchivedImpression(_Archived):
+    context: dict[str, str]
+    id: str | None
+    recommendation: str | None
+    slot: int | None
+    rating: float | None
+    source: str
+
+
+class ArchivedEngagement(_Archived):
+    id: str | None
+    seconds: float | None
+    scroll: float | None
+    recommendation: str | None
+    seen: list[str]
+
+
+class ArchivedList(_Archived):
+    id: str
+    strategy: str
+    placement: str | None
+    variant: str | None
+    articles: list[str]
+
+
+class PastMerge(Struct):
+    at: str
+    user: str
+    into: str
+
+
+class ReaderExport(Struct):
+    id: str
+    publisher: str
+    history: list[RememberedRead]  # what lists are made from, as is `seen`
+    seen: list[str | None]
+    impressions: list[ArchivedImpression]
+    engagements: list[ArchivedEngagement]
+    lists: list[ArchivedList]
+    merges: list[PastMerge]
+    models: list[str]
+    waiting: list[RememberedRead]  # reads of pages whose article has not arrived
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(isinstance(part, list) and part for part in structs.astuple(self))
+
+
+class ReaderExporter:
+    def __init__(self, settings: Settings, log: Log, archive: Archive, publisher: str, user: str) -> None:
+        self._settings, self._log, self._archive, self._publisher, self._user = settings, log, archive, publisher, user
+        self._family, self._links = lineage(archive, publisher, [user])
+        self._owners = Attribution(self._links, log.tombstones(publisher))
+
+    def export(self, since: int | None = None, until: int | None = None) -> ReaderExport:
+        """The bounds narrow the three long lists from the archive."""
+        impressions = self._archived("impressions", ArchivedImpression, since, until)
+        engagements = self._archived("engagements", ArchivedEngagement, since, until)
+        lists = self._archived("lists", ArchivedList, since, until)
+        named = {read.article for read in impressions} | {id for engagement in engagements for id in engagement.seen}
+        history, seen = self._trails({article_key(id): id for id in named if id})
+
+        erased_at = self._log.tombstones(self._publisher).positions([self._user]).get(self._user, 0)
+        own = [link for link in sorted(self._links) if self._user in link[3:] and not self._owners.is_erased(link)]
+        merges = [PastMerge(format_time(link.at), link.user, link.into) for link in own]
+        hidden = erased_at and not impressions  # the job may not have reached the models yet
+        models = [] if hidden else models_naming(self._settings, self._log, self._publisher, self._user)
+        held = WaitingReads(self._log.client, self._publisher).of(self._user)
+        waiting = [RememberedRead(r.article, format_time(r.at or 0), None, bool(r.recommendation)) for r in held]
+        archived = impressions, engagements, lists, merges
+        return ReaderExport(self._user, self._publisher, history, seen, *archived, models, waiting)
+
+    def _archived(self, table: Table, kind: type[T], since: int | None, until: int | None) -> list[T]:
+        batches, count = [], 0
+        for batch in self._archive.scan(self._publisher, table, since=since, until=until, users=self._family):
+            batches.append(batch)
+            if (count := count + len(batch)) > MAX_ROWS:
+                raise TooManyRows(
+                    f"This reader has over {MAX_ROWS:,} {table}. Export them in parts, by since and until"
+                )
+        rows = self._owners.assign(pa.Table.from_batches(batches, SCHEMAS[table])).sort_by(LOG_ORDER).to_pylist()
+        return [msgspec.convert(_readable(row), kind) for row in rows if row["user"] == self._user]
+
+    def _trails(self, ids: dict[int, str]) -> tuple[list[RememberedRead], list[str | None]]:
+        packed = self._log.client.mget(history_keys(self._publisher, [self._user]))
+        reads, seen = np.frombuffer(packed[0] or b"", READ).tolist(), np.frombuffer(packed[1] or b"", np.int64).tolist()
+        unnamed = list({*(read[0] for read in reads), *seen} - ids.keys())
+        known = Catalogue(self._log.client, self._publisher).by_key(unnamed)
+        ids = ids | {number: article.id for number, article in known.items()}
+        history = [
+            RememberedRead(ids.get(article), format_time(at), None if math.isnan(rating) else _short(rating), clicked)
+            for article, at, rating, clicked in reads
+        ]
+        return history, list(map(ids.get, seen))
+
+
+def _short(number: float) -> float:
+    """As it was sent: stored in 32 bits, 0.1 would come back as 0.10000000149."""
+    return float(str(np.float32(number)))
+
+
+def _readable(row: dict[str, Any]) -> dict[str, Any]:
+    changed: dict[str, Any] = {name: _short(value) for name, value in row.items() if isinstance(value, float)}
+    changed.update(at=format_time(row["at"]), arrived=format_time(row["arrived"]))
+    if "context" in row:
+        changed["context"] = dict(segment.split("=", 1) for segment in row["context"])
+    return row | changed

@@ -1,0 +1,1 @@
+"""What editors decide: placements, rules and experiments."""

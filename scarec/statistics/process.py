@@ -1,0 +1,109 @@
+"""The process that works out statistics from the archive, so that no API worker has to."""
+
+import logging
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from threading import BoundedSemaphore, Thread
+
+import msgspec
+
+from scarec.settings import Settings
+from scarec.statistics.changes import changes
+from scarec.statistics.click_through import click_through
+from scarec.statistics.reports import (
+    Changes,
+    ClickThrough,
+    Finished,
+    MostRead,
+    Question,
+    Report,
+    Reports,
+    Results,
+    Traffic,
+    read_ticket,
+)
+from scarec.statistics.results import results
+from scarec.statistics.source import Source, open_source
+from scarec.statistics.traffic import most_read, traffic
+from scarec.storage.archive.opening import open_archive
+from scarec.storage.catalogue import Catalogue
+from scarec.storage.log.log import Lagging, Log
+from scarec.storage.redis.connection import UNAVAILABLE, connect
+from scarec.times import SECOND, format_time, wall_clock
+
+logger = logging.getLogger(__name__)
+
+PARALLEL = 3  # so that a report on three months does not hold up the one on the last hour
+ARCHIVE_PATIENCE = 2.0  # seconds
+NICENESS = 10
+
+
+class Reporter:
+    def __init__(self, settings: Settings, scratch: Path) -> None:
+        self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
+        self._reports, self._scratch = Reports(self._log.client), scratch
+        self._free = BoundedSemaphore(PARALLEL)
+        self._busy: set[bytes] = set()
+
+    def step(self) -> None:
+        with self._free:
+            ticket = self._reports.next_ticket()
+        if ticket and ticket not in self._busy:
+            self._free.acquire()
+            self._busy.add(ticket)
+            Thread(target=self._answer, args=(ticket,), daemon=True).start()
+
+    def _answer(self, ticket: bytes) -> None:
+        try:
+            publisher, question = read_ticket(ticket)
+            with suppress(*UNAVAILABLE):
+                self._reports.finish(publisher, ticket, self._work_out(publisher, question))
+        finally:
+            self._busy.remove(ticket)
+            self._free.release()
+
+    def _work_out(self, publisher: str, question: Question) -> Finished:
+        as_of = wall_clock()
+        try:
+            self._log.wait_until_archived([publisher], ARCHIVE_PATIENCE)
+        except Lagging:  # older figures are better than none, if they say how old they are
+            as_of = wall_clock() - self._log.waiting_time(publisher, self._log.head(publisher).archived)
+        began, cpu_before = wall_clock(), time.process_time()
+        try:
+            with open_source(self._archive, publisher, self._log.now(publisher), self._scratch) as source:
+                report = self._report(source, question)
+        except Exception as error:
+            logger.warning("A report for %s failed: %s", publisher, error)
+            return Finished(wall_clock(), failure="The archive could not be read. The log has the cause")
+        report.as_of = format_time(as_of)
+        ended, cpu = wall_clock(), round((time.process_time() - cpu_before) * SECOND)
+        return Finished(ended, msgspec.json.encode(report), ended - began, cpu)
+
+    def _report(self, source: Source, question: Question) -> Report:
+        match question:
+            case Traffic():
+                return traffic(source, question)
+            case MostRead():
+                return most_read(source, question, Catalogue(self._log.client, source.publisher).by_id)
+            case ClickThrough():
+                return click_through(source, question)
+            case Results():
+                return results(source, question)
+            case Changes():
+                return changes(source, question)
+
+
+def run(settings: Settings) -> None:
+    os.nice(NICENESS)
+    scratch = settings.data_dir / "reports"
+    shutil.rmtree(scratch, ignore_errors=True)  # what a killed process spilled
+    scratch.mkdir(mode=0o700, parents=True)
+    reporter = Reporter(settings, scratch)
+    while True:
+        try:
+            reporter.step()
+        except UNAVAILABLE:
+            time.sleep(1)

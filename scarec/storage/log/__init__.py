@@ -1,0 +1,1 @@
+"""Each publisher's log, and how far its followers are."""

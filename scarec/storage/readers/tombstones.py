@@ -1,0 +1,115 @@
+"""What is kept of erased readers: a keyed hash of the id, and where in the log the erasure stands."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from hashlib import blake2b
+
+from scarec.records import Impression
+from scarec.settings import Settings
+from scarec.storage.log.entries import Personal, to_position, to_stream_id
+from scarec.storage.redis.connection import Redis, key
+from scarec.storage.removals.journal import Removal, Subject
+from scarec.times import HOUR, wall_clock
+
+# Lists wait in workers' buffers, and open pages go on reporting. Neither is a sign that the reader has come back.
+ECHO = HOUR
+
+_PAGE = 10_000
+_NAMELESS = "nameless"  # the ticket of erasures of which only the hashes are known
+
+
+def unpack_removal(subject: Subject, id: str, stored: bytes) -> Removal:
+    """As the append script stores one."""
+    position, at, undone = stored.split()
+    return Removal(subject, id, to_position(position), int(at), undone == b"1")
+
+
+def pack_removal(removal: Removal) -> str:
+    return f"{to_stream_id(removal.position)} {removal.at} {removal.undone:d}"
+
+
+def _began(event: Personal) -> int | None:
+    if isinstance(event, Impression):
+        return event.at  # with no time of its own, a read is new
+    return (wall_clock() if event.at is None else event.at) - ECHO
+
+
+class Tombstones:
+    def __init__(self, client: Redis, settings: Settings, publisher: str) -> None:
+        self._client, self._settings, self._publisher = client, settings, publisher
+        self._erased, self._pending = key(publisher, "erased"), key(publisher, "erasing")
+
+    @cached_property
+    def _keyed(self) -> blake2b:
+        secret = blake2b(self._settings.signing_secret(), person=b"erasures").digest()
+        return blake2b(f"{self._publisher} ".encode(), key=secret, digest_size=16)
+
+    def hash(self, user: str) -> str:
+        state = self._keyed.copy()
+        state.update(user.encode())
+        return state.hexdigest()
+
+    def erasures(self, users: Iterable[str]) -> dict[str, Removal]:
+        """The latest erasure of each of these readers who has one."""
+        asked = list(users) if self._client.exists(self._erased) else []
+        found: dict[str, Removal] = {}
+        for start in range(0, len(asked), _PAGE):
+            hashes = {self.hash(user): user for user in asked[start : start + _PAGE]}
+            stored = zip(hashes, self._client.hmget(self._erased, list(hashes)), strict=True)
+            found |= {hashes[hash]: unpack_removal("reader", hash, value) for hash, value in stored if value}
+        return found
+
+    def positions(self, users: Iterable[str]) -> dict[str, int]:
+        return {user: erasure.position for user, erasure in self.erasures(users).items()}
+
+    def guards(self, events: Iterable[Personal]) -> list[str | int]:
+        """For the append script: each reader's hash, then the earliest time at which an erasure covers an event."""
+        earliest: dict[str, int] = {}
+        for event in events:
+            if event.user and (began := _began(event)) is not None:
+                earliest[event.user] = min(began, earliest.get(event.user, began))
+        return [part for user, began in earliest.items() for part in (self.hash(user), began)]
+
+    def spared(self, events: list[Personal]) -> list[Personal]:
+        """Without the events that happened before their reader was erased, however late they come."""
+        erased = self.erasures({event.user for event in events if event.user})
+
+        def is_covered(event: Personal) -> bool:
+            return event.user in erased and (began := _began(event)) is not None and began <= erased[event.user].at
+
+        return [event for event in events if not is_covered(event)]
+
+    # Until its job has run, an erasure also keeps the id itself, with which the job finds the reader's rows.
+
+    def any_pending(self) -> bool:
+        return bool(self._client.exists(self._pending))
+
+    def pending(self) -> dict[str, str]:
+        """Readers by ticket. The id is "" once only Redis's own files and the models are left to do."""
+        return {ticket.decode(): user.decode() for ticket, user in self._client.hgetall(self._pending).items()}
+
+    def under_another_secret(self) -> dict[str, str]:
+        """The pending tickets whose hashes this process cannot make."""
+        return {
+            ticket: user for ticket, user in self.pending().items() if user and not ticket.endswith(self.hash(user))
+        }
+
+    def reopen(self, users: Iterable[str]) -> dict[str, str]:
+        """Has the next job erase these readers again. Returns their tickets."""
+        if tickets := {f"{wall_clock()} {self.hash(user)}": user for user in users}:
+            self._client.hset(self._pending, mapping=tickets)
+        return tickets
+
+    def reopen_nameless(self) -> None:
+        """Has the next job look for erased readers among all those in the archive."""
+        self._client.hset(self._pending, f"{wall_clock()} {_NAMELESS}", "")
+
+    @staticmethod
+    def is_nameless(ticket: str) -> bool:
+        return ticket.endswith(_NAMELESS)
+
+    def blank(self, tickets: Iterable[str]) -> None:
+        self._client.hset(self._pending, mapping=dict.fromkeys(tickets, ""))
+
+    def close(self, tickets: Iterable[str]) -> None:
+        self._client.hdel(self._pending, *tickets)

@@ -1,0 +1,49 @@
+"""Lua scripts, each an atomic step within one publisher's keys."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from hashlib import sha1
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+from redis.exceptions import NoScriptError
+
+from scarec.storage.redis.connection import Redis, key
+
+# While a slot moves, a cluster refuses a call of which any key is missing. With one key that never exists, no script
+# starts then, so none can fail midway on a key that it has just emptied.
+_NEVER_SET = "never-set"
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Script:
+    """A script writes `key.NAME` for one of the publisher's keys, which declares it, and `arg.NAME` for an argument.
+
+    Redis's MessagePack knows no bytes, so those come as `blob(1)` and on. Further keys come as `extra(1)` and on.
+    """
+
+    def __init__(self, name: str) -> None:
+        flags, body = files(__package__).joinpath("lua", f"{name}.lua").read_text().split("\n", 1)
+        names = sorted(set(re.findall(r"\bkey\.(\w+)", body)))
+        declared = [*(name.replace("_", "-") for name in names), _NEVER_SET]
+        table = ", ".join(f"{name} = KEYS[{number}]" for number, name in enumerate(names, 1))
+        prelude = (
+            f"local key, arg, extras = {{{table}}}, cmsgpack.unpack(ARGV[1]), #KEYS - {len(declared)} "
+            f"local function extra(n) return KEYS[{len(declared)} + n] end "
+            "local function blob(n) return ARGV[1 + n] end "
+        )
+        self._source = f"{flags}\n{prelude}{body}".encode()
+        self._digest = sha1(self._source, usedforsecurity=False).hexdigest().encode()
+        self._keys = lru_cache(1024)(lambda publisher: [key(publisher, name).encode() for name in declared])
+
+    def __call__(
+        self, client: Redis, publisher: str, *blobs: bytes | str | int, extra: Sequence[str] = (), **arguments: object
+    ) -> Any:
+        keys = self._keys(publisher)
+        call = len(keys) + len(extra), *keys, *extra, _encode(arguments), *blobs
+        try:
+            return client.execute_command("EVALSHA", self._digest, *call)
+        except NoScriptError:
+            return client.execute_command("EVAL", self._source, *call)

@@ -1,0 +1,1 @@
+"""Takedowns, erasures, revoked keys and deleted publishers, which outlive everything else."""

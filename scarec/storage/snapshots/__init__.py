@@ -1,0 +1,1 @@
+"""Snapshots as Redis holds them, and each process's own copy."""

@@ -1,0 +1,1 @@
+"""The console, the widget and the map page, as static files."""

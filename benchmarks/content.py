@@ -22,7 +22,7 @@ from scarec.recommend.request import Reader
 from scarec.recommend.strategies.content import DEPTH, Content
 from scarec.recommend.warm_up import warm_up
 from scarec.records import Article, Impression
-from scarec.settings import from_environment
+from scarec.settings import Settings
 from scarec.signals.history import pack_read, unpack_history
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
@@ -93,7 +93,11 @@ def measure_cost(facade: Facade, articles: list[Article]) -> None:
     timed("150 quick similarities to three reads", lambda slots: texts.quick_similarities(slots[:3], slots), lists)
     timed("diversify 150 candidates", lambda slots: diversify(snapshot, slots, scores, 0.3, 10), lists)
 
-    weight, everything, found = from_environment(Content, "content").embedding_weight, snapshot.live.changed_since(0), 0
+    weight, everything, found = (
+        Settings.read().of(Content, "content").embedding_weight,
+        snapshot.live.changed_since(0),
+        0,
+    )
     for slot in map(snapshot.live.slot, ids[:100]):
         exact = everything[(-texts.similarities(slot, everything, weight)).argsort()[1:6]]
         found += len(np.intersect1d(exact, texts.nearest(slot, DEPTH, weight)[:5]))
@@ -106,7 +110,7 @@ def measure_cost(facade: Facade, articles: list[Article]) -> None:
 def main(path: Path, live: int) -> None:
     with path.open(encoding="utf-8", newline="") as file:
         categories, texts = map(list, zip(*csv.reader(file, delimiter=";", quotechar="'"), strict=True))
-    facade, analyser = Facade(), Analyser(load_embedder())
+    facade, analyser = Facade(Settings.read()), Analyser(load_embedder(Settings.read().embedding))
     warm_up(facade)
     print(f"{len(texts):,} real articles")
     unread = [Article(str(number), text=text) for number, text in enumerate(texts)]

@@ -24,11 +24,12 @@ from scarec.recommend.request import Reader
 from scarec.recommend.shared_readers import LiveSimilarity
 from scarec.recommend.warm_up import warm_up
 from scarec.records import Article, Impression
+from scarec.settings import Settings
 from scarec.signals.history import pack_read, unpack_history
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
 from scarec.times import DAY
-from scarec.training.trainers import load_trainer
+from scarec.training.trainers import load_trainers
 from scarec.training.training_set import TrainingSet
 from scarec.web.map_page import render
 
@@ -99,7 +100,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         export(args.log, Path(folder))
         with timed("fit, with the large maps"):
-            fitted = load_trainer("similarity").fit(TrainingSet(Path(folder), now=2**62))
+            fitted = load_trainers(settings := Settings.read())["similarity"].fit(
+                TrainingSet(Path(folder), 2**62, settings=settings)
+            )
     peak, size = (
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
         sum(a.nbytes for a in fitted.arrays.values()),

@@ -21,7 +21,7 @@ import pyspark
 
 from scarec.launch.children import free_port
 from scarec.launch.programs import java_home
-from tests.servers import eventually
+from tests.servers import PROGRAMS, eventually
 from tests.service import Service
 from tests.training import planted
 
@@ -111,7 +111,7 @@ def measure(name, files, folder):
     with ExitStack() as stack:
         settings, spark_workers = {"clock": "events"}, []
         if SET_UPS[name]:
-            os.environ["JAVA_HOME"] = str(java_home())
+            os.environ["JAVA_HOME"] = str(java_home(PROGRAMS))
             settings["spark_master"], spark_workers = stack.enter_context(standalone_cluster(SET_UPS[name], folder))
         data_dir = folder / ("full" if name == "full" else "embedded")
         is_new = not data_dir.exists()

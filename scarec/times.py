@@ -79,3 +79,8 @@ def parse_duration(text: str) -> int:
 
 def millis(duration: timedelta) -> int:
     return round(duration.total_seconds() * SECOND)
+
+
+def format_duration(duration: int) -> str:
+    unit = next(unit for unit in reversed(_UNITS) if duration % _UNITS[unit] == 0)
+    return f"{duration // _UNITS[unit]}{unit}"

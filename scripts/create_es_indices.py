@@ -6,18 +6,17 @@ indices follow changed settings.
 
 import sys
 
-from scarec.settings import Settings, SettingsError, from_environment
+from scarec.settings import Settings, SettingsError
 from scarec.storage.archive.archive import ArchiveUnavailable
-from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from scarec.times import wall_clock
 
 
 def main() -> None:
     try:
-        if not (urls := Settings.load().search_url):
+        if not (urls := (settings := Settings.read()).search_url):
             raise SettingsError("Set SCAREC_SEARCH_URL, for example to http://127.0.0.1:9200")
-        archive = ElasticArchive(urls, from_environment(SearchSettings, "search"))
+        archive = ElasticArchive(urls, settings.search)
         print(*archive.create_indices(wall_clock()), sep="\n")
     except (SettingsError, ArchiveUnavailable) as error:
         sys.exit(f"Error: {error}")

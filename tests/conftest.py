@@ -7,6 +7,7 @@ import pytest
 
 from scarec.launch import programs
 from tests import servers
+from tests.servers import PROGRAMS
 from tests.service import Service
 
 
@@ -32,8 +33,8 @@ def search_url():
 def java_home():
     """The fetched JDK, which is also JAVA_HOME from here on."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAVA_HOME", str(programs.java_home()))
-        yield programs.java_home()
+        patch.setenv("JAVA_HOME", str(programs.java_home(PROGRAMS)))
+        yield programs.java_home(PROGRAMS)
 
 
 @contextmanager

@@ -12,7 +12,10 @@ import redis
 from scarec.launch.children import Child, free_port
 from scarec.launch.programs import fetch
 from scarec.launch.redis_server import socket_url
+from scarec.settings import Settings
 from scarec.storage.redis.connection import connect
+
+PROGRAMS = Settings.read().programs
 
 
 def environment(**settings):
@@ -51,7 +54,7 @@ def running(name, ready=None, **settings):
 
 @contextmanager
 def redis_server(**settings):
-    fetch("redis")
+    fetch("redis", PROGRAMS)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
         url = socket_url(Path(folder, "redis.sock"))
         with running("redis", connect(url).ping, data_dir=folder, redis_url=url, **settings):
@@ -60,7 +63,7 @@ def redis_server(**settings):
 
 @contextmanager
 def search_server():
-    fetch("search")
+    fetch("search", PROGRAMS)
     url = f"http://127.0.0.1:{free_port()}"
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -6,6 +6,7 @@ from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
+from scarec.settings import Settings
 from scarec.signals.history import READ, article_key, pack_read, unpack_history
 from scarec.signals.reads import LOOKBACK, Reads
 from scarec.signals.snapshot import Snapshot
@@ -19,7 +20,7 @@ class Site:
     def __init__(self, now=NOON, max_live=50_000, **environment):
         self.now = now
         self.snapshot = Snapshot(Signals(max_live))
-        self.facade = Facade({"SCAREC_EXPLORATION_SHARE": "0"} | environment)
+        self.facade = Facade(Settings.read({"SCAREC_EXPLORATION_SHARE": "0"} | environment))
         self.catalogue = {}
         self.histories = defaultdict(bytes)
 

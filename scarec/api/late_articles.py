@@ -9,9 +9,7 @@ from msgspec import structs
 
 from scarec.api.meter import Meter
 from scarec.api.page_names import live_article
-from scarec.api.visitors import WidgetSettings
 from scarec.records import Impression
-from scarec.settings import from_environment
 from scarec.storage.log.entries import Merge
 from scarec.storage.log.log import Log, LogFull
 from scarec.storage.readers.waiting_reads import BATCH, WaitingRead, WaitingReads
@@ -36,7 +34,7 @@ class _Watch:
 class LateArticles:
     def __init__(self, log: Log, replicas: Replicas, meter: Meter) -> None:
         self._log, self._replicas, self._meter = log, replicas, meter
-        self._settings = from_environment(WidgetSettings, "widget")
+        self._settings = log.settings.widget
         self._watches: defaultdict[str, _Watch] = defaultdict(_Watch)
 
     def hold(self, publisher: str, read: Impression) -> None:

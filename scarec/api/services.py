@@ -40,7 +40,7 @@ class Services:
         self.list_ids = ListIds(settings.signing_secret())
         self.meter = Meter(self.client)
         self.late_articles = LateArticles(self.log, self.replicas, self.meter)
-        self.facade = Facade()
+        self.facade = Facade(settings)
         self.serving = Serving(self.facade, self.replicas, self.log, self.list_ids, self.meter)
 
     @cached_property

@@ -14,7 +14,6 @@ from scarec.recommend.facade import Answer, Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ServedList
-from scarec.settings import from_environment
 from scarec.storage.log.log import Log, LogFull, NoSuchPublisher
 from scarec.storage.redis.connection import SLOT_MOVING
 from scarec.storage.snapshots.replica import Replica
@@ -27,7 +26,7 @@ EACH_PUBLISHER, LONGEST_WAIT = 0.02, 4.0  # seconds. A flush logs an entry for e
 class Serving:
     def __init__(self, facade: Facade, replicas: Replicas, log: Log, list_ids: ListIds, meter: Meter) -> None:
         self._facade, self._replicas, self._log, self._list_ids, self._meter = facade, replicas, log, list_ids, meter
-        self._overload = from_environment(Overload, "overload")
+        self._overload = Overload(log.settings.overload)
         self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
         self._unsent: deque[tuple[str, list[ServedList]]] = deque()
         self._flushing = Lock()  # a scrape of the metrics flushes too

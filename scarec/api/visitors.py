@@ -3,13 +3,9 @@
 import hmac
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any, NamedTuple
-
-from scarec.settings import Positive, SettingsError
 
 # Crawlers that run scripts, and so reach the widget, still say what they are. Cubot makes telephones.
 _CRAWLER = re.compile(
@@ -17,27 +13,6 @@ _CRAWLER = re.compile(
     r"|gtmetrix|ptst/|synthetic|archiver|externalhit|externalagent|google-|-google|googleother|-user\b|https?://"
 )
 _MAX_HOPS = 10
-
-
-@dataclass(frozen=True)
-class WidgetSettings:
-    rate: Positive = 50  # calls a second from one address, for a key that has no rate of its own
-    repeat_window: timedelta = timedelta(hours=1)  # within it, a visitor's further reads of an article are dropped
-    reads_per_address: Positive = 10  # ... and no more reads of one article from one address are counted
-    hold_for: timedelta = timedelta(minutes=15)  # how long a read waits for its page's article
-    max_held: Positive = 20_000  # such reads, for each publisher
-    proxies: str = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"  # whose X-Forwarded-For is true
-    context: str = "device,os,browser,referrer,language,region"
-
-    def __post_init__(self) -> None:
-        try:
-            _networks(self.proxies)
-        except ValueError as error:
-            raise SettingsError(f"SCAREC_WIDGET_PROXIES: {error}") from None
-
-    @cached_property
-    def context_names(self) -> frozenset[str]:
-        return frozenset(map(str.strip, self.context.split(",")))
 
 
 class Address(NamedTuple):

@@ -6,8 +6,9 @@ from math import ceil
 from typing import NamedTuple
 
 from scarec.api.throttle import RecentCounts
-from scarec.api.visitors import Address, WidgetSettings
+from scarec.api.visitors import Address
 from scarec.records import Source
+from scarec.settings.sections import WidgetSettings
 from scarec.times import SECOND, millis, wall_clock
 
 MAX_REPORTS = 30  # in a window: of a list being seen, of a visitor staying on a page, or of a user logging in

@@ -14,7 +14,7 @@ from scarec.settings import Settings
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
-services = Services(Settings.load())
+services = Services(Settings.read())
 _app = create_app(services)
 warm_up(services.facade)
 services.prepare()

@@ -10,7 +10,7 @@ import click
 import redis
 
 from scarec.cli import commands
-from scarec.settings import SettingsError, no_service
+from scarec.settings import Settings, SettingsError
 
 _MODULES = {m.name.removesuffix("_").replace("_", "-"): m.name for m in pkgutil.iter_modules(commands.__path__)}
 
@@ -44,9 +44,11 @@ def scarec() -> None:
 
 
 def main() -> None:
+    shared: dict[str, Settings] = {}
     try:
-        scarec(prog_name="scarec")
+        scarec(prog_name="scarec", obj=shared)
     except SettingsError as error:
         sys.exit(f"Error: {error}")
     except (redis.ConnectionError, redis.TimeoutError) as error:
-        sys.exit(f"Error: Redis does not answer. {no_service()} ({error})")
+        hint = shared["settings"].no_service if shared else ""
+        sys.exit(f"Error: Redis does not answer. {hint} ({error})")

@@ -1,8 +1,7 @@
 """What is compared: strategies, each with its own query parameters and settings."""
 
-import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -11,9 +10,10 @@ import msgspec
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.registry import strategy_types
-from scarec.settings import SettingsError, from_environment
+from scarec.settings import Settings, SettingsError
+from scarec.settings.variables import variable_name
 from scarec.training.trainer import Trainer
-from scarec.training.trainers import load_trainers
+from scarec.training.trainers import load_trainers, trainer_types
 from scarec.wording import in_words
 
 PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity")
@@ -23,11 +23,11 @@ PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity")
 class Contender:
     label: str
     parameters: Mapping[str, str]  # of the query, `strategy` among them
-    variables: Mapping[str, str] = field(default_factory=dict)  # SCAREC_*, on top of the environment's
+    settings: Settings
     retrained: bool = True
 
     @classmethod
-    def parse(cls, text: str) -> "Contender":
+    def parse(cls, text: str, settings: Settings) -> "Contender":
         """Reads a strategy or blend, with any parameters as in a URL: `popular?window=1h&by=region`."""
         strategy, _, query = text.partition("?")
         parameters = dict(parse_qsl(query, keep_blank_values=True))
@@ -35,7 +35,7 @@ class Contender:
             raise SettingsError(f"{text}: {min(unknown)} is not one of {', '.join(PARAMETERS)}")
         if not all(parameters.values()):
             raise SettingsError(f"{text}: write each parameter as NAME=VALUE")
-        return cls(text, parameters | {"strategy": strategy})
+        return cls(text, parameters | {"strategy": strategy}, settings)
 
     def with_setting(self, name: str, value: str) -> "Contender":
         """`name` is a query parameter, or a setting such as `next.share_weight`."""
@@ -44,15 +44,16 @@ class Contender:
             return replace(self, label=label, parameters={**self.parameters, name: value})
         if name not in _settings():
             raise SettingsError(f"{name} cannot be swept. Choose from {', '.join([*PARAMETERS, *_settings()])}")
-        variable = f"scarec_{name}".upper().replace(".", "_").replace("-", "_")
-        return replace(self, label=label, variables={**self.variables, variable: value})
+        return replace(
+            self, label=label, settings=self.settings.with_variables({variable_name(*name.split(".")): value})
+        )
 
     @property
     def cluster_settings(self) -> frozenset[tuple[str, str]]:
-        return frozenset(item for item in self.variables.items() if item[0].startswith("SCAREC_CLUSTERS_"))
+        return frozenset(item for item in self.settings.environment.items() if item[0].startswith("SCAREC_CLUSTERS_"))
 
     def facade(self) -> Facade:
-        facade = Facade({**os.environ, **self.variables})
+        facade = Facade(self.settings)
         facade.exploration.random.seed(0)
         return facade
 
@@ -65,13 +66,12 @@ class Contender:
 
     def trainers(self) -> dict[str, Trainer]:
         """Of the models that it serves from, those that others need coming first."""
-        registry, every = self.facade().registry, load_trainers()
+        registry, every = self.facade().registry, load_trainers(self.settings)
         named = filter(None, (self.parameters["strategy"], self.parameters.get("candidates")))
         wanted = {model for name in named for model in registry.get(name).models()}
         wanted |= {"clusters"} if self.parameters.get("by") == "cluster" else set()
         wanted |= {needed for name in wanted for needed in every[name].needs}
-        environment = {**os.environ, **self.variables}
-        return {name: from_environment(type(t), name, environment) for name, t in every.items() if name in wanted}
+        return {name: trainer for name, trainer in every.items() if name in wanted}
 
 
 def swept(contenders: Iterable[Contender], sweep: str | None) -> list[Contender]:
@@ -85,5 +85,5 @@ def swept(contenders: Iterable[Contender], sweep: str | None) -> list[Contender]
 
 
 def _settings() -> list[str]:
-    kinds: list[tuple[str, Any]] = [*strategy_types().items(), *load_trainers().items()]
+    kinds: list[tuple[str, Any]] = [*strategy_types().items(), *trainer_types().items()]
     return sorted({f"{section}.{setting.name}" for section, kind in kinds for setting in fields(kind)})

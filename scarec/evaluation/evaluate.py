@@ -21,7 +21,9 @@ def evaluate(data: TrainingSet, contenders: Sequence[Contender], plan: Plan, pro
         raise TooLittleData("There are no impressions in this period")
     if plan.retrain != 0:  # a twin that keeps its first models shows what retraining is worth
         contenders = [*contenders, *(replace(c, retrained=False) for c in contenders if c.trainers())]
-    report = summarise(run_trial(data, contenders, plan, Analyser(load_embedder()), progress), plan)
+    report = summarise(
+        run_trial(data, contenders, plan, Analyser(load_embedder(data.settings.embedding)), progress), plan
+    )
     if ratings:
         progress(1, "comparing ratings")
         try:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from scarec.models.similarity.rows import Rows, Values
 from scarec.models.similarity.shared_reads import History, Search
-from scarec.settings import from_environment
 from scarec.training.ratings import fit_ratings
 from scarec.training.trainer import TooLittleData
 from scarec.training.trainers.similarity import Similarity
@@ -34,7 +33,7 @@ class RatingComparison(Struct, frozen=True):
 
 def compare_ratings(data: TrainingSet) -> RatingComparison:
     """Holds out the latest fifth of each reader's ratings. Raises TooLittleData where that leaves nothing to test."""
-    trainer, search = from_environment(Similarity, "similarity"), from_environment(Search, "similar-readers")
+    trainer, search = data.settings.of(Similarity, "similarity"), data.settings.of(Search, "similar-readers")
     reads = trainer.load(data)
     rated = reads.rows.where(~np.isnan(reads.rows.values))
     held_out = rated.places() < np.floor(TEST_SHARE * rated.sizes())[rated.owners()]

@@ -1,7 +1,5 @@
 """One poll of a feed: download it, and find the articles that are new or have changed since the last one."""
 
-from dataclasses import dataclass
-from datetime import timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -12,18 +10,10 @@ from scarec.feeds.entries import FeedError, Listing
 from scarec.feeds.fetching import Validators, download, require_same_site
 from scarec.feeds.parsing import read_feed
 from scarec.records import ArticleUpdate
-from scarec.settings import Positive
+from scarec.settings.sections import FeedSettings
 from scarec.storage.redis.polls import Feed
 
 MAX_SITEMAPS = 3  # read from one index
-
-
-@dataclass(frozen=True)
-class FeedSettings:
-    interval: timedelta = timedelta(minutes=1)
-    timeout: timedelta = timedelta(seconds=30)  # of a whole poll, parsing included
-    max_bytes: Positive = 10 * 2**20
-    parallel: Positive = 8
 
 
 class Memory(Struct):

@@ -13,9 +13,10 @@ from msgspec import structs
 
 from scarec.feeds.entries import FeedError
 from scarec.feeds.fetching import web_client
-from scarec.feeds.polling import FeedSettings, Memory, harvest
+from scarec.feeds.polling import Memory, harvest
 from scarec.records import ArticleChange
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
+from scarec.settings.sections import FeedSettings
 from scarec.storage.log.log import Log, LogFull
 from scarec.storage.redis.connection import UNAVAILABLE, connect
 from scarec.storage.redis.polls import Feed, Poll, Polls
@@ -54,7 +55,7 @@ def _fail(polls: Polls, id: str, cause: str) -> None:
 class Poller:
     def __init__(self, settings: Settings) -> None:
         self._log = Log(connect(settings.redis_url), settings)
-        self._settings = from_environment(FeedSettings, "feeds")
+        self._settings = settings.feeds
         self._running: dict[tuple[str, str], BaseProcess] = {}
         self._started: dict[tuple[str, str], float] = {}
 

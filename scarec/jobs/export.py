@@ -3,28 +3,19 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from scarec.jobs.queue import Jobs
 from scarec.jobs.task import Task
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.tables import TRAFFIC, Table
 from scarec.storage.models import ModelStore
 from scarec.times import millis
 from scarec.training.training_set import TrainingSet
-
-
-@dataclass(frozen=True)
-class ExportSettings:
-    dir: Path | None = None  # Spark's executors must see it under the same path
-
-
-def exports_folder(settings: Settings) -> Path:
-    return from_environment(ExportSettings, "export").dir or settings.data_dir / "exports"
 
 
 @contextmanager
@@ -40,18 +31,18 @@ def training_set(task: Task, tables: Iterable[Table], window: timedelta) -> Iter
 @contextmanager
 def exported(task: Task, tables: Iterable[Table], since: int, now: int) -> Iterator[TrainingSet]:
     """What the archive holds just now. The files go when the block ends."""
-    root, archive = exports_folder(task.settings), open_archive(task.settings)
+    root, archive = task.settings.exports, open_archive(task.settings)
     root.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f"job-{task.id}-", dir=root, ignore_cleanup_errors=True) as name:
         for table in tables:
             task.progress(0, f"exporting {table}")
             archive.export(task.publisher, table, Path(name, table), since=since if table in TRAFFIC else None)
-        yield TrainingSet(Path(name), now, since, {}, task.progress, task.settings.spark_master)
+        yield TrainingSet(Path(name), now, since, {}, task.progress, task.settings)
 
 
 def remove_stale_exports(settings: Settings) -> None:
     """A killed job leaves its export behind, and that holds reader ids."""
-    for folder in exports_folder(settings).glob("job-*"):
+    for folder in settings.exports.glob("job-*"):
         job = Jobs(settings).get(folder.name.split("-")[1])
         if job is None or job.status != "running":
             shutil.rmtree(folder, ignore_errors=True)

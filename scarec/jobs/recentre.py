@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from scarec.jobs.export import exported
 from scarec.jobs.task import Task
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
 from scarec.storage.redis.connection import Redis
@@ -24,6 +24,6 @@ def run(task: Task) -> None:
     store, now = ModelStore(task.settings, task.client, task.publisher), task.now()
     if model := store.load("clusters"):
         with exported(task, ["impressions"], max(model.manifest.data_until + 1, now - HOUR), now) as data:
-            moved = from_environment(ClustersTrainer, "clusters").follow(data, model)
+            moved = task.settings.of(ClustersTrainer, "clusters").follow(data, model)
         if moved.manifest.data_until > model.manifest.data_until:
             store.revise(model.manifest, moved)

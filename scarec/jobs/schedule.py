@@ -19,7 +19,7 @@ class TrainingSchedule:
     def __init__(self, settings: Settings, jobs: Jobs) -> None:
         self._settings, self._jobs = settings, jobs
         self._log = Log(connect(settings.redis_url), settings)
-        self._trainers = load_trainers()
+        self._trainers = load_trainers(settings)
 
     def due(self, publisher: str, now: int) -> Iterator[str]:
         """The models to train, those that others need first. One that was rolled back waits to be trained by hand."""

@@ -5,7 +5,6 @@ import logging
 import pkgutil
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from types import ModuleType
@@ -14,17 +13,12 @@ from rq.cron import CronJob, CronScheduler
 
 import scarec.jobs
 from scarec.jobs.queue import Jobs, connect_queue
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 from scarec.storage.log.log import Log
 from scarec.storage.redis.connection import UNAVAILABLE, connect
 from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class SchedulerSettings:
-    check_every: timedelta = timedelta(seconds=30)  # for models that are due
 
 
 class Scheduler(CronScheduler):
@@ -35,7 +29,7 @@ class Scheduler(CronScheduler):
         self._settings, self._jobs = settings, Jobs(settings)
         self._log = Log(connect(settings.redis_url), settings)
         self._training = TrainingSchedule(settings, self._jobs)
-        self._every(from_environment(SchedulerSettings, "scheduler").check_every, "train", self._queue_training)
+        self._every(settings.scheduler.check_every, "train", self._queue_training)
         for found in pkgutil.iter_modules(scarec.jobs.__path__):
             if hasattr(module := importlib.import_module(f"scarec.jobs.{found.name}"), "EVERY"):
                 self._every(module.EVERY, found.name, partial(self._queue_periodic, found.name, module))

@@ -82,7 +82,7 @@ def perform(publisher: str, kind: str, arguments: dict[str, Any]) -> Any:
     """What rq calls, in a process of the job's own."""
     job = rq.get_current_job()
     assert job is not None
-    task = Task(Settings.load(), publisher, job)
+    task = Task(Settings.read(), publisher, job)
     task.explain(None)  # an earlier attempt may have left a cause
     try:
         return msgspec.to_builtins(importlib.import_module(f"scarec.jobs.{kind}").run(task, **arguments))

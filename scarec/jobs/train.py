@@ -11,7 +11,7 @@ from scarec.storage.models import ModelStore
 from scarec.storage.redis.connection import Redis, key
 from scarec.times import wall_clock
 from scarec.training.trainer import Declined, TooLittleData
-from scarec.training.trainers import load_trainer
+from scarec.training.trainers import load_trainers
 
 
 class Outcome(Struct):
@@ -34,7 +34,7 @@ def note_attempt(log: Log, publisher: str, model: str) -> None:
 
 
 def run(task: Task, model: str) -> Outcome:
-    trainer, store = load_trainer(model), ModelStore(task.settings, task.client, task.publisher)
+    trainer, store = load_trainers(task.settings)[model], ModelStore(task.settings, task.client, task.publisher)
     note_attempt(task.log, task.publisher, model)
     for needed in trainer.needs:
         if store.load(needed) is None:

@@ -105,7 +105,7 @@ def _work(settings: Settings, lane: Lane) -> None:
 
 def run(settings: Settings) -> None:
     """Returns only by SystemExit. If a lane ends, the process ends, for its supervisor to start it again."""
-    load_trainers()  # wrong settings show at once, and no job waits for these imports
+    load_trainers(settings)  # wrong settings show at once, and no job waits for these imports
     queue_unfit_models(settings)
     fork = multiprocessing.get_context("fork")
     lanes = [fork.Process(target=_work, args=(settings, lane)) for lane in get_args(Lane)]

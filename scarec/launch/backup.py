@@ -52,7 +52,7 @@ def back_up(settings: Settings, file: Path) -> None:
     with _scratch(file.parent) as scratch:
         (folder := scratch / "backup").mkdir()
         # Redis first: whatever has left its log by then is already in the archive.
-        _dump_redis(settings.redis_url, folder / _DUMP)
+        _dump_redis(settings, folder / _DUMP)
         source, copy = open_archive(settings), EmbeddedArchive(folder / _ARCHIVE)
         copy.set_format(format_of(source))
         for publisher in source.publishers():
@@ -67,13 +67,19 @@ def back_up(settings: Settings, file: Path) -> None:
         (scratch / "backup.zip").replace(file)
 
 
-def _dump_redis(url: str, dump: Path) -> None:
-    address = parse_url(url)  # type: ignore[no-untyped-call]
+def _dump_redis(settings: Settings, dump: Path) -> None:
+    address = parse_url(url := settings.redis_url)  # type: ignore[no-untyped-call]
     flags = {"path": "-s", "host": "-h", "port": "-p", "username": "--user", "ssl_ca_certs": "--cacert"}
     options = [part for name, flag in flags.items() if name in address for part in (flag, str(address[name]))]
-    command = [str(fetch("redis") / "bin" / "redis-cli"), *options, *["--tls"] * url.startswith("rediss:")]
+    command = [
+        str(fetch("redis", settings.programs) / "bin" / "redis-cli"),
+        *options,
+        *["--tls"] * url.startswith("rediss:"),
+    ]
     secret = {"REDISCLI_AUTH": address["password"]} if "password" in address else {}
-    done = subprocess.run([*command, "--rdb", dump], env=dict(os.environ) | secret, capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, "--rdb", dump], env=dict(settings.environment) | secret, capture_output=True, text=True
+    )
     if done.returncode:
         raise SettingsError(f"Redis gave no snapshot: {done.stderr.strip()}")
 
@@ -186,7 +192,9 @@ def _heads(settings: Settings) -> dict[str, Head]:
     """Starts a Redis on the snapshot, which also shows that it loads."""
     with ExitStack() as stack:
         url = socket_url(stack.enter_context(short_path(settings.data_dir / "redis", "redis.sock")))
-        supervisor = Supervisor(dict(os.environ, SCAREC_DATA_DIR=str(settings.data_dir), SCAREC_REDIS_URL=url))
+        supervisor = Supervisor(
+            dict(settings.environment, SCAREC_DATA_DIR=str(settings.data_dir), SCAREC_REDIS_URL=url)
+        )
         stack.callback(supervisor.stop, ["redis"])
         supervisor.start("redis")
         supervisor.wait_until(lambda: answers(url))

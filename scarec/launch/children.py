@@ -52,9 +52,9 @@ class Child:
         self.process.wait()
 
 
-def become(*command: str | os.PathLike[str]) -> NoReturn:
+def become(environment: Mapping[str, str], *command: str | os.PathLike[str]) -> NoReturn:
     """Replaces this process, so that its supervisor's signals reach the program itself."""
-    os.execvp(command[0], command)
+    os.execvpe(command[0], command, environment)
 
 
 def free_port() -> int:

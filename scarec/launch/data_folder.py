@@ -12,6 +12,7 @@ from typing import IO
 
 from scarec.launch.children import ORPHAN_SECONDS
 from scarec.settings import RUNNING_SERVICE, SettingsError
+from scarec.settings.variables import own_variables
 
 _LONGEST_SOCKET_PATH = 100  # bytes
 
@@ -56,7 +57,7 @@ def short_path(folder: Path, name: str) -> Iterator[Path]:
 def announced(folder: Path, environment: Mapping[str, str]) -> Iterator[None]:
     """Tells other commands how to reach the service, for as long as it runs."""
     with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
-        json.dump({name: value for name, value in environment.items() if name.startswith("SCAREC_")}, draft, indent=2)
+        json.dump(own_variables(environment), draft, indent=2)
     Path(draft.name).replace(folder / RUNNING_SERVICE)
     try:
         yield

@@ -4,7 +4,6 @@ import grp
 import os
 import pwd
 import resource
-from dataclasses import dataclass
 from datetime import timedelta
 from http import HTTPStatus
 from pathlib import Path
@@ -14,18 +13,12 @@ import jinja2
 
 from scarec.launch.children import become
 from scarec.launch.programs import fetch
-from scarec.launch.uwsgi_server import SOCKET, ApiSettings, run_folder
-from scarec.settings import Positive, Settings, from_environment
+from scarec.launch.uwsgi_server import SOCKET, run_folder
+from scarec.settings import Settings
+from scarec.settings.sections import NginxSettings
 
 _MOST_FILES = 32_768
 _LOGGED_ROUTES = "articles|impressions|engagements|errors|recommendations|rank|users|models|jobs|keys|sync|widget"
-
-
-@dataclass(frozen=True)
-class NginxSettings:
-    access_log: bool = False
-    max_body_mb: Positive = 32
-    stall_timeout: timedelta = timedelta(seconds=10)
 
 
 def address(host: str, port: int) -> str:
@@ -52,7 +45,7 @@ def _problems(own: NginxSettings) -> list[tuple[str, dict[str, object]]]:
 
 
 def run(settings: Settings) -> NoReturn:
-    own, folder, user = from_environment(NginxSettings, "nginx"), run_folder(settings), None
+    own, folder, user = settings.nginx, run_folder(settings), None
     if os.geteuid() == 0:
         group = pwd.getpwnam("nobody").pw_gid
         user = f"nobody {grp.getgrgid(group).gr_name}"
@@ -71,10 +64,10 @@ def run(settings: Settings) -> NoReturn:
         routes=_LOGGED_ROUTES,
         max_body_mb=own.max_body_mb,
         stall_ms=own.stall_timeout // timedelta(milliseconds=1),
-        answer_seconds=from_environment(ApiSettings, "api").timeout_seconds + 5,
+        answer_seconds=settings.api.timeout_seconds + 5,
         problems=_problems(own),
     )
     (folder / "nginx.conf").write_text(configuration)
-    program = fetch("nginx") / "sbin" / "nginx"
+    program = fetch("nginx", settings.programs) / "sbin" / "nginx"
     os.chdir(folder)
-    become(program, "-p", ".", "-c", "nginx.conf", "-e", "stderr")
+    become(settings.environment, program, "-p", ".", "-c", "nginx.conf", "-e", "stderr")

@@ -3,13 +3,11 @@
 import fcntl
 import subprocess
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from platformdirs import user_cache_path
-
-from scarec.settings import SettingsError, from_environment
+from scarec.settings import SettingsError
+from scarec.settings.sections import ProgramSettings
 
 Program = Literal["redis", "nginx", "java", "search"]
 
@@ -21,15 +19,9 @@ PACKAGES: dict[Program, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True)
-class ProgramSettings:
-    dir: Path = field(default_factory=lambda: user_cache_path("scarec") / "programs")
-    channel: str = "conda-forge"  # or the URL of a mirror
-
-
-def fetch(program: Program) -> Path:
+def fetch(program: Program, settings: ProgramSettings) -> Path:
     """The folder that the program is installed in. Processes that ask together share one download."""
-    settings, packages = from_environment(ProgramSettings, "programs"), PACKAGES[program]
+    packages = PACKAGES[program]
     prefix = settings.dir / packages[0].replace("=", "-")
     complete = prefix / ".complete"
     if not complete.exists():
@@ -50,5 +42,5 @@ def _download(packages: tuple[str, ...], prefix: Path, channel: str) -> None:
         raise SettingsError(f"Could not fetch {packages[0]}: {done.stdout}{remedy}")
 
 
-def java_home() -> Path:
-    return fetch("java") / "lib" / "jvm"
+def java_home(settings: ProgramSettings) -> Path:
+    return fetch("java", settings) / "lib" / "jvm"

@@ -7,20 +7,16 @@ import secrets
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated, Literal, NoReturn
+from typing import NoReturn
 from urllib.parse import quote, unquote, urlsplit
-
-from msgspec import Meta
 
 from scarec.launch.children import become
 from scarec.launch.programs import fetch
 from scarec.launch.redis_tail import cut_torn_tail
-from scarec.settings import Settings, SettingsError, from_environment
+from scarec.settings import Settings, SettingsError
 from scarec.storage.redis.connection import UNAVAILABLE, connect
-from scarec.wording import form
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +26,6 @@ _LOOK_EVERY = 0.5  # seconds
 # Under `always`, Redis exits when it cannot write, which even a key's expiry makes it try. Started again like this, it
 # serves reads and refuses every write, for want of a replica that it never has.
 _READ_ONLY = {"appendfsync": "everysec", "min-replicas-to-write": 1}
-
-
-@dataclass(frozen=True)
-class RedisSettings:
-    appendfsync: Literal["always", "everysec"] = "always"
-    maxmemory: Annotated[str, Meta(pattern=form(r"(?i)^\d+([kmg]b)?$", "a size such as 4gb"))] = "0"  # no limit
 
 
 def socket_url(path: Path) -> str:
@@ -67,7 +57,7 @@ def _listening(url: str) -> dict[str, object]:
 
 
 def run(settings: Settings) -> NoReturn:
-    own, folder = from_environment(RedisSettings, "redis"), settings.data_dir / "redis"
+    own, folder = settings.redis, settings.data_dir / "redis"
     options = _listening(settings.redis_url) | {
         "appendonly": "yes",
         "appendfsync": own.appendfsync,
@@ -81,7 +71,7 @@ def run(settings: Settings) -> NoReturn:
         "loglevel": "warning",
         "locale-collate": "C",  # Redis does not start under a locale that is not installed
     }
-    programs = fetch("redis") / "bin"
+    programs = fetch("redis", settings.programs) / "bin"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _lock(folder)
     cut_torn_tail(folder, programs)
@@ -95,7 +85,7 @@ def run(settings: Settings) -> NoReturn:
     lines = (f'{name} "{_escaped(str(value))}"\n' for name, value in (options | {"dir": folder}).items())
     os.write(writing, "".join(lines).encode())
     os.dup2(reading, 0)
-    become(programs / "redis-server", "-")
+    become(settings.environment, programs / "redis-server", "-")
 
 
 def _lock(folder: Path) -> None:

@@ -4,22 +4,12 @@ import json
 import os
 import pwd
 import shutil
-from dataclasses import dataclass
-from typing import Annotated, NoReturn
+from typing import NoReturn
 from urllib.parse import urlsplit
-
-from msgspec import Meta
 
 from scarec.launch.children import become
 from scarec.launch.programs import fetch
-from scarec.settings import Settings, SettingsError, from_environment
-from scarec.wording import form
-
-
-@dataclass(frozen=True)
-class OpenSearchSettings:
-    heap: Annotated[str, Meta(pattern=form(r"^\d+[mg]$", "a size such as 512m or 2g"))] = "1g"
-
+from scarec.settings import Settings, SettingsError
 
 # No path in the data folder can go here: the start script splits these at spaces.
 _JVM_OPTIONS = """\
@@ -53,7 +43,7 @@ def run(settings: Settings) -> NoReturn:
     address = urlsplit(settings.search_url or "")
     if (address.scheme, address.hostname) != ("http", "127.0.0.1") or not address.port:
         raise SettingsError("`scarec run search` needs a SCAREC_SEARCH_URL like http://127.0.0.1:9200")
-    prefix, folder = fetch("search"), settings.data_dir / "search"
+    prefix, folder = fetch("search", settings.programs), settings.data_dir / "search"
     home = prefix / "libexec" / "opensearch"
     (home / "plugins").mkdir(exist_ok=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -73,13 +63,14 @@ def run(settings: Settings) -> NoReturn:
         "cluster.routing.allocation.disk.watermark.high": "500mb",
         "cluster.routing.allocation.disk.watermark.flood_stage": "250mb",
     }
-    heap = from_environment(OpenSearchSettings, "opensearch").heap
+    heap = settings.opensearch.heap
     (folder / "config" / "opensearch.yml").write_text(json.dumps(options, indent=2))
     (folder / "config" / "jvm.options").write_text(_JVM_OPTIONS.format(heap=heap))
     (folder / "config" / "log4j2.properties").write_text(_LOGGING)
-    os.environ.update(
+    environment = dict(
+        settings.environment,
         OPENSEARCH_JAVA_HOME=str(prefix / "lib" / "jvm"),
         OPENSEARCH_PATH_CONF=str(folder / "config"),
         OPENSEARCH_TMPDIR="/tmp",  # or the script starts a JVM to make a folder
     )
-    become(*(_as_nobody() if os.geteuid() == 0 else []), home / "bin" / "opensearch")
+    become(environment, *(_as_nobody() if os.geteuid() == 0 else []), home / "bin" / "opensearch")

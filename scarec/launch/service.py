@@ -19,7 +19,7 @@ from scarec.launch.children import free_port
 from scarec.launch.data_folder import announced, claim, short_path
 from scarec.launch.nginx import address
 from scarec.launch.supervisor import Stopping, Supervisor
-from scarec.settings import Settings, SettingsError, from_environment
+from scarec.settings import Settings, SettingsError
 from scarec.storage.redis import checks
 from scarec.storage.redis.connection import UNAVAILABLE, connect
 from scarec.storage.upgrades.admission import claim_archive, require_own
@@ -54,7 +54,10 @@ def _spark_variables(settings: Settings) -> dict[str, str]:
             f"  {shlex.join([sys.executable, '-m', 'pip', 'install', *extra])}\n"
             f"  {shlex.join(['uv', 'pip', 'install', '--python', sys.executable, *extra])}"
         )
-    return {"SCAREC_SPARK_MASTER": settings.spark_master or "local[*]", "JAVA_HOME": str(programs.java_home())}
+    return {
+        "SCAREC_SPARK_MASTER": settings.spark_master or "local[*]",
+        "JAVA_HOME": str(programs.java_home(settings.programs)),
+    }
 
 
 def _check_redis(url: str) -> None:
@@ -84,21 +87,21 @@ def serve(
     settings: Settings, full: bool, when_ready: Callable[[], None], when_slow: Callable[[], None] = lambda: None
 ) -> None:
     """Runs until a signal. It starts a Redis, and if `full` a search server, unless the settings name one."""
-    environment = dict(os.environ) | (_spark_variables(settings) if full else {})
+    environment = dict(settings.environment) | (_spark_variables(settings) if full else {})
     own_redis, own_search = not settings.redis_url, full and not settings.search_url
     with ExitStack() as stack, suppress(Stopping):
         children_lock = stack.enter_context(claim(settings.data_dir))
         require_known(labelled_format(settings.data_dir / "archive"), "The archive")  # before Redis writes anything
         _check_port(settings)
-        programs.fetch("nginx")
+        programs.fetch("nginx", settings.programs)
         if own_redis:
-            programs.fetch("redis")
+            programs.fetch("redis", settings.programs)
             path = stack.enter_context(short_path(settings.data_dir / "redis", "redis.sock"))
             environment["SCAREC_REDIS_URL"] = redis_server.socket_url(path)
         else:
             _check_redis(settings.redis_url)
         if own_search:
-            programs.fetch("search")
+            programs.fetch("search", settings.programs)
             environment["SCAREC_SEARCH_URL"] = f"http://127.0.0.1:{free_port()}"
 
         os.umask(0o077)  # the data folder may be one that others can list
@@ -114,7 +117,7 @@ def serve(
             health = f"{environment['SCAREC_SEARCH_URL']}/_cluster/health?wait_for_status=yellow"
             supervisor.wait_until(lambda: _answers(http, health))
         supervisor.wait_until(lambda: redis_server.answers(environment["SCAREC_REDIS_URL"]))
-        _check_data(from_environment(Settings, environment=environment), own_redis)
+        _check_data(Settings.read(environment), own_redis)
         supervisor.start("stream", "api", "nginx")
         slow = Timer(_USUAL_START_SECONDS, when_slow)
         stack.callback(slow.cancel)

@@ -4,13 +4,11 @@ import os
 import socket
 import sys
 from contextlib import chdir
-from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import NoReturn
 
 from scarec.launch.children import become
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 
 SOCKET = "api.sock"
 
@@ -29,15 +27,6 @@ from scarec.launch.processes import log_as
 log_as("api")
 from scarec.api.wsgi import application
 """
-
-
-@dataclass(frozen=True)
-class ApiSettings:
-    timeout: timedelta = timedelta(seconds=60)  # a worker that spends longer on one request is replaced
-
-    @property
-    def timeout_seconds(self) -> int:
-        return max(1, round(self.timeout.total_seconds()))
 
 
 def run_folder(settings: Settings) -> Path:
@@ -65,7 +54,7 @@ def run(settings: Settings) -> NoReturn:
     options = {
         "eval": _LOAD,
         "processes": settings.workers,
-        "harakiri": from_environment(ApiSettings, "api").timeout_seconds,
+        "harakiri": settings.api.timeout_seconds,
         "worker-reload-mercy": 5,
         "buffer-size": 65535,  # with max-vars: room for the largest request head that nginx lets through
         "max-vars": 1100,
@@ -73,6 +62,6 @@ def run(settings: Settings) -> NoReturn:
         "log-drain": f"{_NAMES_A_REQUEST}|{_BANNER}",
     }
     _listen(run_folder(settings))
-    os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
+    environment = {**settings.environment, **dict.fromkeys(_ONE_THREAD, "1")}
     arguments = [f"--{name}" for name in switches] + [f"--{name}={value}" for name, value in options.items()]
-    become(sys.executable, "-P", "-c", "import pyuwsgi; pyuwsgi.run()", *arguments)
+    become(environment, sys.executable, "-P", "-c", "import pyuwsgi; pyuwsgi.run()", *arguments)

@@ -14,7 +14,6 @@ from scarec.recommend.strategies.als import Als
 from scarec.recommend.strategies.context import Context
 from scarec.recommend.strategies.recent import Recent
 from scarec.recommend.strategy import Proposal, Strategy
-from scarec.settings import from_environment
 from scarec.signals import candidates, features
 from scarec.signals.arrays import Scores, Slots, grown
 from scarec.signals.counters import fading
@@ -39,8 +38,8 @@ def _text(request: Request, slots: Slots) -> Scores:
 
 # Scores of other models, about 0 to 1, that follow the features. They cost time, so a fit keeps only those that help.
 ADVISERS: dict[str, Callable[[Request, Slots], Scores | float]] = {
-    "als": _opinion(from_environment(Als, "als")),
-    "forest": _opinion(from_environment(Context, "context")),
+    "als": _opinion(Als()),
+    "forest": _opinion(Context()),
     "text": _text,
 }
 ADVISER_ROWS = {name: len(features.NAMES) + row for row, name in enumerate(ADVISERS)}

@@ -1,12 +1,9 @@
 """From a request to a list: propose, admit, score, show, and fill up."""
 
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from scarec.recommend.diversity import diversify
 from scarec.recommend.draft import Draft
@@ -21,19 +18,15 @@ from scarec.recommend.request import Reader, Request
 from scarec.recommend.strategy import Strategy
 from scarec.recommend.weights import Fatigue
 from scarec.records import Article
-from scarec.settings import from_environment
+from scarec.settings import Settings
 from scarec.signals.arrays import Slots
 from scarec.signals.history import article_keys
 from scarec.signals.snapshot import Snapshot
 
 DEFAULT, UNTRAINED, CHEAP = "ranker", "next", "popular"
+SETTINGS: dict[str, type] = {"exploration": Exploration, "fatigue": Fatigue}
 CASCADE_DEPTH = 100
 SPARE, DEEP = 5, 50  # candidates beyond the limit: as a rule, and where caps or diversity pass many over
-
-
-@dataclass(frozen=True)
-class Defaults:
-    diversity: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
 
 class Answer(Struct, gc=False):
@@ -49,11 +42,10 @@ class Answer(Struct, gc=False):
 
 
 class Facade:
-    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
-        self.registry = Registry(environment)
-        self.exploration = from_environment(Exploration, "exploration", environment)
-        self.defaults = from_environment(Defaults, "", environment)
-        self.fatigue = from_environment(Fatigue, "fatigue", environment)
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings = settings or Settings()
+        self.registry = Registry(settings)
+        self.exploration, self.fatigue = settings.of(Exploration, "exploration"), settings.of(Fatigue, "fatigue")
 
     def recommend(
         self,
@@ -130,7 +122,7 @@ class Facade:
         self, request: Request, gate: Gate, policy: Policy, strategy: Strategy, draft: Draft, degraded: bool
     ) -> None:
         query, weights = request.query, self.fatigue.weights(request, policy)
-        diversity = 0 if degraded else self.defaults.diversity if query.diversity is None else query.diversity
+        diversity = 0 if degraded else self.settings.diversity if query.diversity is None else query.diversity
         depth = max(weights.depth if weights else 0, query.limit + (DEEP if diversity or policy.caps else SPARE))
         candidates = self.candidates(request, gate, strategy, degraded, depth)
         scores = strategy.score(request, candidates)

@@ -1,9 +1,7 @@
 """Strategies by name. An outside package adds one with an entry point in the group `scarec.strategies`."""
 
-import os
 import pkgutil
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -12,7 +10,7 @@ from scarec.recommend import strategies
 from scarec.recommend.blend import Blend
 from scarec.recommend.query import Aggregate, QueryError
 from scarec.recommend.strategy import Strategy
-from scarec.settings import from_environment
+from scarec.settings import Settings
 
 NAMED_BLENDS = {"trending": "popular:3,recent:1", "hybrid": "als:4,context:2,popular:1"}
 MAX_PARTS, MAX_WEIGHT = 8, 100
@@ -31,8 +29,9 @@ def strategy_types() -> dict[str, type[Strategy]]:
 
 
 class Registry:
-    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
-        self._strategies = {name: from_environment(kind, name, environment) for name, kind in strategy_types().items()}
+    def __init__(self, settings: Settings | None = None) -> None:
+        settings = settings or Settings()
+        self._strategies = {name: settings.of(kind, name) for name, kind in strategy_types().items()}
         self.names = sorted([*self._strategies, *NAMED_BLENDS])
         self.get = lru_cache(256)(self._resolve)
 

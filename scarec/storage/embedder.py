@@ -1,33 +1,24 @@
 """Loads the optional sentence-embedding model, from a folder or from the Hugging Face hub."""
 
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, cast
+from typing import cast
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 from threadpoolctl import ThreadpoolController
 
 from scarec.models.sentences import Architecture, Encoder, Matrix
-from scarec.settings import SettingsError, from_environment
+from scarec.settings import SettingsError
+from scarec.settings.sections import EmbeddingSettings
 from scarec.signals.text.embeddings import Embed
-
-
-@dataclass(frozen=True)
-class EmbeddingSettings:
-    model: str | None = None  # a folder, or a name on the hub
-    tokens: Annotated[int, Meta(ge=8, le=512)] = 128  # how much of an article's beginning the model reads
 
 
 class _Pooling(Struct):
     pooling_mode_cls_token: bool = False
 
 
-def load_embedder(environment: Mapping[str, str] = os.environ) -> Embed | None:
-    settings = from_environment(EmbeddingSettings, "embedding", environment)
+def load_embedder(settings: EmbeddingSettings) -> Embed | None:
     if settings.model is None:
         return None
     try:

@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from threading import Thread
 
 import pyarrow as pa
 from redis.lock import Lock
 
 from scarec.records import HourlyCounts
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.missing_data import MissingData
 from scarec.storage.archive.opening import open_archive, open_archives
@@ -43,11 +42,6 @@ COUNTING_STEP = 0.02  # seconds of aggregations in one step, as a rebuild, impor
 COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggregations
 
 
-@dataclass(frozen=True)
-class ArchiverSettings:
-    every: timedelta = timedelta(seconds=5)  # the longest that an event waits, where few publishers are busy
-
-
 @dataclass
 class _Turn:
     """When a publisher is next served. Times are monotonic."""
@@ -63,7 +57,7 @@ class Archiver:
     def __init__(self, settings: Settings) -> None:
         self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
         self._losses = MissingData(self._log)
-        self._every = from_environment(ArchiverSettings, "archiver").every.total_seconds()
+        self._every = settings.archiver.every.total_seconds()
         self._batch_bytes = min(BATCH_BYTES, settings.max_log_bytes // 4)
         self._turns: dict[str, _Turn] = {}
         self._waiting = 0  # publishers with something to archive

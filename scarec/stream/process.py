@@ -31,7 +31,7 @@ AFTER_FAILURE, WHILE_MOVING = 5.0, 1.0
 
 class Stream:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._embed = settings, load_embedder()
+        self._settings, self._embed = settings, load_embedder(settings.embedding)
         self._log = Log(connect(settings.redis_url), settings)
         self._membership = Membership(self._log.client, "stream")
         self._remakes = Remakes(settings, self._log)

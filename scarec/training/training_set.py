@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.records import Article, ArticleChange, ArticleUpdate
+from scarec.settings import Settings
 from scarec.signals.live import named
 from scarec.signals.merging import merge
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
@@ -31,10 +32,10 @@ class TrainingSet:
     since: int = 0  # where the traffic starts; the catalogue has no start
     models: Mapping[str, FittedModel] = field(default_factory=dict)  # those now serving
     progress: Progress = lambda done, step: None
-    spark_master: str | None = None  # None: the in-process engine
+    settings: Settings = field(default_factory=Settings)
 
     def in_process(self) -> "TrainingSet":
-        return replace(self, spark_master=None)
+        return replace(self, settings=replace(self.settings, spark_master=None))
 
     def span(self) -> str:
         """Begins a message about too little data. An old log under the wall clock shows in the dates."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import scarec
-from scarec.settings import Settings, SettingsError, from_environment
+from scarec.settings import Settings, SettingsError
 
 ORIGINS = b'{"kind": "public", "origins": ["https://news.example/"]}'
 
@@ -49,7 +49,7 @@ def test_a_refusal_gives_the_fix(service, call, body, fix):
 
 def test_a_wrong_setting_lists_the_choices():
     with pytest.raises(SettingsError, match="SCAREC_CLOCK=log: Expected one of events, wall"):
-        from_environment(Settings, environment={"SCAREC_CLOCK": "log"})
+        Settings.read({"SCAREC_CLOCK": "log"})
 
 
 def test_no_pattern_lacks_its_words():

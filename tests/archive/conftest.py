@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from scarec.settings import Settings
-from scarec.storage.archive.cluster import SearchSettings
+from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from scarec.storage.archive.embedded import EmbeddedArchive
 from tests.archive.site import Site

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from scarec.cli.commands import move_archive
 from scarec.records import Document, Impression
 from scarec.settings import RUNNING_SERVICE, Settings, SettingsError
+from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.archive import ArchiveUnavailable
-from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.tables import SCHEMAS

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.archive import ArchiveUnavailable
-from scarec.storage.archive.cluster import SearchSettings
 from scarec.storage.archive.elastic import ElasticArchive
 from tests.archive.rows import reads, stored
 

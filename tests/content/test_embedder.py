@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
-from scarec.settings import SettingsError
+from scarec.settings import Settings, SettingsError
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.embedder import load_embedder
 from tests.content.texts import TextSite
@@ -15,11 +15,11 @@ SENTENCES = ["The weather is lovely today.", "It's so sunny outside!", "He drove
 
 @pytest.fixture(scope="module")
 def embed():
-    return load_embedder({"SCAREC_EMBEDDING_MODEL": MODEL})
+    return load_embedder(Settings.read({"SCAREC_EMBEDDING_MODEL": MODEL}).embedding)
 
 
 def test_no_model_is_loaded_by_default():
-    assert load_embedder({}) is None
+    assert load_embedder(Settings.read({}).embedding) is None
 
 
 def test_cosines_are_those_that_sentence_transformers_publishes(embed):
@@ -31,13 +31,15 @@ def test_cosines_are_those_that_sentence_transformers_publishes(embed):
 def test_a_folder_serves_as_the_hub_does(embed):
     folder = Path(hf_hub_download(MODEL, "config.json")).parent
     texts = ["A long text. " * 1000]
-    assert load_embedder({"SCAREC_EMBEDDING_MODEL": str(folder)})(texts) == pytest.approx(embed(texts))
+    assert load_embedder(Settings.read({"SCAREC_EMBEDDING_MODEL": str(folder)}).embedding)(texts) == pytest.approx(
+        embed(texts)
+    )
 
 
 def test_another_architecture_is_refused_by_name(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "mpnet"}')
     with pytest.raises(SettingsError, match=r"SCAREC_EMBEDDING_MODEL.*mpnet"):
-        load_embedder({"SCAREC_EMBEDDING_MODEL": str(tmp_path)})
+        load_embedder(Settings.read({"SCAREC_EMBEDDING_MODEL": str(tmp_path)}).embedding)
 
 
 def test_a_model_finds_neighbours_that_share_no_word(embed):

@@ -7,7 +7,7 @@ import pytest
 from scarec.importers.loading import Loader
 from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.log.log import Log
 from scarec.storage.redis.connection import connect
@@ -27,7 +27,7 @@ def popular(service, publisher):
 
 @pytest.fixture
 def load(events_service, publisher):
-    settings = from_environment(Settings, environment=events_service.variables)
+    settings = Settings.read(events_service.variables)
 
     def load(path, settings=settings, **callbacks):
         log = Log(connect(settings.redis_url), settings)

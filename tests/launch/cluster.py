@@ -9,7 +9,7 @@ from redis import ResponseError
 from scarec.launch.children import free_port
 from scarec.launch.programs import fetch
 from scarec.storage.redis.connection import connect
-from tests.servers import eventually
+from tests.servers import PROGRAMS, eventually
 
 
 class Node:
@@ -18,7 +18,7 @@ class Node:
         options = f"--bind 127.0.0.1 --port {self.port} --cluster-enabled yes --cluster-port {self.bus_port}".split()
         options += ["--cluster-allow-replica-migration", "no"]  # a node that gives its last slot away stays a primary
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        command = [fetch("redis") / "bin" / "redis-server", *options]
+        command = [fetch("redis", PROGRAMS) / "bin" / "redis-server", *options]
         stack.callback(stack.enter_context(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)).kill)
         self.client = connect(f"redis://127.0.0.1:{self.port}")
         eventually(self.client.ping)
@@ -39,7 +39,7 @@ class Cluster(ExitStack):
         self.nodes = [Node(self) for _ in range(3)]
         self.url = f"redis+cluster://127.0.0.1:{self.nodes[0].port}"
         create = ["--cluster", "create", *(f"127.0.0.1:{node.port}" for node in self.nodes), "--cluster-yes"]
-        subprocess.run([fetch("redis") / "bin" / "redis-cli", *create], check=True, capture_output=True)
+        subprocess.run([fetch("redis", PROGRAMS) / "bin" / "redis-cli", *create], check=True, capture_output=True)
         self._wait_until_agreed()
 
     def add_empty_node(self):

@@ -15,7 +15,7 @@ from scarec.launch.redis_tail import cut_torn_tail
 from scarec.settings import SettingsError
 from scarec.storage.redis.connection import connect
 from tests.launch.traffic import Traffic
-from tests.servers import environment, eventually, redis_server, running
+from tests.servers import PROGRAMS, environment, eventually, redis_server, running
 from tests.service import SCAREC
 
 ZEROS = bytes(5000)
@@ -51,7 +51,7 @@ class Folder:
         return files
 
     def cut(self):
-        cut_torn_tail(self.path, fetch("redis") / "bin")
+        cut_torn_tail(self.path, fetch("redis", PROGRAMS) / "bin")
 
 
 @pytest.fixture

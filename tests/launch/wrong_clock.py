@@ -6,10 +6,8 @@ import time
 
 from platformdirs import user_cache_path
 
-from scarec.launch.programs import ProgramSettings
-from scarec.settings import from_environment
 from scarec.storage.redis.connection import connect
-from tests.servers import eventually
+from tests.servers import PROGRAMS, eventually
 
 # libfaketime shifts the deadline of Python's sleep although it is monotonic. A wait with no deadline is left alone.
 _SITECUSTOMIZE = """\
@@ -21,7 +19,7 @@ time.sleep = lambda seconds: select.select([], [], [], seconds) and None
 def _library():
     prefix = user_cache_path("scarec") / "libfaketime" / "0.9.8"
     if not (complete := prefix / ".complete").exists():
-        channel = from_environment(ProgramSettings, "programs").channel
+        channel = PROGRAMS.channel
         download = [sys.executable, "-m", "scarec.launch.download", channel, prefix, f"libfaketime={prefix.name}"]
         subprocess.run(download, check=True)
         complete.touch()

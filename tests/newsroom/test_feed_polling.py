@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from scarec.feeds.polling import FeedSettings
 from scarec.feeds.process import poll
 from scarec.records import ArticleChange, Document
 from scarec.settings import Settings
+from scarec.settings.sections import FeedSettings
 from scarec.storage.log.log import Log
 from scarec.storage.redis.connection import connect
 from scarec.storage.redis.polls import Feed, Polls

@@ -9,10 +9,11 @@ import pytest
 from scarec.api.late_articles import LateArticles
 from scarec.api.meter import Meter
 from scarec.api.page_names import page_name
-from scarec.api.visitors import Address, WidgetSettings
+from scarec.api.visitors import Address
 from scarec.api.widget_guards import Guards, Visit
 from scarec.records import ArticleChange, ArticleUpdate, Impression
 from scarec.settings import Settings
+from scarec.settings.sections import WidgetSettings
 from scarec.storage.log.entries import Merge
 from scarec.storage.readers.waiting_reads import BATCH, WaitingReads
 from scarec.storage.redis.connection import connect, key

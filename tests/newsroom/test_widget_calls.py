@@ -4,7 +4,8 @@ import secrets
 import pytest
 
 from scarec.api.throttle import RecentCounts
-from scarec.api.visitors import WidgetSettings, address_of, allows_origin, is_crawler
+from scarec.api.visitors import address_of, allows_origin, is_crawler
+from scarec.settings.sections import WidgetSettings
 from tests.newsroom.newsdesk import BROWSER, ORIGIN, Browser, ids
 
 GOOGLE = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"

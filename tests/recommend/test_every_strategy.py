@@ -11,7 +11,7 @@ from scarec.records import Article
 from scarec.times import DAY, HOUR
 from tests.site import NOON, Site
 
-STRATEGIES = [None, *Registry({}).names, "next:2,recent"]
+STRATEGIES = [None, *Registry().names, "next:2,recent"]
 IDS = [str(n) for n in range(24)]
 
 articles = st.tuples(

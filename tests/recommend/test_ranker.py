@@ -13,6 +13,7 @@ from scarec.recommend.gate import Gate
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader, Request
 from scarec.records import Impression
+from scarec.settings import Settings
 from scarec.signals.features import NAMES
 from scarec.signals.reads import VISIT
 from scarec.training import listnet
@@ -49,7 +50,7 @@ def test_it_serves_with_whatever_is_known_of_the_reader(data, model, known):
     full = recording.query(last)
     query = Query(**{name: getattr(full, name) for name in known})
     reader = recording.reader(last) if "user" in known else Reader()
-    answer = Facade({"SCAREC_EXPLORATION_SHARE": "0"}).recommend(query, reader, replay.snapshot, NOON)
+    answer = Facade(Settings.read({"SCAREC_EXPLORATION_SHARE": "0"})).recommend(query, reader, replay.snapshot, NOON)
     assert answer.strategy == "ranker"
     assert len(answer.articles) == 10 and all(answer.reasons)
     assert 0 < answer.scores[-1] < answer.scores[0] < sum(answer.scores) <= 1

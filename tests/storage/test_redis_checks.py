@@ -8,7 +8,7 @@ from scarec.launch.children import free_port
 from scarec.settings import SettingsError
 from scarec.storage.redis.checks import problems, require_fit
 from scarec.storage.redis.connection import connect
-from tests.servers import eventually
+from tests.servers import PROGRAMS, eventually
 
 HOSTED = ("--rename-command", "CONFIG", "")
 
@@ -20,7 +20,7 @@ def start(tmp_path_factory, monkeypatch):
 
         def start(*options, package=programs.PACKAGES["redis"][0]):
             monkeypatch.setitem(programs.PACKAGES, "redis", (package,))
-            port, program = free_port(), programs.fetch("redis") / "bin" / package.partition("=")[0]
+            port, program = free_port(), programs.fetch("redis", PROGRAMS) / "bin" / package.partition("=")[0]
             command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", *options]
             server = subprocess.Popen(command, cwd=tmp_path_factory.mktemp("redis"), stdout=subprocess.DEVNULL)
             stack.enter_context(server)
@@ -68,7 +68,13 @@ def test_redis_that_refuses_every_write_is_reported(start):
 def test_every_node_of_a_cluster_is_checked_and_the_one_at_fault_is_named(start):
     options = "--appendonly", "yes", "--cluster-enabled", "yes", "--cluster-port"
     addresses = [start(*options, str(free_port())) for _ in range(3)]
-    create = [programs.fetch("redis") / "bin" / "redis-cli", "--cluster", "create", *addresses, "--cluster-yes"]
+    create = [
+        programs.fetch("redis", PROGRAMS) / "bin" / "redis-cli",
+        "--cluster",
+        "create",
+        *addresses,
+        "--cluster-yes",
+    ]
     subprocess.run(create, check=True, capture_output=True)
     nodes = [connect(f"redis://{address}") for address in addresses]
     eventually(lambda: all(node.execute_command("CLUSTER INFO")["cluster_state"] == "ok" for node in nodes))

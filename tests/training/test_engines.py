@@ -14,6 +14,7 @@ from pyspark.sql.classic.dataframe import DataFrame
 from scarec.models.clusters import Clusters
 from scarec.models.factors import Factors
 from scarec.models.fitted import FittedModel
+from scarec.settings import Settings
 from scarec.signals.relevance import Relevance, feature_matrix
 from scarec.signals.text.analysis import Analyser
 from scarec.training.engines.spark import spark_session
@@ -67,7 +68,7 @@ def fit(data, tmp_path_factory, java_home):
             for method in ("collect", "toArrow", "toPandas", "toLocalIterator"):
                 watch(patch, DataFrame, method, lambda rows: fetched.append(len(rows)))
             model = TRAINERS[name].fit(
-                replace(rated if name == "explicit" else data, models=models, spark_master=master)
+                replace(rated if name == "explicit" else data, models=models, settings=Settings(spark_master=master))
             )
         assert model.manifest.engine == ("spark" if master else "in-process")
         return Fit(model, fitted, max(fetched))

@@ -14,7 +14,6 @@ from scarec.models.similarity.shared_reads import Search
 from scarec.recommend.query import Query, Text
 from scarec.recommend.request import Request
 from scarec.recommend.shared_readers import LiveSimilarity
-from scarec.settings import from_environment
 from scarec.signals.snapshot import Snapshot
 from scarec.web.map_page import render
 
@@ -116,7 +115,7 @@ class SimilarReaders(Resource):
             view = _view(replica.snapshot)
             history = view.history(Request.of(Query(query.user), reader, replica.snapshot, replica.now()))
         shared, measure = view.model.shared, view.model.shared.reader_measure
-        rows, strengths = shared.similar_readers(history, from_environment(Search, "similar-readers"))
+        rows, strengths = shared.similar_readers(history, self.services.settings.of(Search, "similar-readers"))
         figures = measure.similarity(strengths).tolist(), measure.distance(strengths).tolist()
         found = (SimilarReader(view.model.readers[row], k, rho) for row, k, rho in zip(rows, *figures, strict=True))
         # An erased reader loses their history at once, and leaves the model a moment later.

@@ -14,7 +14,7 @@ from scarec.api.page_names import catalogue_id, live_article, names_of, page_nam
 from scarec.api.problems import Fault, Problem
 from scarec.api.resources.recommendations import Recommendation
 from scarec.api.services import Services
-from scarec.api.visitors import WidgetSettings, address_of, allows_origin, is_crawler, is_signed, login_secret
+from scarec.api.visitors import address_of, allows_origin, is_crawler, is_signed, login_secret
 from scarec.api.widget_guards import Guards, Visit
 from scarec.api.widget_inputs import (
     MAX_CONTEXT_VALUE,
@@ -29,7 +29,6 @@ from scarec.api.widget_inputs import (
 )
 from scarec.recommend.query import UNSTATED, Query
 from scarec.records import Article, Engagement, Impression, Source
-from scarec.settings import from_environment
 from scarec.signals.links import is_web_link
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.entries import Merge
@@ -47,7 +46,7 @@ class KeyQuery(Struct):
 class _WidgetResource(Resource):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        self.settings = from_environment(WidgetSettings, "widget")
+        self.settings = services.settings.widget
         self.guards = Guards(self.settings)
         self.secret = services.settings.signing_secret()
 

@@ -16,14 +16,14 @@ from scarec.storage.removals.journal import JournalUnavailable
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
 @running_service
-def command(file: Path) -> None:
+def command(settings: Settings, file: Path) -> None:
     """Save the running service's Redis, archive, models and keys to the zip FILE.
 
     A stopped service is backed up by copying its data folder.
     """
     os.umask(0o077)
     try:
-        back_up(Settings.load(), file)
+        back_up(settings, file)
     except (OSError, ArchiveUnavailable, JournalUnavailable) as error:
         raise click.ClickException(f"No backup was made. {error}") from None
     click.echo(f"Saved {file} ({decimal(file.stat().st_size)}). It holds the keys and readers' histories.")

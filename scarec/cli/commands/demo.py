@@ -1,19 +1,19 @@
 """`scarec demo`"""
 
-import os
 import secrets
 import signal
 import subprocess
 import sys
 import time
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 
 import click
 import httpx
 
+from scarec.cli.configuration import read_settings
 from scarec.demo.audience import Audience
 from scarec.demo.simulation import Simulation
 from scarec.demo.website import Website, hosted
@@ -38,14 +38,19 @@ Ctrl-C stops the demo and deletes its data."""
 @click.option("--open/--no-open", "open_browser", default=True, help="Open the newspaper in a browser.")
 def command(port: int, paper_port: int, hours: int, seed: int, open_browser: bool) -> None:
     """Try ScaRec on a made-up newspaper with simulated readers."""
-    key = secrets.token_hex(16)
+    key, environment = secrets.token_hex(16), read_settings().environment
     website = Website(f"http://127.0.0.1:{paper_port}", f"http://127.0.0.1:{port}", seed)
     http = httpx.Client(
         base_url=website.service, headers={"Authorization": f"Bearer {key}"}, timeout=60, trust_env=False
     )
     for signum in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(signum, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), hosted(website.app(), paper_port), _own_service(port, key) as service, http:
+    with (
+        suppress(KeyboardInterrupt),
+        hosted(website.app(), paper_port),
+        _own_service(environment, port, key) as service,
+        http,
+    ):
         _wait_for(service, http)
         click.echo("Making up a newspaper and its readers...")
         simulation = Simulation(http, website, Audience(seed=seed))
@@ -53,7 +58,7 @@ def command(port: int, paper_port: int, hours: int, seed: int, open_browser: boo
         paper = f"{website.url}/#key={key}"
         click.echo(WELCOME.format(paper=paper, service=website.service, key=key))
         # With no desktop, the browser would be a text one that takes over the terminal.
-        if open_browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
+        if open_browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(environment)):
             webbrowser.open(paper)
         while True:
             _check(service)
@@ -63,11 +68,11 @@ def command(port: int, paper_port: int, hours: int, seed: int, open_browser: boo
 
 
 @contextmanager
-def _own_service(port: int, key: str) -> Iterator[subprocess.Popen[bytes]]:
+def _own_service(given: Mapping[str, str], port: int, key: str) -> Iterator[subprocess.Popen[bytes]]:
     """`scarec serve` in a passing folder. It gets none of a real site's settings, which may name that site's stores."""
     environment = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in given.items()
         if not name.startswith("SCAREC_") or name.startswith("SCAREC_PROGRAMS_")
     }
     with TemporaryDirectory(prefix="scarec-demo-") as folder:

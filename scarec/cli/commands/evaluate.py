@@ -58,6 +58,7 @@ def _interval(text: str) -> int:
 @reading_options
 @options.running_service
 def command(
+    settings: Settings,
     paths: tuple[Path, ...],
     strategies: tuple[str, ...],
     sweep: str | None,
@@ -75,15 +76,17 @@ def command(
 
     Replays the files in PATHS (as `scarec import` reads them) or, with none, the publisher's archive.
     """
-    contenders = swept(map(Contender.parse, dict.fromkeys(strategies)), sweep)
+    contenders = swept([Contender.parse(text, settings) for text in dict.fromkeys(strategies)], sweep)
     check_output("--json", json_file, paths)
     check_output("--html", html_file, paths)
     try:
         for contender in contenders:  # a mistake should show before the log is read
             contender.overrides(), contender.trainers()
         with TemporaryDirectory(prefix="scarec-evaluate-") as name:
-            _stage(paths, reading, Path(name), since)
-            data = TrainingSet(Path(name), until - 1 if until else wall_clock(), since or 0)
+            _stage(settings, paths, reading, Path(name), since)
+            data = TrainingSet(
+                Path(name), until - 1 if until else wall_clock(), since or 0, settings=settings
+            ).in_process()
             with progress_bar("", total=1) as update:
                 plan = Plan(k, cases, warm_up, retrain)
                 report = evaluate(data, contenders, plan, lambda done, step: update(completed=done, description=step))
@@ -96,9 +99,11 @@ def command(
         html_file.write_text(page.render(report), "utf-8")
 
 
-def _stage(paths: tuple[Path, ...], reading: ReadingOptions, folder: Path, since: int | None) -> None:
+def _stage(
+    settings: Settings, paths: tuple[Path, ...], reading: ReadingOptions, folder: Path, since: int | None
+) -> None:
     if not paths:
-        stage_archive(open_archive(Settings.load()), reading.publisher, folder, since)
+        stage_archive(open_archive(settings), reading.publisher, folder, since)
         return
     with shown_log(paths, reading) as log:
         publisher, found = reading.publisher, log.publishers

@@ -30,14 +30,15 @@ _RESUME = "Run the same command again to import the rest; nothing is counted twi
 @click.option("--rejected", type=OUTPUT, metavar="FILE", help="Lists every rejected row there.")
 @click.option("--dry-run", is_flag=True, help="Reads and checks the files, and needs no service.")
 @options.running_service
-def command(paths: tuple[Path, ...], reading: ReadingOptions, rejected: Path | None, dry_run: bool) -> None:
+def command(
+    settings: Settings, paths: tuple[Path, ...], reading: ReadingOptions, rejected: Path | None, dry_run: bool
+) -> None:
     """Import articles and impressions into the running service.
 
     PATHS are CSV, JSON, NDJSON or Parquet files or ORP logs, gzipped or not, or folders of them. What was imported
     before is not counted again. Wrong rows are left out and reported, and the exit status is then 1.
     """
     check_output("--rejected", rejected, paths)
-    settings = Settings.load()
     log = None if dry_run else Log(connect_to_running(settings), settings)
     with (
         rejected.open("w", encoding="utf-8") if rejected else nullcontext() as rejected_to,

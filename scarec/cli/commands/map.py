@@ -7,7 +7,7 @@ import httpx
 
 from scarec.cli import options
 from scarec.launch.service import url_of
-from scarec.settings import Settings, no_service
+from scarec.settings import Settings
 
 
 @click.command("map")
@@ -25,7 +25,13 @@ from scarec.settings import Settings, no_service
 @options.publisher
 @options.running_service
 def command(
-    article: str | None, user: str | None, strategy: str | None, readers: bool, output: Path, publisher: str
+    settings: Settings,
+    article: str | None,
+    user: str | None,
+    strategy: str | None,
+    readers: bool,
+    output: Path,
+    publisher: str,
 ) -> None:
     """Draw a similarity map as a self-contained page.
 
@@ -37,7 +43,6 @@ def command(
     if len(kinds) > 1:
         raise click.UsageError("Give only one of --article, --user and --readers.")
     query = {"kind": "".join(kinds), "article": article, "user": user, "strategy": strategy, "publisher": publisher}
-    settings = Settings.load()
     try:
         response = httpx.get(
             url_of(settings) + ("/v1/maps" if ending == ".json" else "/v1/maps/page"),
@@ -47,7 +52,7 @@ def command(
             trust_env=False,
         )
     except httpx.TransportError as error:
-        raise click.ClickException(f"{url_of(settings)} does not answer. {no_service()} ({error})") from None
+        raise click.ClickException(f"{url_of(settings)} does not answer. {settings.no_service} ({error})") from None
     if not response.is_success:
         is_problem = "problem+json" in response.headers.get("Content-Type", "")
         raise click.ClickException(response.json()["detail"] if is_problem else f"HTTP {response.status_code}")

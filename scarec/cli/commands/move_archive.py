@@ -19,13 +19,12 @@ from scarec.storage.upgrades.archive import upgrade_archives
 
 @click.command()
 @options.running_service
-def command() -> None:
+def command(settings: Settings) -> None:
     """Copy the embedded archive into the search server.
 
     First restart the service with SCAREC_SEARCH_URL set, or with --full. It goes on serving meanwhile.
     If this command is interrupted, run it again.
     """
-    settings = Settings.load()
     # A service that still writes to the embedded archive would erase readers there alone.
     announced = settings.data_dir / RUNNING_SERVICE
     if not settings.search_url or (announced.exists() and "SCAREC_SEARCH_URL" not in json.loads(announced.read_text())):

@@ -19,13 +19,12 @@ from scarec.storage.upgrades.archive import upgrade_archives
 @click.option("--publisher", "publishers", multiple=True, help="Only this publisher. Can be repeated.")
 @click.option("--force", is_flag=True, help="Go on even if Redis holds articles that the archive lacks.")
 @options.running_service
-def command(publishers: tuple[str, ...], force: bool) -> None:
+def command(settings: Settings, publishers: tuple[str, ...], force: bool) -> None:
     """Restore Redis from the archive, in the running service.
 
     While a publisher is rebuilt its lists are served, from what is back so far, and its writes get 503.
     If this command is interrupted, run it again.
     """
-    settings = Settings.load()
     log, archive = Log(connect_to_running(settings), settings), open_archive(settings)
     try:
         upgrade_archives(settings)

@@ -22,7 +22,7 @@ from scarec.importers.reading import File, ReadingOptions, Report
 from scarec.importers.replay import Replay
 from scarec.importers.sending import Sender
 from scarec.launch.service import url_of
-from scarec.settings import Settings, no_service
+from scarec.settings import Settings
 from scarec.times import format_time
 
 
@@ -53,6 +53,7 @@ def _url(text: str) -> str:
 @reading_options
 @options.running_service
 def command(
+    settings: Settings,
     paths: tuple[Path, ...],
     reading: ReadingOptions,
     speed: float,
@@ -70,8 +71,7 @@ def command(
     """
     if url and not key:  # this machine's admin key is not for other addresses
         raise click.UsageError("--url needs --key")
-    settings = Settings.load()
-    hint = "Is the service running, and the key right?" if url or key else no_service()
+    hint = "Is the service running, and the key right?" if url or key else settings.no_service
     url, key = url or url_of(settings), key or settings.admin()
     replay, report = Replay({name: value for name, value in chosen.items() if value}, ask, as_new), Report()
     sender, files = Sender(url, key, connections), list(files_in(paths))

@@ -2,13 +2,12 @@
 
 import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from scarec.cli.configuration import read_settings
 from scarec.launch.backup import restore
-from scarec.settings import Settings
 from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.removals.journal import JournalUnavailable
 
@@ -34,8 +33,7 @@ def command(file: Path, data_dir: Path | None, removals: Path | None, without_re
     if removals and without_removals:
         raise click.UsageError("Give --removals or --without-removals, not both.")
     os.umask(0o077)
-    settings = Settings.load()
-    settings = replace(settings, data_dir=data_dir or settings.data_dir)
+    settings = read_settings(data_dir=data_dir)
     try:
         heads, journal = restore(file, settings, removals, without_removals)
     except (OSError, ArchiveUnavailable, JournalUnavailable) as error:

@@ -2,12 +2,12 @@
 
 import click
 
+from scarec.cli.configuration import read_settings
 from scarec.launch import processes
-from scarec.settings import Settings
 
 
 @click.command()
 @click.argument("name", type=click.Choice(list(processes.MODULES)))
 def command(name: str) -> None:
     """Run one of the service's processes, as SCAREC_* variables set it up."""
-    processes.run(name, Settings.load())
+    processes.run(name, read_settings())

@@ -1,11 +1,11 @@
 """`scarec serve`"""
 
-import os
 import shlex
 from pathlib import Path
 
 import click
 
+from scarec.cli.configuration import read_settings
 from scarec.launch.processes import log_as
 from scarec.launch.service import serve, url_of
 from scarec.settings import Settings
@@ -45,10 +45,11 @@ def _greet(settings: Settings) -> None:
 @click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
 def command(full: bool, quiet: bool, **options: object) -> None:
     """Run the whole service, with its own Redis and nginx."""
-    os.environ.update({f"SCAREC_{name.upper()}": str(value) for name, value in options.items() if value})
-    settings = Settings.load()
+    settings = read_settings(**options)
     # Other commands take these variables over, and may run in another working folder.
-    os.environ.update(SCAREC_DATA_DIR=str(settings.data_dir), SCAREC_MODEL_DIR=str(settings.models))
+    settings = settings.with_variables(
+        {"SCAREC_DATA_DIR": str(settings.data_dir), "SCAREC_MODEL_DIR": str(settings.models)}
+    )
     log_as("serve")
     if not quiet:
         click.echo("Starting ScaRec.")

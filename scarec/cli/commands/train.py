@@ -15,17 +15,16 @@ from scarec.training.trainers import NAMES, load_trainers
 @click.argument("models", nargs=-1, type=click.Choice(NAMES))
 @options.publisher
 @options.running_service
-def command(models: tuple[str, ...], publisher: str) -> None:
+def command(settings: Settings, models: tuple[str, ...], publisher: str) -> None:
     """Train models in the running service: by default, all of them.
 
     Interrupting this command leaves the job running.
     """
-    settings = Settings.load()
     if publisher not in (known := Log(connect(settings.redis_url), settings).publishers()):
         others = f"The service has: {', '.join(known)}" if known else "Nothing has been posted or imported yet."
         raise click.ClickException(f"There is no publisher {publisher}. {others}")
     jobs, failed = Jobs(settings), False
-    for name in models or load_trainers():
+    for name in models or load_trainers(settings):
         job = _follow(jobs, jobs.queue(publisher, "train", {"model": name}), name)
         if job.status == "finished":
             outcome = job.cause or f"version {job.result['version']} serves"

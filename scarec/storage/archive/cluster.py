@@ -2,42 +2,24 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from pathlib import Path
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
 from elastic_transport import JsonSerializer, NodeConfig, Transport, TransportError
 from elastic_transport.client_utils import url_to_node_config
 from elasticsearch.dsl import A, Search
-from msgspec import Meta
 
-from scarec.settings import Positive, SettingsError
+from scarec.settings import SettingsError
+from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.archive import ArchiveUnavailable
-from scarec.wording import form
 
 Json = dict[str, Any]
 
 BUCKETS_A_PAGE = 20_000
 _SLOW_CALL_SECONDS = 3600
 _SCROLL = "5m"
-
-
-@dataclass(frozen=True)
-class SearchSettings:
-    """SCAREC_SEARCH_*. A user and password go in SCAREC_SEARCH_URL."""
-
-    prefix: Annotated[str, Meta(pattern=form(r"^[a-z0-9][a-z0-9_-]{0,99}$", "a-z, 0-9, - and _"))] = "scarec"
-    api_key: str | None = field(default=None, repr=False)
-    ca_file: Path | None = None
-    certificate_file: Path | None = None
-    key_file: Path | None = None
-    shards: Positive = 1
-    replicas: Annotated[int, Meta(ge=0)] = 1  # at most: a lone node keeps none
-    partition_days: Positive = 1
-    timeout: timedelta = timedelta(seconds=60)
 
 
 class _Json(JsonSerializer):

@@ -10,8 +10,9 @@ from elasticsearch.dsl import A, Q, Search
 from elasticsearch.dsl.query import Query
 
 from scarec.records import HourlyCounts
+from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.archive import Archive, ArchiveUnavailable
-from scarec.storage.archive.cluster import Cluster, SearchSettings
+from scarec.storage.archive.cluster import Cluster
 from scarec.storage.archive.indices import Indices
 from scarec.storage.archive.parquet import regrouped
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table

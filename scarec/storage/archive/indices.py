@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 from elasticsearch.dsl import Boolean, Field, Float, Integer, Keyword, Long, Mapping, Text
 
+from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.archive import LAYOUT_VERSION
-from scarec.storage.archive.cluster import Json, SearchSettings
+from scarec.storage.archive.cluster import Json
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import DAY, format_time
 

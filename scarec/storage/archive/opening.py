@@ -1,6 +1,6 @@
 """Choosing the archive that the settings name."""
 
-from scarec.settings import Settings, from_environment
+from scarec.settings import Settings
 from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.embedded import EmbeddedArchive
 
@@ -10,10 +10,9 @@ def open_archive(settings: Settings) -> Archive:
     if not settings.search_url:
         return open_embedded(settings)
     # Imported late, as the query builder takes half a second to load.
-    from scarec.storage.archive.cluster import SearchSettings
     from scarec.storage.archive.elastic import ElasticArchive
 
-    return ElasticArchive(settings.search_url, from_environment(SearchSettings, "search"))
+    return ElasticArchive(settings.search_url, settings.search)
 
 
 def open_archives(settings: Settings) -> list[Archive]:

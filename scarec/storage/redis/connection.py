@@ -10,8 +10,6 @@ from redis.cluster import PRIMARY, ClusterNode
 from redis.exceptions import AskError, ClusterError, TryAgainError
 from redis.retry import Retry
 
-from scarec.settings import SettingsError, no_service
-
 PUBLISHERS = "scarec:publishers"
 
 Redis: TypeAlias = Any  # redis-py types each reply as the union of its blocking and async clients' replies
@@ -44,8 +42,6 @@ class _Cluster(redis.RedisCluster):
 
 def connect(url: str, timeout: float = 30, single: type[redis.Redis] = redis.Redis) -> Redis:
     """A client that fails at once while Redis is away and reconnects by itself. `single` is for a lone Redis."""
-    if not url:
-        raise SettingsError(f"{no_service()} For a Redis of your own, set SCAREC_REDIS_URL.")
     options: dict[str, Any] = {
         "socket_timeout": timeout,
         "socket_connect_timeout": min(timeout, 1),

@@ -94,7 +94,7 @@ class Regressor(ABC):
 @contextmanager
 def open_engine(data: TrainingSet) -> Iterator[Engine]:
     engine: Engine
-    if data.spark_master:
+    if data.settings.spark_master:
         try:
             from scarec.training.engines.spark import SparkEngine
         except ModuleNotFoundError as error:

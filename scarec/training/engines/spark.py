@@ -21,7 +21,8 @@ from pyspark.ml.regression import GBTRegressor, RandomForestRegressor
 from pyspark.sql import DataFrame, SparkSession
 
 from scarec.models.trees import NODE, Trees
-from scarec.settings import SettingsError, from_environment
+from scarec.settings import SettingsError
+from scarec.settings.sections import SparkSettings
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.training.engines.base import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask
 from scarec.training.training_set import TrainingSet
@@ -30,20 +31,8 @@ _KMEANS_READS = 200_000
 _NODE_LINE = re.compile(r"If \(feature (\d+) <= (\S+)\)|Predict: (\S+)")
 
 
-@dataclass(frozen=True)
-class SparkSettings:
-    """Anything else goes in spark-defaults.conf, in the folder that SPARK_CONF_DIR names."""
-
-    driver_memory: str = "2g"
-    executor_memory: str = "2g"
-    driver_host: str | None = None  # the address under which executors reach the worker
-    partitions: int = 0  # 0: one for each core of the cluster
-    patience: timedelta = timedelta(minutes=5)  # for the first executor
-
-
-def spark_session(master: str) -> SparkSession:
+def spark_session(master: str, settings: SparkSettings) -> SparkSession:
     """It lasts as long as the process, which for a job is as long as the job."""
-    settings = from_environment(SparkSettings, "spark")
     options: dict[str, Any] = {
         "spark.driver.memory": settings.driver_memory,
         "spark.executor.memory": settings.executor_memory,
@@ -87,8 +76,11 @@ class SparkEngine(Engine):
     name = "spark"
 
     def __init__(self, data: TrainingSet) -> None:
-        assert data.spark_master
-        self._spark, self._folder = spark_session(data.spark_master), data.folder / "spark"
+        assert data.settings.spark_master
+        self._spark, self._folder = (
+            spark_session(data.settings.spark_master, data.settings.spark),
+            data.folder / "spark",
+        )
         self._partitions = int(self._spark.conf.get("spark.sql.shuffle.partitions") or 1)
         self._spark.sparkContext.setCheckpointDir(f"file:{self._folder}/checkpoints")  # cuts ALS's long lineage
         self._tables = 0

@@ -15,7 +15,7 @@ from scarec.recommend.request import Request
 from scarec.recommend.strategies import ranker
 from scarec.recommend.strategies.next import Next
 from scarec.recommend.strategy import Strategy
-from scarec.settings import Positive, from_environment
+from scarec.settings import Positive
 from scarec.storage.archive.tables import Table
 from scarec.training import listnet
 from scarec.training.listnet import Case
@@ -58,7 +58,7 @@ class Ranker(Trainer):
         moments = choose_moments(recording, first, self.lists // 4 if goes_on else self.lists, random)
         split = len(moments) - min(MAX_HELD_OUT, int(len(moments) * HELD_OUT))
 
-        replay, incumbent = Replay(recording), ranker.Ranker() if serving else from_environment(Next, "next")
+        replay, incumbent = Replay(recording), ranker.Ranker() if serving else data.settings.of(Next, "next")
         replay.snapshot.set_model(ranker.MODEL, serving)
         advisers = {name: model for name, model in data.models.items() if name in ("als", "clusters", "forest")}
         training, held_out, places = [], [], []  # type: list[Case], list[Case], list[int]

@@ -13,7 +13,7 @@ from scarec.models.similarity.model import NAME, to_arrays
 from scarec.models.similarity.neighbours import all_neighbours
 from scarec.models.similarity.rows import Rows
 from scarec.models.similarity.shared_reads import SharedReads
-from scarec.settings import Positive, from_environment
+from scarec.settings import Positive
 from scarec.training.similarity.atlas import MapSettings
 from scarec.training.similarity.reads import Reads, load_reads
 from scarec.training.trainer import TooLittleData, Trainer
@@ -53,7 +53,7 @@ class Similarity(Trainer):
                 f"among the {reads.rows.height} readers of {self.min_reads} articles or more"
             )
         data.progress(0.6, "drawing maps")
-        maps = from_environment(MapSettings, "map")
+        maps = data.settings.of(MapSettings, "map")
         labels = maps.labels(reads.articles, np.bincount(reads.rows.columns).tolist(), data.articles(read=True))
         atlas = maps.atlas(shared, labels)
         metrics = {

@@ -28,8 +28,7 @@ from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.rebuild import Rebuild
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
+from scarec.storage.store import Store
 from scarec.stream.archiver import Archiver
 from scarec.times import DAY, HOUR
 from tests.servers import redis_server, running, search_server
@@ -61,16 +60,16 @@ def timed(what: str, reads: int = 0) -> Iterator[None]:
 
 
 def measure(settings: Settings, reads: Iterator[Impression]) -> None:
-    log, archive, user = Log(connect(settings.redis_url), settings), open_archive(settings), ""
+    store, archive, user = Store(settings), open_archive(settings), ""
     archiver = Archiver(settings)
     while batch := list(islice(reads, 5000)):
-        log.append(PUBLISHER, batch)
+        store.log.append(PUBLISHER, batch)
         user = batch[-1].user or user
-    head = log.head(PUBLISHER)
+    head = store.head(PUBLISHER)
     print(f"{head.impressions:,} reads")
 
     with timed("archiving", head.impressions):
-        while log.head(PUBLISHER).archived < head.logged:
+        while store.head(PUBLISHER).archived < head.logged:
             archiver.step([PUBLISHER], {PUBLISHER})
     if not settings.search_url:
         size = sum(path.stat().st_size for path in settings.data_dir.rglob("*.parquet"))
@@ -83,15 +82,15 @@ def measure(settings: Settings, reads: Iterator[Impression]) -> None:
     with timed("export for training", head.impressions):
         archive.export(PUBLISHER, "impressions", settings.data_dir / "export")
     with timed("export of a reader"):
-        ReaderExporter(settings, log, archive, PUBLISHER, user).export()
+        ReaderExporter(store, archive, PUBLISHER, user).export()
     with timed("erasure of a reader"):
-        log.erase(PUBLISHER, [user])
-        ReaderRows(log, archive, PUBLISHER, [user]).erase()
+        store.log.erase(PUBLISHER, [user])
+        ReaderRows(store, archive, PUBLISHER, [user]).erase()
 
-    log.client.flushall()
+    store.client.flushall()
     stream = running("stream", data_dir=settings.data_dir, redis_url=settings.redis_url, clock="events")
     with stream, timed("rebuild", head.impressions):
-        Rebuild(settings, log, archive, PUBLISHER).run()
+        Rebuild(store, archive, PUBLISHER).run()
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 

@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 import click
 from msgspec import structs
 
-from scarec.importers.log import Log
+from scarec.importers.log import FileLog
 from scarec.records import Article, Impression
 from scarec.times import MINUTE, wall_clock
 
@@ -22,7 +22,7 @@ def _time(read: Impression) -> int:
 class Traffic:
     """Reads with a reader, in time order. Gorse has no other kind, and no clock but the wall's."""
 
-    def __init__(self, log: Log, skip: int, length: int) -> None:
+    def __init__(self, log: FileLog, skip: int, length: int) -> None:
         if not log.publishers or not (span := log.span(publisher := log.publishers[0])):
             raise click.ClickException("the log has no impressions")
         start, end = span[0] + skip, span[0] + skip + length

@@ -20,12 +20,11 @@ from benchmarks.interfaces import FULL, list_requests
 from benchmarks.wrk import SERIAL, Request, hammer
 from scarec.recommend.registry import Registry
 from scarec.records import Impression
-from scarec.settings import Settings
 from scarec.signals.history import READ
-from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
 from scarec.storage.readers.histories import Histories
-from scarec.storage.redis.connection import Redis, connect, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import Redis
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 from scarec.training.trainers import NAMES
 from tests.service import Service
@@ -88,33 +87,32 @@ def _post(service: Service, path: str, records: list[dict] | None) -> None:
 
 def watch_month(service: Service, size: float, reader_days: int) -> list[dict]:
     """Fills the default publisher, reports memory on the way, and returns the latest impressions."""
-    settings, day_ends = Settings(reader_retention=timedelta(0)), []
-    log = Log(connect(service.redis_url), settings)
+    store, day_ends = service.store(reader_retention=timedelta(0)), []
     for day, latest in enumerate(fill(service, "default", size, 0), 1):  # noqa: B007
         day_ends.append(wall_clock())
         # Retention follows arrival, and a day arrives in seconds here. This is the sweep that would be due by now.
-        while day > reader_days and Histories(log.client, "default").sweep(settings, day_ends[-1 - reader_days]):
+        while day > reader_days and Histories(store, "default").sweep(day_ends[-1 - reader_days]):
             pass
         if day % 5 == 0:
             _post(service, "/v1/sync", None)
-            log.drain("default", 600)
-            print(f"day {day}: {memory(service, log.client)}", flush=True)
+            store.followers.drain("default", 600)
+            print(f"day {day}: {memory(service, store.client)}", flush=True)
     return latest
 
 
 def memory(service: Service, client: Redis) -> str:
     stream, worker = service.child("stream"), max(service.child("api").children(), key=_resident)
-    readers = client.zcard(key("default", "readers"))
+    readers = client.zcard(keys.READERS.of("default"))
     sample = [
-        key("default", f"history:{user.decode()}") for user in client.zrandmember(key("default", "readers"), 2000)
+        keys.HISTORY.of("default", user.decode()) for user in client.zrandmember(keys.READERS.of("default"), 2000)
     ]
     each = np.mean([client.memory_usage(name) for name in sample])
-    each += client.memory_usage(key("default", "readers"), samples=1000) / readers
+    each += client.memory_usage(keys.READERS.of("default"), samples=1000) / readers
     reads = np.mean([client.strlen(name) for name in sample]) / READ.itemsize
     return (
         f"stream {_resident(stream)} MB, an API worker {_resident(worker)} MB, "
         f"Redis {client.info('memory')['used_memory'] >> 20} MB: "
-        f"catalogue {client.memory_usage(key('default', 'catalogue'), samples=1000) >> 20} MB, "
+        f"catalogue {client.memory_usage(keys.CATALOGUE.of('default'), samples=1000) >> 20} MB, "
         f"{readers:,} readers of {reads:.1f} reads and {each:.0f} bytes"
     )
 
@@ -125,10 +123,10 @@ def _resident(process: psutil.Process) -> int:
 
 def share_ranker(service: Service, publishers: list[str]) -> None:
     """A request costs the same whichever traffic its ranker was fitted on."""
-    settings, client = Settings(data_dir=service.data_dir), connect(service.redis_url)
-    ranker = ModelStore(settings, client, "default").load("ranker")
+    store = service.store()
+    ranker = ModelStore(store, "default").load("ranker")
     for publisher in publishers:
-        ModelStore(settings, client, publisher).publish(ranker)
+        ModelStore(store, publisher).publish(ranker)
     service.sync()
 
 

@@ -14,7 +14,8 @@ import httpx
 import psutil
 
 from scarec.launch.children import free_port
-from scarec.settings import RUNNING_SERVICE
+from scarec.settings import RUNNING_SERVICE, Settings
+from scarec.storage.store import Store
 from tests.servers import environment, eventually
 
 SCAREC = [sys.executable, "-m", "scarec"]
@@ -67,6 +68,9 @@ class Service:
     @property
     def redis_url(self):
         return self.variables["SCAREC_REDIS_URL"]
+
+    def store(self, **settings):
+        return Store(Settings(self.data_dir, redis_url=self.redis_url, **settings))
 
     def child(self, name):
         """The psutil process that `scarec run NAME` started as."""

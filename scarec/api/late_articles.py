@@ -11,11 +11,12 @@ from scarec.api.meter import Meter
 from scarec.api.page_names import live_article
 from scarec.records import Impression
 from scarec.storage.log.entries import Merge
-from scarec.storage.log.log import Log, LogFull
+from scarec.storage.log.log import LogFull
 from scarec.storage.readers.waiting_reads import BATCH, WaitingRead, WaitingReads
 from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
 from scarec.storage.snapshots.replica import Replica
 from scarec.storage.snapshots.replicas import Replicas
+from scarec.storage.store import Store
 from scarec.times import millis, wall_clock
 
 logger = logging.getLogger(__name__)
@@ -32,19 +33,19 @@ class _Watch:
 
 
 class LateArticles:
-    def __init__(self, log: Log, replicas: Replicas, meter: Meter) -> None:
-        self._log, self._replicas, self._meter = log, replicas, meter
-        self._settings = log.settings.widget
+    def __init__(self, store: Store, replicas: Replicas, meter: Meter) -> None:
+        self._store, self._replicas, self._meter = store, replicas, meter
+        self._settings = store.settings.widget
         self._watches: defaultdict[str, _Watch] = defaultdict(_Watch)
 
     def hold(self, publisher: str, read: Impression) -> None:
         """The read's `article` and `previous` name pages."""
-        WaitingReads(self._log.client, publisher).hold(read, self._settings.max_held)
+        WaitingReads(self._store, publisher).hold(read, self._settings.max_held)
         self._watches[publisher].revision = None  # the article may have come since the caller looked
 
     def release(self) -> None:
         """A background thread calls this after each refresh of the replicas. Several workers may do so at once."""
-        for publisher in () if self._replicas.away else self._log.publishers():
+        for publisher in () if self._replicas.away else self._store.publishers():
             if (replica := self._replicas.cached(publisher)) is None:
                 continue
             watch, revision, now = self._watches[publisher], replica.snapshot.live.revision, time.monotonic()
@@ -62,8 +63,8 @@ class LateArticles:
                 logger.exception("The held reads of %s could not be released", publisher)
 
     def _look(self, replica: Replica, watch: _Watch) -> None:
-        held, started = WaitingReads(self._log.client, replica.publisher), time.thread_time()
-        held.expire(millis(self._settings.hold_for), self._log.settled)
+        held, started = WaitingReads(self._store, replica.publisher), time.thread_time()
+        held.expire(millis(self._settings.hold_for), self._store.settled)
         arrived = {page: article for page in held.pages() if (article := _article(replica, page))}
         watch.rested_at = time.monotonic() + REST * (time.thread_time() - started)
         room = 4 * BATCH  # the thread has snapshots to keep current too
@@ -87,12 +88,12 @@ class LateArticles:
             )
             if sender == read.user:
                 unmerged.append(read)
-            elif not self._log.append(publisher, [read]).repeats:
+            elif not self._store.log.append(publisher, [read]).repeats:
                 added += 1
             elif sender and read.user:  # it may have been logged as the sender's, just after the merge
-                self._log.append(publisher, [Merge(sender, read.user)])
+                self._store.log.append(publisher, [Merge(sender, read.user)])
         if unmerged:
-            added += len(unmerged) - self._log.append(publisher, unmerged).repeats
+            added += len(unmerged) - self._store.log.append(publisher, unmerged).repeats
         self._meter.counts["widget", publisher, "released"] += added
 
 

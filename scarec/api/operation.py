@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar, get_args, get_type_hints
 from urllib.parse import unquote
 
 import falcon
@@ -13,9 +13,12 @@ from scarec.api.decoding import BodyDecoder, QueryDecoder, RecordsDecoder
 from scarec.api.keys import Key, KeyKind
 from scarec.api.problems import Fault, Problem
 from scarec.records import PUBLISHER_PATTERN
+from scarec.storage.documents import Documents, Kind
 
 if TYPE_CHECKING:
     from scarec.api.services import Services
+
+T = TypeVar("T")
 
 ADMIN_ONLY: tuple[KeyKind, ...] = ("admin",)
 SERVERS: tuple[KeyKind, ...] = ("admin", "server")
@@ -50,7 +53,10 @@ class Resource:
     path: ClassVar[str]
 
     def __init__(self, services: "Services") -> None:
-        self.services = services
+        self.services, self.store = services, services.store
+
+    def documents(self, call: Call, kind: Kind[T]) -> Documents[T]:
+        return Documents(self.store, call.publisher, kind)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from scarec.settings.sections import OverloadSettings
 
 
 class Overload:
-    """One pause delays a few requests. A queue that stands delays one after another, and builds up again as it eases."""
+    """A pause delays a few requests. A standing queue delays one after another, and builds up again as it eases."""
 
     def __init__(self, settings: OverloadSettings) -> None:
         self._wait, self._run, self._hold = settings.wait.total_seconds(), settings.run, settings.hold.total_seconds()

@@ -11,7 +11,10 @@ from redis import ResponseError
 
 from scarec.recommend.query import QueryError
 from scarec.storage.archive.archive import ArchiveUnavailable
-from scarec.storage.log.log import Lagging, LogFull, NoSuchPublisher
+from scarec.storage.documents import Conflict, NoSuchDocument
+from scarec.storage.log.followers import Lagging
+from scarec.storage.log.log import LogFull
+from scarec.storage.publishers import NoSuchPublisher
 from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
 from scarec.storage.removals.journal import JournalUnavailable
 from scarec.storage.snapshots.replicas import RedisAway
@@ -71,6 +74,10 @@ def _as_problem(error: BaseException) -> Problem:
             return Problem(error.status_code, error.description or HTTPStatus(error.status_code).description)
         case LogFull() | Lagging():
             return Problem(503, str(error))
+        case NoSuchDocument():
+            return Problem(404, str(error))
+        case Conflict():
+            return Problem(409, str(error))
         case NoSuchPublisher():
             return Problem(404, f"{error}. `GET /v1/publishers` lists them")
         case JournalUnavailable():

@@ -11,7 +11,8 @@ from msgspec import Meta
 from scarec.api.operation import Call, PublisherQuery
 from scarec.api.problems import Problem
 from scarec.api.services import Services
-from scarec.statistics.reports import Question, Report, Reports
+from scarec.statistics.reports import Question, Report
+from scarec.storage.redis.report_queue import ReportQueue
 
 R = TypeVar("R", bound=Report)
 
@@ -24,7 +25,7 @@ class ReportQuery(PublisherQuery):
 
 def send_report(services: Services, call: Call, query: ReportQuery, question: Question, _: type[R]) -> R:
     """Answers 202 with no body while the first result is being worked out. The JSON of an `R` is passed on as it is."""
-    reports = Reports(services.client)
+    reports = ReportQueue(services.store)
     finished = reports.ask(call.publisher, question)
     if finished is None and reports.is_stalled():
         raise Problem(503, "Reports have waited for over a minute. Is the process `reports` running?")

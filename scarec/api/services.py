@@ -16,32 +16,28 @@ from scarec.recommend.facade import Facade
 from scarec.settings import Settings
 from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.log.log import Log, LogFull
-from scarec.storage.redis.clock import settled_time
-from scarec.storage.redis.connection import UNAVAILABLE, connect
-from scarec.storage.redis.direct import DirectRedis
-from scarec.storage.redis.pulse import expect_followers
+from scarec.storage.log.log import LogFull
+from scarec.storage.redis.connection import UNAVAILABLE
 from scarec.storage.removals.removals import Removals
 from scarec.storage.snapshots.replicas import Replicas
+from scarec.storage.store import Store
 
 logger = logging.getLogger(__name__)
 
-REDIS_TIMEOUT = 2.0  # seconds
-REFRESH_EVERY = 0.2
+REFRESH_EVERY = 0.2  # seconds
 
 
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.client = connect(settings.redis_url, REDIS_TIMEOUT, DirectRedis)
-        self.log = Log(self.client, settings, impatient=True)
-        self.replicas = Replicas(self.client, connect(settings.redis_url), settings)
+        self.store = Store(settings, for_requests=True)
+        self.replicas = Replicas(self.store)
         self.keyring = Keyring(settings.admin(), self.replicas)
         self.list_ids = ListIds(settings.signing_secret())
-        self.meter = Meter(self.client)
-        self.late_articles = LateArticles(self.log, self.replicas, self.meter)
+        self.meter = Meter(self.store)
+        self.late_articles = LateArticles(self.store, self.replicas, self.meter)
         self.facade = Facade(settings)
-        self.serving = Serving(self.facade, self.replicas, self.log, self.list_ids, self.meter)
+        self.serving = Serving(self.facade, self.replicas, self.store, self.list_ids, self.meter)
 
     @cached_property
     def archive(self) -> Archive:
@@ -49,7 +45,7 @@ class Services:
 
     def prepare(self) -> None:
         """Called once, before any request."""
-        expect_followers(self.client)
+        self.store.expect_followers()
         _attempt(self._reapply_removals)
 
     def start(self) -> None:
@@ -63,18 +59,15 @@ class Services:
             _attempt(self.meter.flush)
 
     def _reapply_removals(self) -> None:
-        log = Log(connect(self.settings.redis_url), self.settings)
-        log.journal.id()  # makes it, so that a restore can tell a journal with no removals from a lost one
-        for publisher in set(log.journal.publishers()).intersection(log.publishers()):
+        store = Store(self.settings)
+        store.journal.id()  # makes it, so that a restore can tell a journal with no removals from a lost one
+        for publisher in set(store.journal.publishers()).intersection(store.publishers()):
             with suppress(LogFull):
-                Removals(log, publisher).reapply(thorough=True)
-
-    def _read_clock(self) -> None:
-        self.log.settled = settled_time(self.client)
+                Removals(store, publisher).reapply(thorough=True)
 
     def _keep_current(self) -> None:
         while True:
-            _attempt(self._read_clock)
+            _attempt(self.store.read_clock)
             for _ in range(round(1 / REFRESH_EVERY)):
                 _attempt(self.replicas.refresh)
                 _attempt(self.late_articles.release)

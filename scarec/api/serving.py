@@ -14,19 +14,27 @@ from scarec.recommend.facade import Answer, Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ServedList
-from scarec.storage.log.log import Log, LogFull, NoSuchPublisher
+from scarec.storage.log.log import LogFull
+from scarec.storage.publishers import NoSuchPublisher
 from scarec.storage.redis.connection import SLOT_MOVING
 from scarec.storage.snapshots.replica import Replica
 from scarec.storage.snapshots.replicas import Replicas
+from scarec.storage.store import Store
 
 MAX_BUFFERED = 50_000
 EACH_PUBLISHER, LONGEST_WAIT = 0.02, 4.0  # seconds. A flush logs an entry for each publisher, so many make it rarer.
 
 
 class Serving:
-    def __init__(self, facade: Facade, replicas: Replicas, log: Log, list_ids: ListIds, meter: Meter) -> None:
-        self._facade, self._replicas, self._log, self._list_ids, self._meter = facade, replicas, log, list_ids, meter
-        self._overload = Overload(log.settings.overload)
+    def __init__(self, facade: Facade, replicas: Replicas, store: Store, list_ids: ListIds, meter: Meter) -> None:
+        self._facade, self._replicas, self._store, self._list_ids, self._meter = (
+            facade,
+            replicas,
+            store,
+            list_ids,
+            meter,
+        )
+        self._overload = Overload(store.settings.overload)
         self._served: deque[tuple[str, ServedList]] = deque(maxlen=MAX_BUFFERED)
         self._unsent: deque[tuple[str, list[ServedList]]] = deque()
         self._flushing = Lock()  # a scrape of the metrics flushes too
@@ -79,7 +87,7 @@ class Serving:
             if batch[0] not in refusing:
                 try:
                     with suppress(NoSuchPublisher):
-                        self._log.append(*batch)
+                        self._store.log.append(*batch)
                     self._unsent.remove(batch)
                 except (LogFull, *SLOT_MOVING):
                     refusing.add(batch[0])

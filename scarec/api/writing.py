@@ -25,5 +25,5 @@ def write(services: Services, call: Call, events: Iterable[tuple[str | None, Log
         batches.setdefault(usual if publisher is None else call.key.publisher_for(publisher), []).append(event)
     total = repeats = 0
     for publisher, batch in batches.items():
-        total, repeats = total + len(batch), repeats + services.log.append(publisher, batch).repeats
+        total, repeats = total + len(batch), repeats + services.store.log.append(publisher, batch).repeats
     return Accepted(total - repeats, repeats)

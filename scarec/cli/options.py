@@ -11,7 +11,7 @@ from scarec.settings import Settings
 
 
 def _join(ctx: click.Context, option: click.Parameter, folder: Path | None) -> Settings:
-    ctx.obj["settings"] = settings = read_settings(data_dir=folder and folder.absolute()).joined()
+    ctx.ensure_object(dict)["settings"] = settings = read_settings(data_dir=folder and folder.absolute()).joined()
     return settings
 
 

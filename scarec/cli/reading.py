@@ -13,10 +13,10 @@ import click
 
 from scarec.cli import options
 from scarec.cli.progress import counting
-from scarec.importers.log import Log
+from scarec.importers.log import FileLog
 from scarec.importers.mapping import is_field
 from scarec.importers.read import read_log
-from scarec.importers.reading import Format, Kind, ReadingOptions, Report, Unreadable
+from scarec.importers.reading import Format, Kind, ReadingOptions, ReadingReport, Unreadable
 from scarec.times import parse_time, wall_clock
 
 
@@ -109,7 +109,7 @@ def check_output(option: str, output: Path | None, paths: Iterable[Path]) -> Non
 
 
 @contextmanager
-def shown_log(paths: Iterable[Path], reading: ReadingOptions, report: Report | None = None) -> Iterator[Log]:
+def shown_log(paths: Iterable[Path], reading: ReadingOptions, report: ReadingReport | None = None) -> Iterator[FileLog]:
     """`read_log` with progress, and then the mapping and the rejected rows, on standard error."""
     with ExitStack() as stack:
         with counting("Reading", "rows", print_total=False) as advance:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scarec.evaluation.contenders import Contender
 from scarec.evaluation.ratings import compare_ratings
-from scarec.evaluation.report import Report, summarise
+from scarec.evaluation.report import Evaluation, summarise
 from scarec.evaluation.trial import Plan, run_trial
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.embedder import load_embedder
@@ -13,7 +13,7 @@ from scarec.training.trainer import TooLittleData
 from scarec.training.training_set import Progress, TrainingSet
 
 
-def evaluate(data: TrainingSet, contenders: Sequence[Contender], plan: Plan, progress: Progress) -> Report:
+def evaluate(data: TrainingSet, contenders: Sequence[Contender], plan: Plan, progress: Progress) -> Evaluation:
     """Raises TooLittleData if the period has no impressions."""
     with data.sql() as db:
         [(impressions, ratings)] = db.sql("SELECT count(*), count(rating) FROM impressions").fetchall()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jinja2
 
 from scarec.evaluation.metrics import Estimate
-from scarec.evaluation.report import TASKS, Report, Result
+from scarec.evaluation.report import TASKS, Evaluation, Result
 from scarec.evaluation.tables import rating_tables, task_tables
 
 COLOURS = ("#2563eb", "#dc6803", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#64748b")
@@ -31,7 +31,7 @@ class Plot(NamedTuple):
         return max(low, 0), max(point.value + (point.margin or 0) for point in points) * 1.02 + 1e-6
 
 
-def _plots(report: Report, task: str) -> list[Plot]:
+def _plots(report: Evaluation, task: str) -> list[Plot]:
     results = report.of_task(task)
     if not results:
         return []
@@ -57,7 +57,7 @@ def _plots(report: Report, task: str) -> list[Plot]:
     return plots
 
 
-def render(report: Report) -> str:
+def render(report: Evaluation) -> str:
     source = files(__package__).joinpath("page.html").read_text("utf-8")
     sections = [(task, _plots(report, task), list(task_tables(report, task))) for task in TASKS]
     sections.append(("ratings", [], list(rating_tables(report))))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from scarec.models.similarity.rows import Rows, Values
+from scarec.models.similarity.rows import SparseRows, Values
 from scarec.models.similarity.shared_reads import History, Search
 from scarec.training.ratings import fit_ratings
 from scarec.training.trainer import TooLittleData
@@ -57,7 +57,7 @@ def compare_ratings(data: TrainingSet) -> RatingComparison:
     return RatingComparison(len(train.columns), int(held_out.sum()), shared.measure.name, errors)
 
 
-def _predict(wanted: Rows, known: Rows, method: Callable[[History], Values]) -> Values:
+def _predict(wanted: SparseRows, known: SparseRows, method: Callable[[History], Values]) -> Values:
     """A reader is never their own neighbour, nor is an article, so no rating predicts itself."""
     readers = np.flatnonzero(wanted.sizes()).tolist()
     return np.concatenate([method(History(*known.row(reader), reader))[wanted.row(reader)[0]] for reader in readers])

@@ -26,7 +26,7 @@ class Result(Struct):
     by_hours: dict[float, Figures]  # since the scored period began, at which time the models were first fitted
 
 
-class Report(Struct):
+class Evaluation(Struct):
     k: int
     impressions: int
     scored_from: str
@@ -41,10 +41,10 @@ class Report(Struct):
         return sorted(results, key=lambda result: -result.overall.hit_rate.value)
 
 
-def summarise(trial: Trial, plan: Plan) -> Report:
+def summarise(trial: Trial, plan: Plan) -> Evaluation:
     recording, reads = trial.recording, np.array([moment.read for moment in trial.moments], np.int64)
     start = plan.start(recording)
-    report = Report(plan.k, len(recording.reads), format_time(start), format_time(int(recording.reads.at[-1])))
+    report = Evaluation(plan.k, len(recording.reads), format_time(start), format_time(int(recording.reads.at[-1])))
     report.notes += trial.notes
     if not trial.moments:
         report.notes.append("No read in the scored period can be predicted.")

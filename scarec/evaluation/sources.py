@@ -7,12 +7,12 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from scarec.importers.log import Log
+from scarec.importers.log import FileLog
 from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.tables import SCHEMAS, Table
 
 
-def stage_files(log: Log, publisher: str, folder: Path) -> None:
+def stage_files(log: FileLog, publisher: str, folder: Path) -> None:
     with _writer(folder, "impressions") as writer:
         for batch in log.impressions(publisher):
             writer.write_batch(batch)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scarec.evaluation.metrics import Estimate, Figures
-from scarec.evaluation.report import TASKS, Report
+from scarec.evaluation.report import TASKS, Evaluation
 
 COLUMNS = {  # the field, its heading and its decimals
     "hit_rate": ("hit rate", 3),
@@ -33,7 +33,7 @@ def _cells(figures: Figures) -> list[str]:
     return [_text(getattr(figures, name), decimals) for name, (_, decimals) in COLUMNS.items()]
 
 
-def task_tables(report: Report, task: str) -> Iterator[Table]:
+def task_tables(report: Evaluation, task: str) -> Iterator[Table]:
     if results := report.of_task(task):
         title = f"{task.capitalize()}: top {report.k}, {results[0].overall.cases:,} cases, with 95% intervals"
         headings = ["strategy", *(heading for heading, _ in COLUMNS.values())]
@@ -43,12 +43,12 @@ def task_tables(report: Report, task: str) -> Iterator[Table]:
         yield Table(f"{task.capitalize()}: hit rate by reader and by day", ["strategy", *groups[0]], rows)
 
 
-def rating_tables(report: Report) -> Iterator[Table]:
+def rating_tables(report: Evaluation) -> Iterator[Table]:
     if ratings := report.ratings:
         title = f"Ratings: {ratings.train_ratings:,} to train on, {ratings.test_ratings:,} to test on"
         rows = [[e.method, f"{e.train_mse:.3f}", f"{e.test_mse:.3f}", f"{e.coverage:.2f}"] for e in ratings.errors]
         yield Table(title, ["method", "train MSE", "test MSE", "coverage"], rows)
 
 
-def tables(report: Report) -> list[Table]:
+def tables(report: Evaluation) -> list[Table]:
     return [*(table for task in TASKS for table in task_tables(report, task)), *rating_tables(report)]

@@ -20,7 +20,7 @@ class FeedError(Exception):
     """Why a feed cannot be used, in words for the editor who named it."""
 
 
-class Entry(NamedTuple):
+class FeedEntry(NamedTuple):
     article: ArticleUpdate
     guid: str | None
     doubt: str | None  # about its date of publication
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 class Listing(NamedTuple):
     format: str
     title: str | None
-    entries: list[Entry | None]  # None for an entry that has no usable link or title
+    entries: list[FeedEntry | None]  # None for an entry that has no usable link or title
     sitemaps: tuple[str, ...] = ()  # of a sitemap index, newest first
 
 
@@ -43,7 +43,7 @@ def entry_of(
     published: str | None,
     updated: str | None,
     **texts: str | None,
-) -> Entry | None:
+) -> FeedEntry | None:
     """Leaves out what the feed does not say, so that feeds which list the same article add to each other."""
     url = absolute(base, link)
     if not (url and (id := link_id(url))):
@@ -61,7 +61,7 @@ def entry_of(
     }
     if not fields["title"]:
         return None
-    return Entry(msgspec.convert({n: v for n, v in fields.items() if v}, ArticleUpdate), guid, date.doubt)
+    return FeedEntry(msgspec.convert({n: v for n, v in fields.items() if v}, ArticleUpdate), guid, date.doubt)
 
 
 def absolute(base: str, link: str | None) -> str | None:

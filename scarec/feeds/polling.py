@@ -7,11 +7,11 @@ from msgspec import UNSET, Struct, structs
 from xxhash import xxh3_64_intdigest
 
 from scarec.feeds.entries import FeedError, Listing
+from scarec.feeds.feed import Feed
 from scarec.feeds.fetching import Validators, download, require_same_site
 from scarec.feeds.parsing import read_feed
 from scarec.records import ArticleUpdate
 from scarec.settings.sections import FeedSettings
-from scarec.storage.redis.polls import Feed
 
 MAX_SITEMAPS = 3  # read from one index
 

@@ -12,29 +12,32 @@ import msgspec
 from msgspec import structs
 
 from scarec.feeds.entries import FeedError
+from scarec.feeds.feed import FEEDS, Feed
 from scarec.feeds.fetching import web_client
 from scarec.feeds.polling import Memory, harvest
 from scarec.records import ArticleChange
 from scarec.settings import Settings
 from scarec.settings.sections import FeedSettings
-from scarec.storage.log.log import Log, LogFull
-from scarec.storage.redis.connection import UNAVAILABLE, connect
-from scarec.storage.redis.polls import Feed, Poll, Polls
+from scarec.storage.documents import Documents
+from scarec.storage.log.log import LogFull
+from scarec.storage.redis.connection import UNAVAILABLE
+from scarec.storage.redis.polls import Poll, Polls
+from scarec.storage.store import Store
 from scarec.times import millis, wall_clock
 
 LOOK_EVERY = 1.0  # seconds
 BATCH = 200  # articles to a log entry
 
 
-def poll(log: Log, publisher: str, id: str, feed: Feed, settings: FeedSettings) -> None:
+def poll(store: Store, publisher: str, id: str, feed: Feed, settings: FeedSettings) -> None:
     """What is remembered of a feed changes only once its articles are in the log, so a failure loses none."""
-    polls = Polls(log.client, publisher)
+    polls = Polls(store, publisher)
     before, memory = polls.get(id), msgspec.json.decode(polls.memory(id) or b"{}", type=Memory)
     try:
         found = harvest(feed, memory, settings)
         changes = [ArticleChange(update, "feed") for update in found.changed] if found else []
         for start in range(0, len(changes), BATCH):
-            log.append(publisher, changes[start : start + BATCH])
+            store.log.append(publisher, changes[start : start + BATCH])
     except (FeedError, LogFull) as error:
         _fail(polls, id, str(error))
         return
@@ -54,7 +57,7 @@ def _fail(polls: Polls, id: str, cause: str) -> None:
 
 class Poller:
     def __init__(self, settings: Settings) -> None:
-        self._log = Log(connect(settings.redis_url), settings)
+        self._store = Store(settings)
         self._settings = settings.feeds
         self._running: dict[tuple[str, str], BaseProcess] = {}
         self._started: dict[tuple[str, str], float] = {}
@@ -62,23 +65,23 @@ class Poller:
     def step(self) -> None:
         self._reap()
         feeds = {
-            (publisher, id): body
-            for publisher in self._log.publishers()
-            for id, body in self._log.documents(publisher).get("feed", {}).items()
+            (publisher, id): feed
+            for publisher in self._store.publishers()
+            for id, feed in Documents(self._store, publisher, FEEDS).all.items()
         }
         self._started = {name: self._started.get(name, 0) for name in feeds}
         for name in sorted(feeds.keys() - self._running.keys(), key=self._started.__getitem__):  # none is starved
             if len(self._running) >= self._settings.parallel:
                 wait([child.sentinel for child in self._running.values()])
                 self._reap()
-            if Polls(self._log.client, name[0]).claim(name[1], millis(self._settings.interval)):
-                self._start(*name, msgspec.json.decode(feeds[name], type=Feed))
+            if Polls(self._store, name[0]).claim(name[1], millis(self._settings.interval)):
+                self._start(*name, feeds[name])
 
     def _start(self, publisher: str, id: str, feed: Feed) -> None:
         def work() -> None:
             signal.setitimer(signal.ITIMER_REAL, self._settings.timeout.total_seconds())
             with suppress(KeyboardInterrupt, *UNAVAILABLE):
-                poll(self._log, publisher, id, feed, self._settings)
+                poll(self._store, publisher, id, feed, self._settings)
 
         web_client()  # which each poll would otherwise load for itself
         child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
@@ -93,9 +96,9 @@ class Poller:
             child.close()
             if code == -signal.SIGALRM:
                 cause = f"The poll took longer than {self._settings.timeout.total_seconds():g} s"
-                _fail(Polls(self._log.client, publisher), id, cause)
+                _fail(Polls(self._store, publisher), id, cause)
             elif code:
-                _fail(Polls(self._log.client, publisher), id, "The poll failed. The service's log has the cause")
+                _fail(Polls(self._store, publisher), id, "The poll failed. The service's log has the cause")
 
 
 def run(settings: Settings) -> None:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml.ElementTree import fromstring
 
 from scarec.feeds.dates import read_date
-from scarec.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, entry_of
+from scarec.feeds.entries import MAX_ENTRIES, FeedEntry, FeedError, Listing, absolute, entry_of
 
 
 def read_sitemap(data: bytes, url: str) -> Listing:
@@ -33,7 +33,7 @@ def _listed(index: Element, url: str) -> tuple[str, ...]:
     return tuple(link for *_, link in sorted(listed, key=lambda item: item[:2], reverse=True))
 
 
-def _entry(page: Element, url: str) -> Entry | None:
+def _entry(page: Element, url: str) -> FeedEntry | None:
     return entry_of(
         url,
         page.findtext("{*}loc"),

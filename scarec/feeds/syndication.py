@@ -7,7 +7,7 @@ from typing import Any
 
 import feedparser
 
-from scarec.feeds.entries import MAX_ENTRIES, Entry, FeedError, Listing, absolute, entry_of
+from scarec.feeds.entries import MAX_ENTRIES, FeedEntry, FeedError, Listing, absolute, entry_of
 from scarec.signals.links import is_web_link
 
 # HTMLParser raises on these.
@@ -61,7 +61,7 @@ def read_syndication(data: bytes, url: str, content_type: str) -> Listing:
     return Listing("rss" if version.startswith("rss") else "atom", title or None, entries)
 
 
-def _entry(entry: Any, url: str, language: str | None) -> Entry | None:
+def _entry(entry: Any, url: str, language: str | None) -> FeedEntry | None:
     details = [*entry.get("content", ()), entry.get("summary_detail")]
     bodies = [_Markup(detail) for detail in details]
     tags = [name for tag in entry.get("tags", ()) if (name := tag.get("label") or tag.get("term"))]

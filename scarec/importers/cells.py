@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from scarec.importers.mapping import Mapping
-from scarec.importers.reading import File, Rows, quoted
+from scarec.importers.reading import Chunk, File, quoted
 from scarec.records import PUBLISHER_PATTERN
 
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
@@ -61,7 +61,7 @@ def where(condition: pa.Array) -> NDArray[np.bool_]:
 class Cells:
     """A chunk's cells by field. `good` marks the rows that nothing has rejected so far."""
 
-    def __init__(self, file: File, rows: Rows, mapping: Mapping) -> None:
+    def __init__(self, file: File, rows: Chunk, mapping: Mapping) -> None:
         self.file, self.lines, self.mapping = file, rows.lines, mapping
         self.good = np.ones(len(rows.lines), bool)
         self._table = rows.table

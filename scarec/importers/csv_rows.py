@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from scarec.importers.cells import where
 from scarec.importers.mapping import recognised
-from scarec.importers.reading import File, ReadingOptions, Rows, Unreadable, quoted
+from scarec.importers.reading import Chunk, File, ReadingOptions, Unreadable, quoted
 
 _DELIMITERS = ",|;\t"
 _HEAD_LINES = 30  # titles and export details above the header are at most this long
@@ -20,7 +20,7 @@ _CHUNK_CHARACTERS = 2**21
 _MAX_CELL = 2**21  # ends a quote that is never closed
 
 
-def csv_rows(file: File, text: TextIO) -> Iterator[Rows]:
+def csv_rows(file: File, text: TextIO) -> Iterator[Chunk]:
     options = file.options
     csv.field_size_limit(_MAX_CELL)
     head = list(islice(text, options.skip, options.skip + _HEAD_LINES))
@@ -106,9 +106,9 @@ def _fits(file: File, line: int, row: list[str], names: list[str]) -> bool:
     return True
 
 
-def _chunk(names: list[str], rows: list[list[str]], lines: list[int]) -> Rows:
+def _chunk(names: list[str], rows: list[list[str]], lines: list[int]) -> Chunk:
     cells = pa.array(rows, pa.list_(pa.string()))
     table = pa.table([pc.list_element(cells, place) for place in range(len(names))], names)
     # Files that were joined repeat their header.
     kept = ~where(pc.is_in(pc.utf8_trim(pc.binary_join(cells, ""), " \ufeff"), pa.array(["", "".join(names)])))
-    return Rows(table.filter(kept), np.array(lines, np.int64)[kept])
+    return Chunk(table.filter(kept), np.array(lines, np.int64)[kept])

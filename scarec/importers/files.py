@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from scarec.importers.csv_rows import csv_rows
 from scarec.importers.json_rows import json_rows
 from scarec.importers.orp.logs import is_orp_log
-from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, File, Format, Rows, Unreadable
+from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, File, Format, Unreadable
 
 _MOVIELENS_NAME = re.compile(r"u(\.data|[1-5ab]\.(base|test))(\.gz)?")
 _MOVIELENS_COLUMNS = ("user", "article", "rating", "at")
@@ -80,7 +80,7 @@ def format_of(file: File) -> Format:
     return "json" if named_json or re.match(r'\{\s*"|\[\s*[{\]]', head) else "csv"
 
 
-def rows_of(file: File, format: Format) -> Iterator[Rows]:
+def rows_of(file: File, format: Format) -> Iterator[Chunk]:
     if format == "parquet":
         yield from _parquet_rows(file)
         return
@@ -90,12 +90,12 @@ def rows_of(file: File, format: Format) -> Iterator[Rows]:
         yield from (json_rows if format == "json" else csv_rows)(file, text)
 
 
-def _parquet_rows(file: File) -> Iterator[Rows]:
+def _parquet_rows(file: File) -> Iterator[Chunk]:
     """Rows are numbered from 1 in place of lines."""
     with open_bytes(file.path) as stream:
         parquet, done = pq.ParquetFile(stream), 0
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
         for batch in parquet.iter_batches(min(CHUNK_ROWS, CHUNK_CHARACTERS // (row_bytes + 1) + 1)):
-            yield Rows(pa.Table.from_batches([batch]).flatten(), np.arange(done, done + len(batch)) + 1)
+            yield Chunk(pa.Table.from_batches([batch]).flatten(), np.arange(done, done + len(batch)) + 1)
             done += len(batch)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from scarec.importers.cells import from_values
 from scarec.importers.mapping import recognised
-from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, File, Rows, Unreadable, quoted
+from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, File, Unreadable, quoted
 
 _BLOCK = 2**20
 _MAX_OBJECT = 16 * 2**20
@@ -20,7 +20,7 @@ _MAX_KEYS = 500
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 
 
-def json_rows(file: File, text: TextIO) -> Iterator[Rows]:
+def json_rows(file: File, text: TextIO) -> Iterator[Chunk]:
     first = text.read(_BLOCK).lstrip()
     text.seek(0)
     is_document = re.match(r"\[|\{\s*\n", first)
@@ -36,12 +36,12 @@ def json_rows(file: File, text: TextIO) -> Iterator[Rows]:
         lines.append(line)
         characters += len(source)
         if len(lines) >= CHUNK_ROWS or characters >= CHUNK_CHARACTERS:
-            yield Rows(_table(objects), np.array(lines))
+            yield Chunk(_table(objects), np.array(lines))
             objects, lines, characters = [], [], 0
     if len(objects) == 1:
         _refuse_wrapper(objects[0], file)
     if objects:
-        yield Rows(_table(objects), np.array(lines))
+        yield Chunk(_table(objects), np.array(lines))
 
 
 def _in_place(error: Exception, source: str) -> str:

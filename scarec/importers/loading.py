@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from scarec.importers.log import HELD_COLUMNS
-from scarec.importers.log import Log as FileLog
+from scarec.importers.log import HELD_COLUMNS, FileLog
 from scarec.importers.reading import CLOCK_SKEW
 from scarec.records import ArticleChange, Impression
 from scarec.storage.archive.archive import Archive
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log.log import Lagging, Log, LogFull, Receipt
-from scarec.storage.redis.lease import lease
+from scarec.storage.log.followers import Lagging
+from scarec.storage.log.log import LogFull, Receipt
+from scarec.storage.store import Store
 
 _BATCH = 1000  # Redis serves nobody else while it appends one
 _ARTICLE_BATCH = 100
@@ -33,23 +33,23 @@ class Loaded:
 class Loader:
     def __init__(
         self,
-        log: Log,
+        store: Store,
         archive: Archive,
         publisher: str,
         on_state: Callable[[str], object] = lambda state: None,
         on_impressions: Callable[[int], object] = lambda count: None,
     ) -> None:
-        self._log, self._archive, self._publisher = log, archive, publisher
+        self._store, self._archive, self._publisher = store, archive, publisher
         self._on_state, self._on_impressions = on_state, on_impressions
-        self._catalogue = Catalogue(log.client, publisher)
+        self._catalogue = Catalogue(store, publisher)
         self._positions: deque[int] = deque([0] * _MAX_UNARCHIVED, _MAX_UNARCHIVED)
         self._changed: set[str] = set()
 
     def load(self, files: FileLog) -> Loaded:
         """Returns when it all shows in answers. After an interruption, the same call loads the rest."""
         self._on_state("Waiting for any other import")  # two at once would not find each other's reads in the archive
-        with lease(self._log.client, self._publisher, "importing") as self._lease:
-            self._wait(self._log.wait_until_folded, "the stream process")
+        with self._store.lease(self._publisher, "importing") as self._lease:
+            self._wait(self._store.followers.wait_until_folded, "the stream process")
             loaded = Loaded(held=self._drop_held(files))
             self._on_impressions(loaded.held)
             changes, reads = files.articles(self._publisher), files.reads(self._publisher)
@@ -69,13 +69,13 @@ class Loader:
                 self._on_impressions(len(batch))
             self._describe(changes_until(float("inf")))
             loaded.articles = len(self._changed)
-        self._wait(self._log.sync, "the stream process")
+        self._wait(self._store.followers.sync, "the stream process")
         return loaded
 
     def _drop_held(self, files: FileLog) -> int:
         if not (span := files.span(self._publisher)):
             return 0
-        self._wait(self._log.wait_until_archived, "the archive")
+        self._wait(self._store.followers.wait_until_archived, "the archive")
         self._on_state("Looking for reads that are there already")
         since, until = span[0] - CLOCK_SKEW, span[1] + 1
         held = self._archive.scan(self._publisher, "impressions", HELD_COLUMNS, since=since, until=until)
@@ -94,16 +94,16 @@ class Loader:
                 self._append(news)
 
     def _append(self, events: Sequence[ArticleChange] | Sequence[Impression]) -> Receipt:
-        head = self._log.head(self._publisher)
+        head = self._store.head(self._publisher)
         if head.folded < self._positions[-_MAX_UNFOLDED]:
-            self._wait(self._log.wait_until_folded, "the stream process")
+            self._wait(self._store.followers.wait_until_folded, "the stream process")
         if head.archived < self._positions[0]:
-            self._wait(self._log.wait_until_archived, "the archive")
+            self._wait(self._store.followers.wait_until_archived, "the archive")
         deadline = time.monotonic() + _PATIENCE
         while True:
             self._lease.reacquire()  # raises if this process slept through its lease
             try:
-                receipt = self._log.append(self._publisher, events)
+                receipt = self._store.log.append(self._publisher, events)
                 self._positions.append(receipt.position)
                 self._on_state("Importing")
                 return receipt
@@ -111,7 +111,7 @@ class Loader:
                 if time.monotonic() > deadline:
                     raise
                 self._on_state("Waiting for room in the log")
-                self._wait(self._log.wait_until_archived, "the archive")
+                self._wait(self._store.followers.wait_until_archived, "the archive")
                 time.sleep(0.1)
 
     def _wait(self, wait: Callable[[Sequence[str], float], None], whom: str) -> None:
@@ -120,10 +120,10 @@ class Loader:
             return wait([self._publisher], 2)
         self._on_state(f"Waiting for {whom}")
         while True:
-            before = self._log.head(self._publisher)
+            before = self._store.head(self._publisher)
             try:
                 return wait([self._publisher], _PATIENCE)
             except Lagging:
-                after = self._log.head(self._publisher)
+                after = self._store.head(self._publisher)
                 if before.archived == after.archived < before.logged or before.folded == after.folded < before.logged:
                     raise

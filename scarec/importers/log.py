@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from duckdb import ColumnExpression, ConstantExpression
 
-from scarec.importers.reading import CHUNK_ROWS, Report
+from scarec.importers.reading import CHUNK_ROWS, ReadingReport
 from scarec.importers.staging import SEPARATOR, Staging
 from scarec.records import ArticleChange, ArticleUpdate, Impression
 from scarec.storage.archive.tables import SCHEMAS
@@ -60,10 +60,10 @@ class _Summary(NamedTuple):
     last: int = 0
 
 
-class Log:
+class FileLog:
     """Can be gone through any number of times."""
 
-    def __init__(self, staging: Staging, report: Report, repeats: int) -> None:
+    def __init__(self, staging: Staging, report: ReadingReport, repeats: int) -> None:
         self.report = report
         self.repeats = repeats  # impressions that were in more than one file, and are here once
         self._now = wall_clock()

@@ -12,10 +12,10 @@ from scarec.importers.cells import Cells
 from scarec.importers.dates import Dates
 from scarec.importers.files import files_in, format_of, naming_faults, open_text, rows_of
 from scarec.importers.impressions import impressions_in
-from scarec.importers.log import Log
+from scarec.importers.log import FileLog
 from scarec.importers.mapping import map_columns, plain
 from scarec.importers.orp.logs import stage_orp_log
-from scarec.importers.reading import File, ReadingOptions, Report, Unreadable, quoted
+from scarec.importers.reading import File, ReadingOptions, ReadingReport, Unreadable, quoted
 from scarec.importers.staging import Staging
 
 
@@ -23,11 +23,11 @@ from scarec.importers.staging import Staging
 def read_log(
     paths: Iterable[Path],
     options: ReadingOptions | None = None,
-    report: Report | None = None,
+    report: ReadingReport | None = None,
     on_rows: Callable[[int], object] = lambda rows: None,
-) -> Iterator[Log]:
+) -> Iterator[FileLog]:
     """Reads every file to its end before it yields. Wrong rows go to the report; a wrong file raises `Unreadable`."""
-    options, report = options or ReadingOptions(), report or Report()
+    options, report = options or ReadingOptions(), report or ReadingReport()
     with _scratch() as staging:
         seen_columns: set[str] = set()
         for number, path in enumerate(files_in(paths)):
@@ -38,7 +38,7 @@ def read_log(
         for field, column in options.map:
             if column and plain(column) not in seen_columns:
                 raise Unreadable(f"--map {field}={column}: no file of that kind has a column {quoted(column)}")
-        yield Log(staging, report, staging.finish())
+        yield FileLog(staging, report, staging.finish())
 
 
 @contextmanager

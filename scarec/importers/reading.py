@@ -44,7 +44,7 @@ class ReadingOptions:
     derive_ids: bool = False
 
 
-class Rows(NamedTuple):
+class Chunk(NamedTuple):
     """A chunk of a file: its cells as they stand, and the line on which each row starts."""
 
     table: pa.Table
@@ -61,7 +61,7 @@ class Rejection(NamedTuple):
 
 
 @dataclass
-class Report:
+class ReadingReport:
     """Keeps the first rejections; `rejected_to` is sent them all."""
 
     rejected_to: TextIO | None = None
@@ -86,7 +86,7 @@ class File:
 
     path: Path
     options: ReadingOptions = field(default_factory=ReadingOptions)
-    report: Report = field(default_factory=Report)
+    report: ReadingReport = field(default_factory=ReadingReport)
 
     def note(self, text: str) -> None:
         paths = self.report.notes.setdefault(text, [])

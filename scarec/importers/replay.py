@@ -9,9 +9,9 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from scarec.importers.files import naming_faults, open_text
-from scarec.importers.log import Log
+from scarec.importers.log import FileLog
 from scarec.importers.orp.logs import entries
-from scarec.importers.reading import File, ReadingOptions, Report
+from scarec.importers.reading import File, ReadingOptions, ReadingReport
 from scarec.records import ArticleChange, Impression
 
 
@@ -28,16 +28,18 @@ class Replay(NamedTuple):
     ask: float = 1.0  # the share of reads that a request for a list follows
     as_new: bool = False  # leaves out times and ids, so that the service takes each read as happening now
 
-    def api_calls(self, log: Log) -> Iterator[Call]:
+    def api_calls(self, log: FileLog) -> Iterator[Call]:
         return heapq.merge(*(self._publisher_calls(log, name) for name in log.publishers), key=lambda call: call.at)
 
-    def orp_calls(self, paths: Sequence[Path], options: ReadingOptions, report: Report, key: str) -> Iterator[Call]:
+    def orp_calls(
+        self, paths: Sequence[Path], options: ReadingOptions, report: ReadingReport, key: str
+    ) -> Iterator[Call]:
         """Each file's messages keep their order, as the platform sent them so."""
         target = f"/orp/{quote(key, safe='')}?{urlencode(self.query)}".rstrip("?")
         files = (self._file_calls(File(path, options, report), target) for path in paths)
         return heapq.merge(*files, key=lambda call: call.at)
 
-    def _publisher_calls(self, log: Log, publisher: str) -> Iterator[Call]:
+    def _publisher_calls(self, log: FileLog, publisher: str) -> Iterator[Call]:
         owed = 0.0
         for event in log.events(publisher):
             at = event.at or 0

@@ -1,6 +1,5 @@
 """Exports the archive for a job."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,9 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scarec.jobs.queue import Jobs
 from scarec.jobs.task import Task
-from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.tables import TRAFFIC, Table
 from scarec.storage.models import ModelStore
@@ -24,8 +21,8 @@ def training_set(task: Task, tables: Iterable[Table], window: timedelta) -> Iter
     task.wait_for_archive()
     now = task.now()
     with exported(task, tables, now - millis(window), now) as data:
-        store = ModelStore(task.settings, task.client, task.publisher)
-        yield replace(data, models={name: model for name in store.serving() if (model := store.load(name))})
+        models = ModelStore(task.store, task.publisher)
+        yield replace(data, models={name: model for name in models.serving() if (model := models.load(name))})
 
 
 @contextmanager
@@ -38,11 +35,3 @@ def exported(task: Task, tables: Iterable[Table], since: int, now: int) -> Itera
             task.progress(0, f"exporting {table}")
             archive.export(task.publisher, table, Path(name, table), since=since if table in TRAFFIC else None)
         yield TrainingSet(Path(name), now, since, {}, task.progress, task.settings)
-
-
-def remove_stale_exports(settings: Settings) -> None:
-    """A killed job leaves its export behind, and that holds reader ids."""
-    for folder in settings.exports.glob("job-*"):
-        job = Jobs(settings).get(folder.name.split("-")[1])
-        if job is None or job.status != "running":
-            shutil.rmtree(folder, ignore_errors=True)

@@ -1,8 +1,9 @@
-"""Queueing and following jobs. A job of kind K is `run(task, **arguments)` in the module `scarec.jobs.K`."""
+"""Queueing and following jobs."""
 
 import secrets
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal, get_args
 
@@ -13,11 +14,12 @@ from msgspec import Struct
 from rq.exceptions import NoSuchJobError
 from rq.serializers import JSONSerializer
 
+from scarec.jobs.table import JOBS, Lane
 from scarec.settings import Settings, SettingsError
-from scarec.storage.redis.connection import Redis, connect, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import Redis, connect_to
 from scarec.times import format_time
 
-Lane = Literal["slow", "quick"]  # each has its own worker, so that a job of seconds never waits for training
 Status = Literal["queued", "running", "finished", "failed"]
 
 _KEPT_SECONDS: dict[Lane, int] = {"slow": 24 * 3600, "quick": 3600}
@@ -51,7 +53,7 @@ def connect_queue(settings: Settings, timeout: float = 30) -> Redis:
     url = settings.queue_url or settings.redis_url
     if "+cluster://" in url:
         raise SettingsError("Jobs cannot be queued in a Redis Cluster. Name a single Redis in SCAREC_QUEUE_URL.")
-    return connect(url, timeout)
+    return connect_to(replace(settings, redis_url=url), timeout)
 
 
 def lane_queue(client: Redis, lane: Lane) -> rq.Queue:
@@ -62,18 +64,10 @@ class Jobs:
     def __init__(self, settings: Settings, timeout: float = 30) -> None:
         self._client = connect_queue(settings, timeout)
 
-    def queue(
-        self,
-        publisher: str,
-        kind: str,
-        arguments: Mapping[str, Any] | None = None,
-        *,
-        lane: Lane = "slow",
-        retries: int = 0,
-    ) -> Job:
+    def queue(self, publisher: str, kind: str, arguments: Mapping[str, Any] | None = None) -> Job:
         """Joins a queued job with the same arguments. A running one may have missed something, so it is not joined."""
-        given = dict(arguments or {})
-        latest, listed = _latest_key(publisher, kind, given), key(publisher, "jobs")
+        given, lane, retries = dict(arguments or {}), JOBS[kind].lane, JOBS[kind].retries
+        latest, listed = _latest_key(publisher, kind, given), keys.JOBS.of(publisher)
 
         def join_or_add(transaction: Redis) -> Job:
             if (waiting := self.latest(publisher, kind, given)) and waiting.status == "queued":
@@ -112,7 +106,7 @@ class Jobs:
 
     def recent(self, publisher: str) -> list[Job]:
         """The jobs of the slow lane, newest first."""
-        ids = [id.decode() for id in self._client.lrange(key(publisher, "jobs"), 0, -1)]
+        ids = [id.decode() for id in self._client.lrange(keys.JOBS.of(publisher), 0, -1)]
         return [_describe(job) for job in rq.job.Job.fetch_many(ids, self._client, JSONSerializer) if job]
 
     def running(self) -> list[Job]:
@@ -131,7 +125,9 @@ class Jobs:
 
 
 def _latest_key(publisher: str, kind: str, arguments: dict[str, Any]) -> str:
-    return key(publisher, f"job:{kind}:{xxhash.xxh3_128_hexdigest(msgspec.json.encode(arguments, order='sorted'))}")
+    return keys.LATEST_JOB.of(
+        publisher, f"{kind}:{xxhash.xxh3_128_hexdigest(msgspec.json.encode(arguments, order='sorted'))}"
+    )
 
 
 def _describe(job: rq.job.Job) -> Job:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 from scarec.jobs.queue import Jobs
-from scarec.jobs.train import Attempt, last_attempts
 from scarec.recommend.layouts import fits
 from scarec.settings import Settings
-from scarec.storage.log.log import Log
-from scarec.storage.models import ModelStore
-from scarec.storage.redis.connection import connect
+from scarec.storage.models import Attempt, ModelStore
+from scarec.storage.store import Store
 from scarec.times import MINUTE, millis
 from scarec.training.trainers import load_trainers
 
@@ -18,14 +16,14 @@ RETRY_FIRST_FIT = 10 * MINUTE
 class TrainingSchedule:
     def __init__(self, settings: Settings, jobs: Jobs) -> None:
         self._settings, self._jobs = settings, jobs
-        self._log = Log(connect(settings.redis_url), settings)
+        self._store = Store(settings)
         self._trainers = load_trainers(settings)
 
     def due(self, publisher: str, now: int) -> Iterator[str]:
         """The models to train, those that others need first. One that was rolled back waits to be trained by hand."""
-        store = ModelStore(self._settings, self._log.client, publisher)
-        serving, attempts = store.serving(), last_attempts(self._log.client, publisher)
-        head = self._log.head(publisher)
+        models = ModelStore(self._store, publisher)
+        serving, attempts = models.serving(), models.last_attempts()
+        head = self._store.head(publisher)
         for name, trainer in self._trainers.items():
             last, every = attempts.get(name, Attempt()), millis(trainer.every)
             if last.at > now + MINUTE:  # the clock has gone back since
@@ -38,7 +36,7 @@ class TrainingSchedule:
                     last.at < serving[other].trained_at <= now + MINUTE for other in trainer.needs if other in serving
                 )
                 due = outdated or (new_traffic and now >= last.at + every)
-                due = due and not store.is_rolled_back(manifest)
+                due = due and not models.is_rolled_back(manifest)
             else:
                 due = new_traffic and now >= last.at + min(every, RETRY_FIRST_FIT)
                 due = due and head.impressions >= trainer.enough

@@ -1,21 +1,19 @@
 """The scheduler process: rq's cron, which queues training when it is due and each periodic kind of job."""
 
-import importlib
 import logging
-import pkgutil
 import signal
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from types import ModuleType
+from pkgutil import resolve_name
 
 from rq.cron import CronJob, CronScheduler
 
-import scarec.jobs
 from scarec.jobs.queue import Jobs, connect_queue
+from scarec.jobs.table import JOBS
 from scarec.settings import Settings
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import UNAVAILABLE, connect
+from scarec.storage.redis.connection import UNAVAILABLE
+from scarec.storage.store import Store
 from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)
@@ -27,12 +25,12 @@ class Scheduler(CronScheduler):
 
         super().__init__(connect_queue(settings), logging.WARNING)
         self._settings, self._jobs = settings, Jobs(settings)
-        self._log = Log(connect(settings.redis_url), settings)
+        self._store = Store(settings)
         self._training = TrainingSchedule(settings, self._jobs)
         self._every(settings.scheduler.check_every, "train", self._queue_training)
-        for found in pkgutil.iter_modules(scarec.jobs.__path__):
-            if hasattr(module := importlib.import_module(f"scarec.jobs.{found.name}"), "EVERY"):
-                self._every(module.EVERY, found.name, partial(self._queue_periodic, found.name, module))
+        for name, kind in JOBS.items():
+            if kind.every:
+                self._every(kind.every, name, partial(self._queue_periodic, name))
 
     def enqueue_jobs(self) -> list[CronJob]:
         """Queues through `Jobs`. rq's own way would pickle them, and pile them up while no worker runs."""
@@ -41,7 +39,7 @@ class Scheduler(CronScheduler):
         due = [entry for entry in self.get_jobs() if entry.should_run() or (entry.latest_enqueue_time or now) > now]
         for entry in due:
             entry.set_enqueue_time(now)
-            for publisher in self._log.publishers():
+            for publisher in self._store.publishers():
                 try:
                     entry.func(publisher)  # type: ignore[misc]
                 except UNAVAILABLE:
@@ -60,9 +58,9 @@ class Scheduler(CronScheduler):
         for model in self._training.due(publisher, wall_clock()):
             self._jobs.queue(publisher, "train", {"model": model})
 
-    def _queue_periodic(self, kind: str, module: ModuleType, publisher: str) -> None:
-        if not hasattr(module, "wanted") or module.wanted(self._settings, self._log.client, publisher):
-            self._jobs.queue(publisher, kind, lane=getattr(module, "LANE", "slow"))
+    def _queue_periodic(self, kind: str, publisher: str) -> None:
+        if (wanted := JOBS[kind].wanted) is None or resolve_name(wanted)(self._store, publisher):
+            self._jobs.queue(publisher, kind)
 
 
 def run(settings: Settings) -> None:

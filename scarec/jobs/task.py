@@ -1,19 +1,19 @@
 """A job as its own code sees it."""
 
-import importlib
+import shutil
 import time
-from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
 import rq
 
 from scarec.jobs.queue import Jobs
+from scarec.jobs.table import JOBS
 from scarec.settings import Settings, SettingsError
 from scarec.storage.archive.archive import ArchiveUnavailable
-from scarec.storage.log.log import Lagging, Log
-from scarec.storage.redis.connection import Redis, connect
-from scarec.storage.redis.files import Forbidden, rewrite_files
+from scarec.storage.log.followers import Lagging
+from scarec.storage.store import Store
 
 _REMOVING = ("erasure", "deletion")  # these take turns by a lease
 _PROGRESS_SECONDS = 0.2
@@ -27,24 +27,16 @@ class JobFailed(Exception):
 class Task:
     def __init__(self, settings: Settings, publisher: str, job: rq.job.Job) -> None:
         self.settings, self.publisher, self.id, self._job = settings, publisher, job.id, job
-        self._reported = 0.0
-
-    @cached_property
-    def client(self) -> Redis:
-        return connect(self.settings.redis_url)
-
-    @cached_property
-    def log(self) -> Log:
-        return Log(self.client, self.settings)
+        self.store, self._reported = Store(settings), 0.0
 
     def now(self) -> int:
         """The publisher's clock."""
-        return self.log.now(self.publisher)
+        return self.store.now(self.publisher)
 
     def wait_for_archive(self) -> None:
         """Returns once the archive holds all that has been acknowledged so far."""
         self.progress(0, "waiting for the archive")
-        self.log.wait_until_archived([self.publisher], _ARCHIVE_PATIENCE_SECONDS)
+        self.store.followers.wait_until_archived([self.publisher], _ARCHIVE_PATIENCE_SECONDS)
 
     def outwait_other_jobs(self) -> None:
         """A job on another worker may have exported what is being removed, and be about to store a model of it."""
@@ -56,12 +48,7 @@ class Task:
         earlier = running()
         while earlier := earlier & running():
             time.sleep(0.5)
-
-    def rewrite_redis_files(self) -> None:
-        try:
-            rewrite_files(self.client)
-        except Forbidden as error:
-            self.explain(f"Redis's own files hold the ids until its operator next rewrites them: {error}")
+        remove_stale_exports(self.settings)
 
     def progress(self, done: float, step: str) -> None:
         """Cheap enough to call in a loop."""
@@ -78,14 +65,22 @@ class Task:
         self._job.save_meta()  # type: ignore[no-untyped-call]
 
 
+def remove_stale_exports(settings: Settings) -> None:
+    """A killed job leaves its export behind, and that holds reader ids."""
+    for folder in settings.exports.glob("job-*"):
+        job = Jobs(settings).get(folder.name.split("-")[1])
+        if job is None or job.status != "running":
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 def perform(publisher: str, kind: str, arguments: dict[str, Any]) -> Any:
     """What rq calls, in a process of the job's own."""
     job = rq.get_current_job()
     assert job is not None
-    task = Task(Settings.read(), publisher, job)
+    task = Task(job.settings, publisher, job)  # type: ignore[attr-defined]
     task.explain(None)  # an earlier attempt may have left a cause
     try:
-        return msgspec.to_builtins(importlib.import_module(f"scarec.jobs.{kind}").run(task, **arguments))
+        return msgspec.to_builtins(resolve_name(JOBS[kind].run)(task, **arguments))
     except (JobFailed, SettingsError, ArchiveUnavailable, Lagging) as error:
         task.explain(str(error))
         raise

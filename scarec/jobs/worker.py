@@ -16,9 +16,9 @@ from typing import Any, get_args
 import rq
 from rq.serializers import JSONSerializer
 
-from scarec.jobs.export import remove_stale_exports
-from scarec.jobs.queue import Lane, connect_queue, lane_queue
-from scarec.jobs.task import JobFailed
+from scarec.jobs.queue import connect_queue, lane_queue
+from scarec.jobs.table import Lane
+from scarec.jobs.task import JobFailed, remove_stale_exports
 from scarec.jobs.upkeep import queue_unfinished_removals, queue_unfit_models
 from scarec.settings import Settings
 from scarec.storage.redis.connection import UNAVAILABLE
@@ -52,6 +52,7 @@ class LaneWorker(rq.Worker):
         if self._lane == "slow":
             os.nice(_NICENESS)
         _when_orphaned(lambda: os.killpg(0, signal.SIGKILL))  # the job has a process group of its own, with its JVM
+        job.settings = self._settings  # type: ignore[attr-defined]
         super().main_work_horse(job, queue)
 
     def handle_exception(self, job: rq.job.Job, *exc_info: Any) -> None:

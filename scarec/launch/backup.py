@@ -23,11 +23,11 @@ from scarec.storage.archive.embedded import EmbeddedArchive
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
 from scarec.storage.log.head import Head
-from scarec.storage.log.log import Log
 from scarec.storage.redis.connection import connect
 from scarec.storage.removals.journal import Journal
 from scarec.storage.removals.removals import Removals
-from scarec.storage.upgrades.admission import connect_to_running, release_archive
+from scarec.storage.store import Store
+from scarec.storage.upgrades.admission import release_archive
 from scarec.storage.upgrades.archive import format_of
 from scarec.storage.upgrades.formats import FORMAT, require_known
 
@@ -46,9 +46,9 @@ def _scratch(parent: Path) -> Iterator[Path]:
 def back_up(settings: Settings, file: Path) -> None:
     if "+cluster://" in settings.redis_url:
         raise SettingsError("A Redis Cluster has no single snapshot. Keep the archive safe, and use `scarec rebuild`.")
-    log = Log(connect_to_running(settings), settings)
-    for publisher in log.publishers():
-        Removals(log, publisher).keep()
+    store = Store.of_running_service(settings)
+    for publisher in store.publishers():
+        Removals(store, publisher).keep()
     with _scratch(file.parent) as scratch:
         (folder := scratch / "backup").mkdir()
         # Redis first: whatever has left its log by then is already in the archive.
@@ -61,7 +61,7 @@ def back_up(settings: Settings, file: Path) -> None:
             shutil.copytree(settings.models, folder / _MODELS)
         for key in filter(Path.exists, (settings.data_dir / name for name in _KEYS)):
             shutil.copy(key, folder)
-        log.journal.copy_to(folder)
+        store.journal.copy_to(folder)
         (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT, "folder": str(settings.data_dir)}))
         _pack(folder, scratch / "backup.zip")
         (scratch / "backup.zip").replace(file)
@@ -198,6 +198,6 @@ def _heads(settings: Settings) -> dict[str, Head]:
         stack.callback(supervisor.stop, ["redis"])
         supervisor.start("redis")
         supervisor.wait_until(lambda: answers(url))
-        log = Log(connect(url), settings)
-        release_archive(log.client)
-        return log.heads(log.publishers())
+        store = Store(replace(settings, redis_url=url))
+        release_archive(connect(url))
+        return store.heads(store.publishers())

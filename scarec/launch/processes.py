@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from scarec.settings import Settings
 from scarec.storage.redis.pulse import keep_beating
-from scarec.storage.upgrades.admission import admit, claim_archive, wait_for_redis
+from scarec.storage.upgrades.admission import claim_archive, label, require_own, stored_format, wait_for_redis
+from scarec.storage.upgrades.formats import FORMAT
 
 MODULES = {
     "redis": "scarec.launch.redis_server",
@@ -55,7 +56,14 @@ def _join_service(name: str, settings: Settings) -> None:
     client = wait_for_redis(settings)
     if name == "stream":
         keep_beating(client, "stream")
-    admit(client, settings, needs_secret=name in _HASHING_IDS)
+    require_own(client, settings, needs_secret=name in _HASHING_IDS)
+    if stored_format(client) < FORMAT:
+        # Imported late: they load most of what ScaRec depends on, and most starts have nothing to upgrade.
+        from scarec.storage.store import Store
+        from scarec.storage.upgrades.redis import upgrade_redis
+
+        upgrade_redis(Store(settings))
+    label(client)
     if name == "archiver":
         keep_beating(client, "archiver", claim_archive(client, settings))
 

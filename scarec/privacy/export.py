@@ -9,15 +9,14 @@ import pyarrow as pa
 from msgspec import Struct, structs
 
 from scarec.privacy.models import models_naming
-from scarec.settings import Settings
 from scarec.signals.history import READ, article_key
 from scarec.storage.archive.archive import LOG_ORDER, Archive
 from scarec.storage.archive.tables import SCHEMAS, Table
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log.log import Log
 from scarec.storage.readers.attribution import Attribution, lineage
-from scarec.storage.readers.histories import history_keys
+from scarec.storage.readers.histories import Histories
 from scarec.storage.readers.waiting_reads import WaitingReads
+from scarec.storage.store import Store
 from scarec.times import format_time
 
 MAX_ROWS = 100_000  # of one table
@@ -91,10 +90,16 @@ class ReaderExport(Struct):
 
 
 class ReaderExporter:
-    def __init__(self, settings: Settings, log: Log, archive: Archive, publisher: str, user: str) -> None:
-        self._settings, self._log, self._archive, self._publisher, self._user = settings, log, archive, publisher, user
+    def __init__(self, store: Store, archive: Archive, publisher: str, user: str) -> None:
+        self._settings, self._store, self._archive, self._publisher, self._user = (
+            store.settings,
+            store,
+            archive,
+            publisher,
+            user,
+        )
         self._family, self._links = lineage(archive, publisher, [user])
-        self._owners = Attribution(self._links, log.tombstones(publisher))
+        self._owners = Attribution(self._links, store.tombstones(publisher))
 
     def export(self, since: int | None = None, until: int | None = None) -> ReaderExport:
         """The bounds narrow the three long lists from the archive."""
@@ -102,14 +107,14 @@ class ReaderExporter:
         engagements = self._archived("engagements", ArchivedEngagement, since, until)
         lists = self._archived("lists", ArchivedList, since, until)
         named = {read.article for read in impressions} | {id for engagement in engagements for id in engagement.seen}
-        history, seen = self._trails({article_key(id): id for id in named if id})
+        history, seen = self._histories({article_key(id): id for id in named if id})
 
-        erased_at = self._log.tombstones(self._publisher).positions([self._user]).get(self._user, 0)
+        erased_at = self._store.tombstones(self._publisher).positions([self._user]).get(self._user, 0)
         own = [link for link in sorted(self._links) if self._user in link[3:] and not self._owners.is_erased(link)]
         merges = [PastMerge(format_time(link.at), link.user, link.into) for link in own]
         hidden = erased_at and not impressions  # the job may not have reached the models yet
-        models = [] if hidden else models_naming(self._settings, self._log, self._publisher, self._user)
-        held = WaitingReads(self._log.client, self._publisher).of(self._user)
+        models = [] if hidden else models_naming(self._store, self._publisher, self._user)
+        held = WaitingReads(self._store, self._publisher).of(self._user)
         waiting = [RememberedRead(r.article, format_time(r.at or 0), None, bool(r.recommendation)) for r in held]
         archived = impressions, engagements, lists, merges
         return ReaderExport(self._user, self._publisher, history, seen, *archived, models, waiting)
@@ -125,11 +130,11 @@ class ReaderExporter:
         rows = self._owners.assign(pa.Table.from_batches(batches, SCHEMAS[table])).sort_by(LOG_ORDER).to_pylist()
         return [msgspec.convert(_readable(row), kind) for row in rows if row["user"] == self._user]
 
-    def _trails(self, ids: dict[int, str]) -> tuple[list[RememberedRead], list[str | None]]:
-        packed = self._log.client.mget(history_keys(self._publisher, [self._user]))
-        reads, seen = np.frombuffer(packed[0] or b"", READ).tolist(), np.frombuffer(packed[1] or b"", np.int64).tolist()
+    def _histories(self, ids: dict[int, str]) -> tuple[list[RememberedRead], list[str | None]]:
+        packed = Histories(self._store, self._publisher).of(self._user)
+        reads, seen = np.frombuffer(packed[0], READ).tolist(), np.frombuffer(packed[1], np.int64).tolist()
         unnamed = list({*(read[0] for read in reads), *seen} - ids.keys())
-        known = Catalogue(self._log.client, self._publisher).by_key(unnamed)
+        known = Catalogue(self._store, self._publisher).by_key(unnamed)
         ids = ids | {number: article.id for number, article in known.items()}
         history = [
             RememberedRead(ids.get(article), format_time(at), None if math.isnan(rating) else _short(rating), clicked)

@@ -9,15 +9,15 @@ import pyarrow as pa
 from scarec.records import Impression
 from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.tables import PERSONAL, SCHEMAS, Table
-from scarec.storage.log.log import Log
 from scarec.storage.readers.attribution import Attribution, Link, lineage
 from scarec.storage.readers.histories import Histories
 from scarec.storage.removals.journal import Removal
+from scarec.storage.store import Store
 
 
-def erased_among_all(log: Log, archive: Archive, publisher: str) -> set[str]:
+def erased_among_all(store: Store, archive: Archive, publisher: str) -> set[str]:
     """For erasures of which only the hashes are known. It reads every id in the archive."""
-    tombstones, found = log.tombstones(publisher), set[str]()
+    tombstones, found = store.tombstones(publisher), set[str]()
     for table, columns in PERSONAL.items():
         for batch in archive.scan(publisher, table, columns):
             found.update(tombstones.positions({id for ids in batch for id in ids.drop_null().unique().to_pylist()}))
@@ -27,18 +27,18 @@ def erased_among_all(log: Log, archive: Archive, publisher: str) -> set[str]:
 class ReaderRows:
     """Those of these readers and of all who were merged into them. Only what an erasure covers is taken out."""
 
-    def __init__(self, log: Log, archive: Archive, publisher: str, users: Collection[str]) -> None:
-        self._log, self._archive, self._publisher = log, archive, publisher
+    def __init__(self, store: Store, archive: Archive, publisher: str, users: Collection[str]) -> None:
+        self._store, self._archive, self._publisher = store, archive, publisher
         self.family, self._links = lineage(archive, publisher, users)
-        self._owners = Attribution(self._links, log.tombstones(publisher))
+        self._owners = Attribution(self._links, store.tombstones(publisher))
 
     def bar_former_ids(self) -> None:
         """Keeps out the late events of a visitor who became an erased reader, up to that merge and no further."""
-        tombstones = self._log.tombstones(self._publisher)
+        tombstones = self._store.tombstones(self._publisher)
         for user, links in groupby(sorted(self._links, key=lambda link: (link.user, link)), lambda link: link.user):
             if erased := list(takewhile(self._owners.is_erased, links)):
                 last = erased[-1]
-                self._log.append_again(
+                self._store.log.append_again(
                     self._publisher, Removal("reader", tombstones.hash(user), last.position, last.at)
                 )
 
@@ -68,4 +68,4 @@ class ReaderRows:
             if row["seen"] and (holder := self._owners.holder(row["user"], row["position"])):
                 held[holder][1].extend(row["seen"])
         for holder, unwanted in held.items():
-            Histories(self._log.client, self._publisher).unread(holder, *unwanted)
+            Histories(self._store, self._publisher).unread(holder, *unwanted)

@@ -5,7 +5,7 @@ from scarec.models import clusters, trees
 from scarec.models.fitted import Manifest
 from scarec.models.network import Network
 from scarec.models.similarity import model as similarity
-from scarec.models.similarity.rows import Rows
+from scarec.models.similarity.rows import SparseRows
 from scarec.recommend.evidence import ADVISERS
 from scarec.signals import features, relevance
 from scarec.signals.text import terms
@@ -14,7 +14,7 @@ LAYOUTS = {
     "clusters": fingerprint(clusters),
     "forest": fingerprint(trees, relevance, terms.FORMAT, terms.STEM),
     "ranker": fingerprint(features.NAMES, features.SITUATION, list(ADVISERS), Network),
-    "similarity": fingerprint(Rows, similarity.Labels, similarity.Segment),
+    "similarity": fingerprint(SparseRows, similarity.Labels, similarity.Segment),
 }
 
 # What the models of the first release, which do not record a layout, were fitted under.

@@ -10,7 +10,7 @@ from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
 from scarec.signals.features.context import CONTEXT_NAMES
-from scarec.signals.rows import Rows, prefetch_row
+from scarec.signals.rows import CountRows, prefetch_row
 
 HOT = 200  # articles that popularity votes for
 RESERVE = 4000  # less popular ones that come after the voted ones, for when a filter leaves few of those
@@ -41,7 +41,9 @@ def _popularity(reads: Scores) -> Scores:
 
 
 @kernel
-def _vote(rows: Rows, row: int, column: int, left: float, weight: float, votes: Scores, voted: Slots, n: int) -> int:
+def _vote(
+    rows: CountRows, row: int, column: int, left: float, weight: float, votes: Scores, voted: Slots, n: int
+) -> int:
     slots, counts, totals = rows
     scale = weight * left / (totals[row, column] * left + 3)
     for place in range(slots.shape[1]):

@@ -15,7 +15,7 @@ from scarec.signals.arrays import Mask, Scores, Slots, grown
 from scarec.signals.history import Keys
 from scarec.signals.live import find
 from scarec.signals.reads import Indices
-from scarec.signals.rows import Rows, add
+from scarec.signals.rows import CountRows, add
 from scarec.times import HOUR, MINUTE
 
 HALF_LIVES = np.array([MINUTE, 5 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 12 * HOUR], np.float64)
@@ -35,10 +35,10 @@ CATEGORY = (M20, H3)
 class Counters(NamedTuple):
     reads: NDArray[np.float64]  # [slot, kind, half-life]; slot 0 holds the sum
     hourly: NDArray[np.float32]  # [slot, hour % HOURS_KEPT], not decayed; slot 0 holds the sum
-    next: Rows  # by article: what was read right after it in a visit
-    nearby: Rows  # by article: what was read within the next ten reads
-    segment: Rows  # by segment: what its readers read
-    after_category: Rows  # by category: what was read right after an article of it
+    next: CountRows  # by article: what was read right after it in a visit
+    nearby: CountRows  # by article: what was read within the next ten reads
+    segment: CountRows  # by segment: what its readers read
+    after_category: CountRows  # by category: what was read right after an article of it
     categories: NDArray[np.float64]  # [category, category read next] at 12 h; the last row and column hold the sums
 
 
@@ -107,7 +107,7 @@ def forget_categories(counters: Counters, numbers: list[int]) -> None:
     counters.categories[numbers] = counters.categories[:, numbers] = 0
 
 
-def _tables(counters: Counters) -> list[tuple[Rows, tuple[int, ...]]]:
+def _tables(counters: Counters) -> list[tuple[CountRows, tuple[int, ...]]]:
     tables = counters.next, counters.nearby, counters.segment, counters.after_category
     return list(zip(tables, (NEXT, NEARBY, SEGMENT, CATEGORY), strict=True))
 

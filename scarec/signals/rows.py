@@ -13,21 +13,21 @@ WAYS = 16  # an article can stand in this many places of a row: one cache line
 NEGLIGIBLE = 1e-12  # smaller counts become 0, long before they would turn into slow denormals
 
 
-class Rows(NamedTuple):
+class CountRows(NamedTuple):
     slots: NDArray[np.int32]  # [row, place]
     counts: NDArray[np.float32]  # [row, place, column]
     totals: NDArray[np.float64]  # [row, column], evicted articles included
 
 
-def new_rows(width: int, columns: int) -> Rows:
-    return Rows(np.zeros((1, width), np.int32), np.zeros((1, width, columns), np.float32), np.zeros((1, columns)))
+def new_rows(width: int, columns: int) -> CountRows:
+    return CountRows(np.zeros((1, width), np.int32), np.zeros((1, width, columns), np.float32), np.zeros((1, columns)))
 
 
-def grown_rows(rows: Rows, count: int) -> Rows:
-    return Rows(grown(rows.slots, count), grown(rows.counts, count), grown(rows.totals, count))
+def grown_rows(rows: CountRows, count: int) -> CountRows:
+    return CountRows(grown(rows.slots, count), grown(rows.counts, count), grown(rows.totals, count))
 
 
-def clear_rows(rows: Rows, which: Slots | list[int]) -> None:
+def clear_rows(rows: CountRows, which: Slots | list[int]) -> None:
     for array in rows:
         array[which] = 0
 
@@ -38,7 +38,7 @@ def _first_place(slots: NDArray[np.int32], slot: int) -> int:
 
 
 @kernel
-def add(rows: Rows, row: int, slot: int, amounts: Scores) -> None:
+def add(rows: CountRows, row: int, slot: int, amounts: Scores) -> None:
     """Counts for an article in a row. If its places are all taken, the weakest article there gives way."""
     slots, counts, totals = rows
     first = _first_place(slots, slot)
@@ -71,7 +71,7 @@ def place_of(slots: NDArray[np.int32], row: int, slot: int) -> int:
 
 
 @kernel
-def prefetch_row(rows: Rows, row: int) -> None:
+def prefetch_row(rows: CountRows, row: int) -> None:
     prefetch(rows.totals[row])
     prefetch(rows.slots[row])
     prefetch(rows.counts[row])
@@ -86,7 +86,7 @@ def prefetch_places(slots: NDArray[np.int32], rows: Slots, slot: int) -> None:
 
 
 @kernel
-def decay(rows: Rows, factors: Scores) -> None:
+def decay(rows: CountRows, factors: Scores) -> None:
     slots, counts, totals = rows
     for row in range(len(slots)):
         if totals[row, len(factors) - 1] > 0:  # the last column decays slowest
@@ -99,7 +99,7 @@ def decay(rows: Rows, factors: Scores) -> None:
 
 
 @kernel
-def forget(rows: Rows, retired: Mask) -> None:
+def forget(rows: CountRows, retired: Mask) -> None:
     slots, counts, _ = rows
     for row in range(len(slots)):
         for place in range(slots.shape[1]):

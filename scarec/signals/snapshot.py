@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
@@ -95,10 +96,14 @@ class Snapshot:
         return _remember(self._cached_for_documents, key, compute)
 
     def decoded(self, kind: str, as_type: type[T]) -> dict[str, T]:
-        """The documents of a kind, by id."""
+        """The readable documents of a kind, by id."""
 
         def decode() -> dict[str, T]:
-            return {id: msgspec.json.decode(body, type=as_type) for id, body in self.documents.get(kind, {}).items()}
+            found = {}
+            for id, body in self.documents.get(kind, {}).items():
+                with suppress(ValueError):  # Health reports it
+                    found[id] = msgspec.json.decode(body, type=as_type)
+            return found
 
         return self.cached_for_documents((kind, id(as_type)), decode)
 

@@ -16,22 +16,21 @@ from scarec.statistics.click_through import click_through
 from scarec.statistics.reports import (
     Changes,
     ClickThrough,
-    Finished,
     MostRead,
     Question,
     Report,
-    Reports,
     Results,
     Traffic,
-    read_ticket,
 )
 from scarec.statistics.results import results
 from scarec.statistics.source import Source, open_source
 from scarec.statistics.traffic import most_read, traffic
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log.log import Lagging, Log
-from scarec.storage.redis.connection import UNAVAILABLE, connect
+from scarec.storage.log.followers import Lagging
+from scarec.storage.redis.connection import UNAVAILABLE
+from scarec.storage.redis.report_queue import Finished, ReportQueue
+from scarec.storage.store import Store
 from scarec.times import SECOND, format_time, wall_clock
 
 logger = logging.getLogger(__name__)
@@ -43,8 +42,8 @@ NICENESS = 10
 
 class Reporter:
     def __init__(self, settings: Settings, scratch: Path) -> None:
-        self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
-        self._reports, self._scratch = Reports(self._log.client), scratch
+        self._store, self._archive = Store(settings), open_archive(settings)
+        self._reports, self._scratch = ReportQueue(self._store), scratch
         self._free = BoundedSemaphore(PARALLEL)
         self._busy: set[bytes] = set()
 
@@ -58,7 +57,7 @@ class Reporter:
 
     def _answer(self, ticket: bytes) -> None:
         try:
-            publisher, question = read_ticket(ticket)
+            publisher, question = msgspec.msgpack.decode(ticket, type=tuple[str, Question])
             with suppress(*UNAVAILABLE):
                 self._reports.finish(publisher, ticket, self._work_out(publisher, question))
         finally:
@@ -68,12 +67,12 @@ class Reporter:
     def _work_out(self, publisher: str, question: Question) -> Finished:
         as_of = wall_clock()
         try:
-            self._log.wait_until_archived([publisher], ARCHIVE_PATIENCE)
+            self._store.followers.wait_until_archived([publisher], ARCHIVE_PATIENCE)
         except Lagging:  # older figures are better than none, if they say how old they are
-            as_of = wall_clock() - self._log.waiting_time(publisher, self._log.head(publisher).archived)
+            as_of = wall_clock() - self._store.followers.waiting_time(publisher, self._store.head(publisher).archived)
         began, cpu_before = wall_clock(), time.process_time()
         try:
-            with open_source(self._archive, publisher, self._log.now(publisher), self._scratch) as source:
+            with open_source(self._archive, publisher, self._store.now(publisher), self._scratch) as source:
                 report = self._report(source, question)
         except Exception as error:
             logger.warning("A report for %s failed: %s", publisher, error)
@@ -87,7 +86,7 @@ class Reporter:
             case Traffic():
                 return traffic(source, question)
             case MostRead():
-                return most_read(source, question, Catalogue(self._log.client, source.publisher).by_id)
+                return most_read(source, question, Catalogue(self._store, source.publisher).by_id)
             case ClickThrough():
                 return click_through(source, question)
             case Results():

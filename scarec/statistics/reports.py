@@ -1,19 +1,11 @@
-"""What the API asks of the process `reports`, what it gets back, and the Redis keys that carry both."""
+"""What the API asks of the process `reports`, and what it gets back."""
 
-import time
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
-from xxhash import xxh3_128_hexdigest
 
 from scarec.recommend.newsroom.experiments import Experiment
-from scarec.storage.redis.connection import Redis, key
-from scarec.times import MINUTE, SECOND, wall_clock
-
-QUESTIONS = "scarec:reports"
-IDLE_SHARE = 10  # a report is reused for so many times its CPU time, which bounds the load that polling makes
-PATIENCE = 250  # the milliseconds for which an API worker waits at most
 
 Dimension = Literal["time", "placement", "variant", "strategy", "position"]
 
@@ -94,7 +86,7 @@ class ClickThroughReport(Report):
     items: list[Clicks]
 
 
-class Outcome(Struct, kw_only=True):
+class VariantResult(Struct, kw_only=True):
     variant: str
     strategy: str
     share: float
@@ -114,7 +106,7 @@ class Outcome(Struct, kw_only=True):
 class ResultsReport(Report):
     warnings: list[str]
     split_p: float | None
-    items: list[Outcome]
+    items: list[VariantResult]
 
 
 class Change(Struct):
@@ -127,62 +119,3 @@ class Change(Struct):
 
 class ChangesReport(Report):
     items: list[Change]
-
-
-class Finished(Struct, array_like=True):
-    ended: int
-    report: bytes = b""  # JSON
-    took: int = 0
-    cpu: int = 0
-    failure: str | None = None
-
-    @property
-    def good_for(self) -> int:
-        return self.took + IDLE_SHARE * self.cpu
-
-
-class Reports:
-    """These keys are a cache and a queue, so Redis's own clock may expire them."""
-
-    def __init__(self, client: Redis) -> None:
-        self._client = client
-
-    def ask(self, publisher: str, question: Question) -> Finished | None:
-        """The latest answer, if there is one. Has it renewed if it is due, and waits for that if it will be quick."""
-        ticket = msgspec.msgpack.encode((publisher, question))
-        name, asked = _name(publisher, ticket), wall_clock()
-        known = self._read(name)
-        if known and abs(asked - known.ended) < known.good_for:
-            return known
-        self._client.zadd(QUESTIONS, {ticket: asked}, nx=True)
-        self._client.zremrangebyrank(QUESTIONS, 0, -1000)
-        is_first = self._client.set(f"{name}:asked", "", nx=True, px=MINUTE)  # later calls know that it is not quick
-        while is_first and (not known or known.took < PATIENCE) and wall_clock() - asked < PATIENCE:
-            time.sleep(0.005)
-            if (latest := self._read(name)) != known:
-                return latest
-        return known
-
-    def is_stalled(self) -> bool:
-        return bool(self._client.zcount(QUESTIONS, 0, wall_clock() - MINUTE))
-
-    def next_ticket(self, timeout: int = 5 * SECOND) -> bytes | None:
-        popped = self._client.bzpopmin(QUESTIONS, timeout / SECOND)
-        return popped[1] if popped else None
-
-    def finish(self, publisher: str, ticket: bytes, finished: Finished) -> None:
-        name = _name(publisher, ticket)
-        self._client.delete(f"{name}:asked")
-        self._client.set(name, msgspec.msgpack.encode(finished), px=2 * finished.good_for + MINUTE)
-
-    def _read(self, name: str) -> Finished | None:
-        stored = self._client.get(name)
-        return msgspec.msgpack.decode(stored, type=Finished) if stored else None
-
-
-def read_ticket(ticket: bytes) -> tuple[str, Question]:
-    return msgspec.msgpack.decode(ticket, type=tuple[str, Question])
-
-
-def _name(publisher: str, ticket: bytes) -> str:
-    return key(publisher, f"report:{xxh3_128_hexdigest(ticket)}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from scarec.recommend.newsroom.experiments import Experiment
 from scarec.statistics.click_through import join_outcomes
 from scarec.statistics.intervals import Sample, lift_interval, rate_interval, split_p
-from scarec.statistics.reports import Outcome, Results, ResultsReport
+from scarec.statistics.reports import Results, ResultsReport, VariantResult
 from scarec.statistics.source import Source
 from scarec.times import MINUTE
 
@@ -47,11 +47,11 @@ def results(source: Source, question: Results) -> ResultsReport:
     return ResultsReport(list(_warnings(experiment, arms, trusted)), p, outcomes)
 
 
-def _outcome(experiment: Experiment, arms: list[_Arm], number: int, trusted: bool) -> Outcome:
+def _outcome(experiment: Experiment, arms: list[_Arm], number: int, trusted: bool) -> VariantResult:
     variant, sample, control = experiment.variants[number], arms[number].sample, arms[0].sample
     rate = rate_interval(sample)
     lift = lift_interval(sample, control, len(arms) - 1) if number else None
-    outcome = Outcome(
+    outcome = VariantResult(
         variant=variant.name,
         strategy=variant.strategy,
         share=experiment.shares[number],

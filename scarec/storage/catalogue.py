@@ -13,7 +13,8 @@ from scarec.records import Article
 from scarec.signals.history import article_key
 from scarec.signals.live import named
 from scarec.signals.pages import COUNT, Page, PageCount, Pages, Record
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis import keys
+from scarec.storage.store import Store
 
 _article = msgspec.msgpack.Decoder(Article).decode
 _page = msgspec.msgpack.Decoder(Page).decode
@@ -21,8 +22,8 @@ _count = msgspec.msgpack.Decoder(PageCount).decode
 
 
 class Catalogue:
-    def __init__(self, client: Redis, publisher: str) -> None:
-        self._client, self._name = client, key(publisher, "catalogue")
+    def __init__(self, store: Store, publisher: str) -> None:
+        self._client, self._name = store.client, keys.CATALOGUE.of(publisher)
 
     def records(self, keys: Sequence[int]) -> dict[int, Record]:
         stored = self._client.hmget(self._name, keys) if keys else []

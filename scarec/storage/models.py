@@ -9,6 +9,7 @@ import re
 import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,15 +19,16 @@ from msgspec import structs
 from scarec.files import write_whole
 from scarec.models.fitted import FORMAT_VERSION, FittedModel, Manifest
 from scarec.recommend.layouts import LAYOUTS, fits
-from scarec.records import Document
-from scarec.settings import Settings
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import Redis, key
-from scarec.storage.redis.lease import lease
+from scarec.storage.documents import Documents, Kind
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import Redis
+from scarec.storage.store import Store
+from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)
 
 KEPT_VERSIONS = 5
+MODELS = Kind("model", Manifest)
 
 _decode_manifest = msgspec.json.Decoder(Manifest).decode
 
@@ -35,12 +37,17 @@ class NoSuchVersion(LookupError):
     pass
 
 
+class Attempt(NamedTuple):
+    at: int = 0  # wall time
+    impressions: int = 0  # how many the publisher had had by then
+
+
 def _arrays_key(publisher: str, manifest: Manifest) -> str:
-    return key(publisher, f"model:{manifest.name}:{manifest.version}:{manifest.checksum}")
+    return keys.MODEL.of(publisher, f"{manifest.name}:{manifest.version}:{manifest.checksum}")
 
 
 def _versions_key(publisher: str, name: str) -> str:
-    return key(publisher, f"model-versions:{name}")
+    return keys.MODEL_VERSIONS.of(publisher, name)
 
 
 def _versions(client: Redis, publisher: str, name: str) -> list[Manifest]:
@@ -80,18 +87,28 @@ def fetch_usable_model(client: Redis, publisher: str, wanted: Manifest) -> Fitte
 class ModelStore:
     """Listing and rolling back need Redis alone, so they work on an API host that does not see the folder."""
 
-    def __init__(self, settings: Settings, client: Redis, publisher: str) -> None:
-        self._client, self._publisher, self._log = client, publisher, Log(client, settings)
+    def __init__(self, store: Store, publisher: str) -> None:
+        self._client, self._publisher, self._store = store.client, publisher, store
         # Some file systems take `News` and `news` for one name.
-        self._folder = settings.models / re.sub("([A-Z])", r"+\1", publisher).lower()
+        self._folder = store.settings.models / re.sub("([A-Z])", r"+\1", publisher).lower()
 
     def serving(self) -> dict[str, Manifest]:
-        documents = self._log.documents(self._publisher).get("model", {})
-        return {name: _decode_manifest(body) for name, body in documents.items()}
+        return Documents(self._store, self._publisher, MODELS).all
 
     def versions(self, name: str) -> list[Manifest]:
         """Newest first."""
         return _versions(self._client, self._publisher, name)
+
+    def fetch(self, manifest: Manifest) -> FittedModel:
+        return fetch_model(self._client, self._publisher, manifest)
+
+    def last_attempts(self) -> dict[str, Attempt]:
+        stored = self._client.hgetall(keys.TRAINING_ATTEMPTS.of(self._publisher))
+        return {name.decode(): Attempt(*map(int, attempt.split())) for name, attempt in stored.items()}
+
+    def note_attempt(self, name: str) -> None:
+        attempt = f"{wall_clock()} {self._store.head(self._publisher).impressions}"
+        self._client.hset(keys.TRAINING_ATTEMPTS.of(self._publisher), name, attempt)
 
     def is_rolled_back(self, manifest: Manifest) -> bool:
         return any(other.version > manifest.version for other in self.versions(manifest.name))
@@ -116,7 +133,7 @@ class ModelStore:
             before, kept = self.serving().get(name), self.versions(name)
             on_disk = [int(path.stem) for path in (self._folder / name).glob("*.json") if path.stem.isdecimal()]
             version = max([0, *on_disk, *(manifest.version for manifest in (*kept, before) if manifest)]) + 1
-            manifest = self._store(model, structs.replace(model.manifest, version=version))
+            manifest = self._save(model, structs.replace(model.manifest, version=version))
             self._serve(manifest)
             for old in kept[KEPT_VERSIONS - 1 :]:
                 if old != before:  # one that was rolled back to is the last that is known to be good
@@ -127,7 +144,7 @@ class ModelStore:
         """Replaces the arrays of a version, unless another one serves by now."""
         with self._changing(manifest.name):
             if self.serving().get(manifest.name) == manifest:
-                revised = self._store(model, structs.replace(manifest, data_until=model.manifest.data_until))
+                revised = self._save(model, structs.replace(manifest, data_until=model.manifest.data_until))
                 self._serve(revised)
                 if revised.checksum != manifest.checksum:
                     self._client.expire(_arrays_key(self._publisher, manifest), 60)  # a worker may be loading it
@@ -181,7 +198,7 @@ class ModelStore:
             logger.error("A model was not restored. %s", problem)
         return problems
 
-    def _store(self, model: FittedModel, manifest: Manifest) -> Manifest:
+    def _save(self, model: FittedModel, manifest: Manifest) -> Manifest:
         np.savez(buffer := io.BytesIO(), allow_pickle=False, **model.arrays)
         stored = buffer.getvalue()
         manifest = structs.replace(
@@ -199,7 +216,7 @@ class ModelStore:
         )
 
     def _serve(self, manifest: Manifest) -> None:
-        self._log.append(self._publisher, [Document("model", manifest.name, msgspec.json.encode(manifest).decode())])
+        Documents(self._store, self._publisher, MODELS).put(manifest.name, manifest)
 
     def _drop(self, manifest: Manifest) -> None:
         self._client.hdel(_versions_key(self._publisher, manifest.name), manifest.version)
@@ -209,7 +226,7 @@ class ModelStore:
             path.unlink(missing_ok=True)
 
     def _changing(self, name: str) -> AbstractContextManager[object]:
-        return lease(self._client, self._publisher, f"model:{name}")
+        return self._store.lease(self._publisher, f"model:{name}")
 
     def _manifest_path(self, manifest: Manifest) -> Path:
         return self._folder / manifest.name / f"{manifest.version}.json"

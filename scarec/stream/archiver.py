@@ -20,14 +20,14 @@ from scarec.storage.archive.tables import Table
 from scarec.storage.log.aside import Aside
 from scarec.storage.log.entries import Entry, Personal, time_of
 from scarec.storage.log.head import Head
-from scarec.storage.log.log import WAKE_ARCHIVER, Log, LogFull
-from scarec.storage.redis.clock import tick
-from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE, connect, get_many, key
-from scarec.storage.redis.lease import ARCHIVING, Taken, lease
+from scarec.storage.log.log import LogFull
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
+from scarec.storage.redis.lease import ARCHIVING, Taken
 from scarec.storage.redis.membership import Membership
 from scarec.storage.removals.journal import JournalUnavailable
 from scarec.storage.removals.removals import Removals
 from scarec.storage.snapshots.hours import ChangedHours
+from scarec.storage.store import Store
 from scarec.storage.upgrades.archive import upgrade_archives
 from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
 
@@ -55,8 +55,8 @@ class _Turn:
 
 class Archiver:
     def __init__(self, settings: Settings) -> None:
-        self._log, self._archive = Log(connect(settings.redis_url), settings), open_archive(settings)
-        self._losses = MissingData(self._log)
+        self._store, self._archive = Store(settings), open_archive(settings)
+        self._missing = MissingData(self._store)
         self._every = settings.archiver.every.total_seconds()
         self._batch_bytes = min(BATCH_BYTES, settings.max_log_bytes // 4)
         self._turns: dict[str, _Turn] = {}
@@ -64,22 +64,18 @@ class Archiver:
         self._checked: set[str] = set()
 
     def follow(self, membership: Membership) -> None:
-        with self._log.client.pubsub(ignore_subscribe_messages=True) as wake:
-            wake.subscribe(WAKE_ARCHIVER)
+        with self._store.followers.wakes("archiver") as sleep:
             asked: set[str] = set()
             surveyed = False
             while True:
-                if not (surveyed and self._losses.is_surveyed()):
+                if not (surveyed and self._missing.is_surveyed()):
                     surveyed = self._survey()
-                busy = self.step(list(filter(membership.owns, self._log.publishers())), asked)
-                asked, message = set(), wake.get_message(timeout=0 if busy else PAUSE)
-                while message:
-                    asked.update(message["data"].decode().split())
-                    message = wake.get_message()
+                busy = self.step(list(filter(membership.owns, self._store.publishers())), asked)
+                asked = sleep(0 if busy else PAUSE)
 
     def step(self, publishers: list[str], asked: set[str]) -> bool:
         """Does one piece of work for each publisher that is due. Returns whether there was any."""
-        busy, counted, heads = False, 0.0, self._log.heads(publishers)
+        busy, counted, heads = False, 0.0, self._store.heads(publishers)
         self._waiting = sum(head.archived < head.logged for head in heads.values())
         for publisher, head in heads.items():
             turn = self._turns.setdefault(publisher, _Turn())
@@ -93,10 +89,10 @@ class Archiver:
 
     def _survey(self) -> bool:
         try:
-            self._losses.survey(self._archive)
+            self._missing.survey(self._archive)
         except ArchiveUnavailable:  # which is logged as soon as anything waits for it
             return False
-        for problem in self._losses.problems(self._log.publishers()):
+        for problem in self._missing.problems(self._store.publishers()):
             logger.warning("%s", problem)
         return True
 
@@ -108,8 +104,8 @@ class Archiver:
         if turn.resting_until > time.monotonic():
             return False
         try:
-            with lease(self._log.client, publisher, ARCHIVING, wait=False) as held:
-                work(publisher, turn, held)
+            with self._store.lease(publisher, ARCHIVING, wait=False) as lease:
+                work(publisher, turn, lease)
             return True
         except (Taken, LogFull, *SLOT_MOVING):  # the log takes no counts during a rebuild
             return False
@@ -122,23 +118,23 @@ class Archiver:
         turn.resting_until = time.monotonic() + AFTER_FAILURE
         return False
 
-    def _copy(self, publisher: str, turn: _Turn, held: Lock) -> None:
+    def _copy(self, publisher: str, turn: _Turn, lease: Lock) -> None:
         """Every step may be repeated, and the mark comes last, so a crash loses and doubles nothing."""
-        head = self._log.head(publisher)
+        head = self._store.head(publisher)
         self._check_continuity(publisher, head)
         if not head.archived:
-            self._losses.check(self._archive, publisher)
-        entries = self._log.read(publisher, head.archived, self._batch_bytes, skip=HourlyCounts)
+            self._missing.check(self._archive, publisher)
+        entries = self._store.log.read(publisher, head.archived, self._batch_bytes, skip=HourlyCounts)
         for table, rows in self._rows(publisher, entries):
             self._archive.append(publisher, table, rows)
             if table == "impressions":
-                ChangedHours(self._log, publisher).add(rows["at"])
-        if not held.owned():  # this process was frozen, and may just have stored what has since been erased
-            tombstones = self._log.tombstones(publisher)
+                ChangedHours(self._store, publisher).add(rows["at"])
+        if not lease.owned():  # this process was frozen, and may just have stored what has since been erased
+            tombstones = self._store.tombstones(publisher)
             users = {event.user for entry in entries for event in entry.events if isinstance(event, Personal)}
             tombstones.reopen(tombstones.positions(filter(None, users)))
         if entries:
-            self._log.mark_archived(publisher, entries[-1])
+            self._store.followers.mark_archived(publisher, entries[-1])
         turn.wanted = max(turn.wanted, head.logged) if entries else 0
         turn.archive_at = time.monotonic() + max(self._every, min(EACH_PUBLISHER * self._waiting, LONGEST_WAIT))
 
@@ -149,12 +145,12 @@ class Archiver:
         except (ValueError, TypeError, OverflowError) as error:
             if (half := len(entries) // 2) > 0:
                 return self._rows(publisher, entries[:half]) + self._rows(publisher, entries[half:])
-            Aside(self._log.client, publisher).add(entries[0], str(error))
+            Aside(self._store, publisher).add(entries[0], str(error))
             return []
 
-    def _count(self, publisher: str, turn: _Turn, held: Lock) -> None:
+    def _count(self, publisher: str, turn: _Turn, lease: Lock) -> None:
         started = time.monotonic()
-        if ChangedHours(self._log, publisher).report_next(self._archive):
+        if ChangedHours(self._store, publisher).report_next(self._archive):
             turn.counting += time.monotonic() - started
         else:
             turn.count_at, turn.counting = started + max(COUNT_EVERY, turn.counting / COUNTING_SHARE), 0
@@ -178,10 +174,10 @@ def expire(settings: Settings, now: int) -> None:
 
 
 def _keep_expiring(settings: Settings) -> None:
-    client = connect(settings.redis_url)
+    store = Store(settings)
     while True:
         try:
-            expire(settings, min(tick(client), wall_clock()))
+            expire(settings, min(store.tick(), wall_clock()))
         except Exception as error:
             logger.warning("Old traffic was not removed this time. %s", error)
         time.sleep(max(SECOND, min(HOUR, millis(settings.retention) // 10)) / SECOND)
@@ -189,17 +185,15 @@ def _keep_expiring(settings: Settings) -> None:
 
 def _keep_journal(settings: Settings) -> None:
     """Removals that another host took reach this one's journal, and those that Redis has lost go back to it."""
-    log = Log(connect(settings.redis_url), settings)
+    store = Store(settings)
     revisions: dict[str, bytes | None] = {}
     while True:
         with suppress(*UNAVAILABLE):
-            publishers = log.publishers()
-            current = get_many(log.client, [key(publisher, "revision") for publisher in publishers])
-            for publisher, revision in zip(publishers, current, strict=True):
+            for publisher, revision in store.revisions().items():
                 try:
                     if revision and revisions.get(publisher) != revision:
-                        Removals(log, publisher).reapply(thorough=True)
-                        Removals(log, publisher).keep()
+                        Removals(store, publisher).reapply(thorough=True)
+                        Removals(store, publisher).keep()
                         revisions[publisher] = revision
                 except (JournalUnavailable, LogFull, *SLOT_MOVING) as error:
                     logger.warning("The removals of %s are yet to be compared with the journal. %s", publisher, error)
@@ -218,7 +212,7 @@ def _wait_for_upgrade(settings: Settings) -> None:
 def run(settings: Settings) -> None:
     Thread(target=_keep_journal, args=[settings], daemon=True).start()
     _wait_for_upgrade(settings)
-    archiver, membership = Archiver(settings), Membership(connect(settings.redis_url), "archiver")
+    archiver, membership = Archiver(settings), Store(settings).join("archiver")
     Thread(target=_keep_expiring, args=[settings], daemon=True).start()
     while True:
         try:

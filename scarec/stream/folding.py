@@ -1,42 +1,34 @@
 """Folds one publisher's log into deltas."""
 
 from itertools import groupby
-from typing import Any, cast
+from typing import cast
 
-import msgspec
 import numpy as np
 
 from scarec.records import Article, ArticleChange, HourlyCounts, Impression, ServedList
-from scarec.settings import Settings
 from scarec.signals.clustering import with_clusters
 from scarec.signals.history import article_key
-from scarec.signals.layout import LAYOUT
 from scarec.signals.merging import merge
-from scarec.signals.packing import pack
 from scarec.signals.pages import Pages, Record
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Articles, Hours, Step
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log.entries import Entry, reads_of, to_stream_id
-from scarec.storage.log.log import Log
-from scarec.storage.redis.scripts import Script
-from scarec.storage.snapshots.checkpoint_age import CheckpointAge
+from scarec.storage.log.entries import Entry, reads_of
 from scarec.storage.snapshots.replica import Replica, without_text
-
-_COMMIT, _CHECKPOINT = Script("commit"), Script("checkpoint")
+from scarec.storage.store import Store
 
 
 class Overtaken(Exception):
-    """Another stream process has folded these entries, so this folder's signals are of no more use."""
+    """Another stream process has folded these entries, so these signals are of no more use."""
 
 
 class Folding:
-    def __init__(self, log: Log, publisher: str, settings: Settings, analyser: Analyser) -> None:
-        self._log, self._publisher, self._analyser = log, publisher, analyser
-        self._catalogue = Catalogue(log.client, publisher)
-        self._replica = Replica(log.client, publisher, settings)
+    def __init__(self, store: Store, publisher: str, analyser: Analyser) -> None:
+        self._store, self._publisher, self._analyser = store, publisher, analyser
+        self._catalogue = Catalogue(store, publisher)
+        self._replica = Replica(store, publisher)
         self._replica.catch_up(None)
         self._learned_at = -1
 
@@ -49,8 +41,8 @@ class Folding:
         return self._replica.generation
 
     def fold(self) -> None:
-        """Folds the next batch of entries. After any exception, this folder must not be used again."""
-        entries = self._log.read(self._publisher, self.position, skip=ServedList)
+        """Folds the next batch of entries. After any exception, this must not be used again."""
+        entries = self._store.log.read(self._publisher, self.position, skip=ServedList)
         if not entries:
             return
         self._replica.catch_up_documents()
@@ -59,7 +51,8 @@ class Folding:
         for kind, run in groupby(counted, lambda entry: entry.kind):
             for step in self._steps(kind, list(run), changed):
                 self._apply(step, delta, changed)
-        self._commit(entries[-1], delta, changed)
+        if not self._replica.commit(entries[-1], delta, changed):
+            raise Overtaken
 
     def _steps(self, kind: type, entries: list[Entry], changed: dict[int, Record]) -> list[Step]:
         if kind is Impression:
@@ -101,22 +94,3 @@ class Folding:
             self._analyser.learn(filter(None, signals.live.articles))
             self._learned_at = signals.sweeps
         return self._analyser.analyse(articles)
-
-    def _commit(self, last: Entry, delta: Delta, changed: dict[int, Record]) -> None:
-        client, packed, position = self._log.client, pack(delta), to_stream_id(last.position)
-        catalogue = [part for key, article in changed.items() for part in (key, msgspec.msgpack.encode(article))]
-        known: dict[str, Any] = {"position": position, "generation": str(self.generation)}
-        signals, after = self._replica.snapshot.signals, to_stream_id(self.position)
-        new: dict[str, Any] = {
-            "after": after,
-            "offset": last.offset,
-            "layout": str(LAYOUT),
-            "max_live": signals.max_live,
-        }
-        if not _COMMIT(client, self._publisher, packed, *catalogue, **known | new):
-            raise Overtaken
-        self._replica.position = last.position
-        self._replica.checkpoint_age.add_delta(len(packed))
-        if self._replica.checkpoint_age.is_due(signals.origin):
-            _CHECKPOINT(client, self._publisher, base := pack(signals), **known)
-            self._replica.checkpoint_age = CheckpointAge(len(base), signals.origin)

@@ -9,14 +9,11 @@ from scarec.recommend.warm_up import sample_snapshot
 from scarec.settings import Settings
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.embedder import load_embedder
-from scarec.storage.log.head import Head, change_limit
-from scarec.storage.log.log import WAKE_STREAM, Log
+from scarec.storage.log.head import Head
 from scarec.storage.readers.histories import Histories
-from scarec.storage.redis.clock import tick
-from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE, connect
-from scarec.storage.redis.lease import PAUSED, Taken, lease
-from scarec.storage.redis.membership import Membership
-from scarec.storage.upgrades.admission import label
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
+from scarec.storage.redis.lease import PAUSED, Taken
+from scarec.storage.store import Store
 from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remakes import Remakes
 from scarec.times import wall_clock
@@ -32,27 +29,23 @@ AFTER_FAILURE, WHILE_MOVING = 5.0, 1.0
 class Stream:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._embed = settings, load_embedder(settings.embedding)
-        self._log = Log(connect(settings.redis_url), settings)
-        self._membership = Membership(self._log.client, "stream")
-        self._remakes = Remakes(settings, self._log)
-        self._folders: dict[str, Folding] = {}
+        self._store = Store(settings)
+        self._membership = self._store.join("stream")
+        self._remakes = Remakes(self._store)
+        self._foldings: dict[str, Folding] = {}
         self._resting: dict[str, float] = {}
         self._tidied = 0.0
 
     def follow(self) -> None:
-        with self._log.client.pubsub(ignore_subscribe_messages=True) as wake:
-            wake.subscribe(WAKE_STREAM)
+        with self._store.followers.wakes("stream") as sleep:
             while True:
-                if pause := self.step():
-                    wake.get_message(timeout=pause)
-                while wake.get_message():
-                    pass
+                sleep(self.step())
 
     def step(self) -> float:
         """Folds one batch for each publisher. Returns the pause that is due: none, if any has more waiting."""
-        every = self._log.heads(self._log.publishers())
+        every = self._store.heads(self._store.publishers())
         mine = list(filter(self._membership.owns, every))
-        self._folders = {publisher: self._folders[publisher] for publisher in mine if publisher in self._folders}
+        self._foldings = {publisher: self._foldings[publisher] for publisher in mine if publisher in self._foldings}
         heads, behind, busy = {publisher: every[publisher] for publisher in mine}, False, 0
         self._remakes.start(every)
         for publisher, head in heads.items():
@@ -65,31 +58,28 @@ class Stream:
         return 0 if behind else min(max(PAUSE, EACH_PUBLISHER * busy), LONGEST_PAUSE)
 
     def _tidy(self, heads: dict[str, Head]) -> None:
-        label(self._log.client)
-        more, settled = False, tick(self._log.client)
+        more, settled = False, self._store.tick()
         for publisher, head in heads.items():
             if self._resting.get(publisher, 0) < time.monotonic():
                 with self._alone(publisher):
                     if head.folded and head.is_readable and head.max_live != self._settings.max_live_articles:
-                        change_limit(self._log.client, publisher, self._settings.max_live_articles)
+                        self._store.change_limit(publisher)
                     if head.trimmed_bytes < head.archived_bytes:
-                        self._log.trim(publisher)
-                    more |= Histories(self._log.client, publisher).sweep(self._settings, settled)
+                        self._store.followers.trim(publisher)
+                    more |= Histories(self._store, publisher).sweep(settled)
         self._tidied = 0 if more else time.monotonic()
 
     def _unpaused(self, publisher: str, head: Head) -> AbstractContextManager[object]:
-        return (
-            lease(self._log.client, publisher, PAUSED, wait=False) if head.is_outdated(wall_clock()) else nullcontext()
-        )
+        return self._store.lease(publisher, PAUSED, wait=False) if head.is_outdated(wall_clock()) else nullcontext()
 
     def _fold(self, publisher: str, head: Head) -> int:
-        # The folder is put back only after a commit: whatever fails, the next one starts from what Redis holds.
-        folder = self._folders.pop(publisher, None)
-        if folder is None or (folder.position, folder.generation) != (head.folded, head.generation):
-            folder = Folding(self._log, publisher, self._settings, Analyser(self._embed))
-        folder.fold()
-        self._folders[publisher] = folder
-        return folder.position
+        # The folding is put back only after a commit: whatever fails, the next one starts from what Redis holds.
+        folding = self._foldings.pop(publisher, None)
+        if folding is None or (folding.position, folding.generation) != (head.folded, head.generation):
+            folding = Folding(self._store, publisher, Analyser(self._embed))
+        folding.fold()
+        self._foldings[publisher] = folding
+        return folding.position
 
     @contextmanager
     def _alone(self, publisher: str) -> Iterator[None]:

@@ -9,30 +9,25 @@ import pyarrow as pa
 from msgspec import structs
 
 from scarec.records import Article, Impression
-from scarec.settings import Settings
 from scarec.signals.clustering import with_clusters
 from scarec.signals.history import READ, Keys, article_key, article_keys, pack_read
-from scarec.signals.layout import LAYOUT
 from scarec.signals.live import LATELY
-from scarec.signals.packing import pack
 from scarec.signals.reads import LOOKBACK
 from scarec.signals.snapshot import Snapshot
-from scarec.signals.state import Articles, Signals
+from scarec.signals.state import Articles
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.rows import impressions
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log.entries import Entry, reads_of, time_of, to_stream_id
-from scarec.storage.log.head import AT_ONCE, Head, new_generation
-from scarec.storage.log.log import Log
+from scarec.storage.log.entries import Entry, reads_of, time_of
+from scarec.storage.log.head import AT_ONCE, Head
 from scarec.storage.models import ModelStore
-from scarec.storage.redis.lease import ARCHIVING, lease
-from scarec.storage.redis.scripts import Script
+from scarec.storage.redis.lease import ARCHIVING
 from scarec.storage.snapshots.hours import ChangedHours
-from scarec.storage.snapshots.replica import signals_of, without_text
+from scarec.storage.snapshots.replica import install, signals_of, without_text
+from scarec.storage.store import Store
 from scarec.storage.upgrades.formats import require_known
 from scarec.times import HOUR, wall_clock
 
-_INSTALL = Script("install")
 _ROWS, _STEP = 200_000, 5000  # read at once; folded at once
 _PATIENCE, _PAUSED_PATIENCE = 60, 10  # seconds, for the archiver
 
@@ -40,40 +35,46 @@ _PATIENCE, _PAUSED_PATIENCE = 60, 10  # seconds, for the archiver
 class Remake:
     """Can be cut short at any point: nothing is stored but a whole snapshot."""
 
-    def __init__(self, settings: Settings, log: Log, publisher: str) -> None:
-        self._settings, self._log, self._publisher = settings, log, publisher
-        self._catalogue, self._now = Catalogue(log.client, publisher), wall_clock()
+    def __init__(self, store: Store, publisher: str) -> None:
+        self._settings, self._store, self._publisher = store.settings, store, publisher
+        self._catalogue, self._now = Catalogue(store, publisher), wall_clock()
         self._snapshot, self._position = Snapshot(), 0
         self._histories: defaultdict[str, bytes] = defaultdict(bytes)
         self._latest_ahead = 0  # of the reads that are dated after now
 
     def stand_in(self) -> None:
         """For a snapshot that cannot be read: the newest articles, to which the log can be added at once."""
-        head = self._log.head(self._publisher)
-        self._install(signals_of(self._catalogue, self._settings.max_live_articles), head, AT_ONCE)
+        head = self._store.head(self._publisher)
+        install(
+            self._store, self._publisher, signals_of(self._catalogue, self._settings.max_live_articles), head, AT_ONCE
+        )
 
     def run(self, paused: Callable[[], AbstractContextManager[object]]) -> None:
         """Folding goes on meanwhile, but for the last stretch, which is made within `paused()`."""
-        self._archive, start = open_archive(self._settings), self._log.head(self._publisher)
+        self._archive, start = open_archive(self._settings), self._store.head(self._publisher)
         require_known(self._archive.format(), "The archive")
         self._since = min(start.clock, self._now) - LATELY - HOUR
         self._snapshot = Snapshot(signals_of(self._catalogue, start.max_live))
-        self._snapshot.set_model(
-            "clusters", ModelStore(self._settings, self._log.client, self._publisher).load("clusters")
-        )
+        self._snapshot.set_model("clusters", ModelStore(self._store, self._publisher).load("clusters"))
         for _ in range(2):  # the second takes what came during the first
             self._catch_up(_PATIENCE)
         with paused():
             head = self._catch_up(_PAUSED_PATIENCE)
             self._put(self._snapshot.live.facts["key"], only_changed=True)
             # If it is the clock that is behind, those reads get their own times once it has caught up with them.
-            self._install(self._snapshot.signals, head._replace(generation=start.generation), self._latest_ahead)
-        with lease(self._log.client, self._publisher, ARCHIVING):
-            ChangedHours(self._log, self._publisher).add_all(self._archive)
+            install(
+                self._store,
+                self._publisher,
+                self._snapshot.signals,
+                head._replace(generation=start.generation),
+                self._latest_ahead,
+            )
+        with self._store.lease(self._publisher, ARCHIVING):
+            ChangedHours(self._store, self._publisher).add_all(self._archive)
 
     def _catch_up(self, patience: float) -> Head:
-        head = self._log.head(self._publisher)
-        self._log.wait_until_archived([self._publisher], patience)
+        head = self._store.head(self._publisher)
+        self._store.followers.wait_until_archived([self._publisher], patience)
         positions, self._position = range(self._position, head.folded + 1), head.folded + 1
         since = None if positions.start else self._since
         batches = self._archive.scan(self._publisher, "articles", ["position", "id"], since=since, positions=positions)
@@ -116,17 +117,3 @@ class Remake:
     def _look_up(self, keys: list[int]) -> dict[int, Article]:
         now, found = wall_clock(), self._catalogue.by_key(keys).items()
         return {key: structs.replace(without_text(a), first_seen=min(a.first_seen, now)) for key, a in found}
-
-    def _install(self, signals: Signals, head: Head, remake_at: int) -> None:
-        _INSTALL(
-            self._log.client,
-            self._publisher,
-            pack(signals),
-            position=to_stream_id(head.folded),
-            generation=str(head.generation),
-            new_generation=new_generation(),
-            layout=str(LAYOUT),
-            max_live=signals.max_live,
-            remake_at=remake_at,
-            wall=wall_clock(),
-        )

@@ -8,11 +8,9 @@ from itertools import count
 from queue import PriorityQueue
 from threading import Thread
 
-from scarec.settings import Settings
 from scarec.storage.log.head import Head
-from scarec.storage.log.log import Log
-from scarec.storage.redis.lease import PAUSED, REMAKING, Taken, lease
-from scarec.storage.upgrades.admission import require_archive
+from scarec.storage.redis.lease import PAUSED, REMAKING, Taken
+from scarec.storage.store import Store
 from scarec.times import wall_clock
 
 logger = logging.getLogger(__name__)
@@ -22,8 +20,8 @@ LOOK_AGAIN = 0.5  # while another process is at it
 
 
 class Remakes:
-    def __init__(self, settings: Settings, log: Log) -> None:
-        self._settings, self._log = settings, log
+    def __init__(self, store: Store) -> None:
+        self._settings, self._store = store.settings, store
         self._waiting: PriorityQueue[tuple[bool, int, str]] = PriorityQueue()  # stand-ins come first
         self._numbers = count()
         self._not_before: defaultdict[str, float] = defaultdict(float)
@@ -42,7 +40,7 @@ class Remakes:
             *_, publisher = self._waiting.get()
             rest = BETWEEN
             try:
-                with lease(self._log.client, publisher, REMAKING, wait=False):
+                with self._store.lease(publisher, REMAKING, wait=False):
                     rest = self._remake(publisher)
             except Taken:
                 rest = LOOK_AGAIN
@@ -54,12 +52,12 @@ class Remakes:
         """Returns the time to rest."""
         from scarec.stream.remake import Remake  # loads the archive's libraries, which most runs never need
 
-        remake, head = Remake(self._settings, self._log, publisher), self._log.head(publisher)
+        remake, head = Remake(self._store, publisher), self._store.head(publisher)
         if not head.is_readable:
             remake.stand_in()
             return 0
         if head.is_outdated(wall_clock()):
-            require_archive(self._log.client, self._settings)
+            self._store.require_archive()
             logger.warning("The counters of %s are being made anew from the archive", publisher)
-            remake.run(lambda: lease(self._log.client, publisher, PAUSED))
+            remake.run(lambda: self._store.lease(publisher, PAUSED))
         return BETWEEN

@@ -182,12 +182,12 @@ class Portal:
 
     def settle(self):
         self.site.settle()
-        self.site.log.sync([self.site.publisher], 10)
+        self.site.store.followers.sync([self.site.publisher], 10)
 
     def assert_all_reads_back(self):
         site = self.site
         self.services.serving.flush()
-        entries = site.log.read(site.publisher, site.log.head(site.publisher).archived, max_bytes=2**30)
+        entries = site.store.log.read(site.publisher, site.store.head(site.publisher).archived, max_bytes=2**30)
         self.settle()
         for kind, table in rows.TABLES.items():
             logged = {(e.position, n): event for e in entries if e.kind is kind for n, event in enumerate(e.events)}
@@ -195,7 +195,7 @@ class Portal:
             assert events_in(kind, table, stored) == list(map(in_single_precision, logged.values()))
         changes = [change for entry in entries if entry.kind is ArticleChange for change in entry.events]
         ids = {change.update.id for change in changes}
-        assert Catalogue(site.log.client, site.publisher).by_id(list(ids)).keys() == ids
+        assert Catalogue(site.store, site.publisher).by_id(list(ids)).keys() == ids
         self.assert_lists_are_served()
         assert self.call("GET", "/v1/errors").status_code == 200
         return entries
@@ -278,7 +278,7 @@ def test_whatever_an_import_accepts_reads_back(portal, name, tmp_path):
         accepted = list(files.events(site.publisher))
     for kind in (ArticleChange, Impression):
         if events := [event for event in accepted if type(event) is kind]:
-            site.log.append(site.publisher, events)
+            site.store.log.append(site.publisher, events)
     assert portal.assert_all_reads_back()
 
 
@@ -290,7 +290,7 @@ def test_whatever_a_feed_gives_reads_back(portal, tag):
         data = f'<rss version="2.0"><channel><item>{xml}</item></channel></rss>'.encode(errors="surrogatepass")
         with suppress(FeedError):
             for entry in filter(None, read_feed(data, ORIGIN).entries):
-                portal.site.log.append(portal.site.publisher, [ArticleChange(entry.article, "feed")])
+                portal.site.store.log.append(portal.site.publisher, [ArticleChange(entry.article, "feed")])
     assert portal.assert_all_reads_back()
 
 

@@ -10,10 +10,10 @@ from scarec.signals.history import article_keys, unpack_history
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.rebuild import Rebuild
-from scarec.storage.log.log import Log
 from scarec.storage.readers.histories import Histories
-from scarec.storage.redis.connection import connect, key
+from scarec.storage.redis import keys
 from scarec.storage.snapshots.replica import Replica
+from scarec.storage.store import Store
 from scarec.stream.archiver import Archiver
 from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remake import Remake
@@ -26,11 +26,11 @@ T = 1_506_823_200_000  # the start of an hour in 2017
 class Site:
     def __init__(self, settings, publisher):
         self.settings, self.publisher = settings, publisher
-        self.log, self.archive = Log(connect(settings.redis_url), settings), open_archive(settings)
+        self.store, self.archive = Store(settings), open_archive(settings)
 
     def write(self, *events):
         for event in events:
-            self.log.append(self.publisher, [event])
+            self.store.log.append(self.publisher, [event])
         self.settle()
 
     def settle(self):
@@ -58,45 +58,45 @@ class Site:
                 following.result()
 
     def lose_redis(self):
-        self.log.client.delete(*self.log.client.keys(key(self.publisher, "*")))
+        self.store.client.delete(*self.store.client.keys(keys.Key("*", "", "").of(self.publisher)))
 
     def rebuild(self, advance=lambda events: None):
         with self.followed():
-            Rebuild(self.settings, self.log, self.archive, self.publisher).run(advance)
+            Rebuild(self.store, self.archive, self.publisher).run(advance)
         self.settle()
 
     def sweep(self, settled=None):
-        while Histories(self.log.client, self.publisher).sweep(self.settings, settled or wall_clock()):
+        while Histories(self.store, self.publisher).sweep(settled or wall_clock()):
             pass
 
     def erase(self, *users):
         """With the job's work on the archive."""
-        self.log.erase(self.publisher, users)
+        self.store.log.erase(self.publisher, users)
         self.settle()
-        rows = ReaderRows(self.log, self.archive, self.publisher, users)
+        rows = ReaderRows(self.store, self.archive, self.publisher, users)
         rows.bar_former_ids()
         rows.erase()
         self.settle()
 
     def remake(self):
         self.settle()
-        Remake(self.settings, self.log, self.publisher).run(nullcontext)
+        Remake(self.store, self.publisher).run(nullcontext)
         self.settle()
 
     def export(self, user, **bounds):
-        return ReaderExporter(self.settings, self.log, self.archive, self.publisher, user).export(**bounds)
+        return ReaderExporter(self.store, self.archive, self.publisher, user).export(**bounds)
 
     def fold(self):
-        folder = Folding(self.log, self.publisher, self.settings, Analyser(None))
-        while folder.position == (head := self.log.head(self.publisher)).folded < head.logged:
+        folder = Folding(self.store, self.publisher, Analyser(None))
+        while folder.position == (head := self.store.head(self.publisher)).folded < head.logged:
             folder.fold()
-        self.log.trim(self.publisher)
+        self.store.followers.trim(self.publisher)
 
     def rows(self, table="impressions"):
         return stored(self.archive, self.publisher, table)
 
     def snapshot(self):
-        replica = Replica(self.log.client, self.publisher, self.settings)
+        replica = Replica(self.store, self.publisher)
         replica.catch_up(b"any")
         return replica.snapshot
 
@@ -106,4 +106,4 @@ class Site:
         return counts[signals.live.slots(article_keys([article]))[0]]
 
     def history(self, user):
-        return unpack_history(self.log.client.get(key(self.publisher, f"history:{user}")) or b"")
+        return unpack_history(self.store.client.get(keys.HISTORY.of(self.publisher, user)) or b"")

@@ -7,8 +7,8 @@ import pytest
 from scarec.records import ArticleChange, ArticleUpdate, Complaint, Document, Engagement, Impression, ServedList
 from scarec.storage.archive import rows as conversions
 from scarec.storage.archive.embedded import EmbeddedArchive
-from scarec.storage.log.log import Log
-from scarec.storage.redis.lease import ARCHIVING, lease
+from scarec.storage.log.followers import Followers
+from scarec.storage.redis.lease import ARCHIVING
 from scarec.stream.archiver import Archiver, expire
 from scarec.times import DAY, HOUR, wall_clock
 from tests.archive.rows import reads, stored
@@ -32,7 +32,7 @@ def test_every_kind_of_event_is_archived_as_it_was_logged(site):
     assert [(row["variant"], row["articles"]) for row in site.rows("lists")] == [("x/b", ["b", "c"])]
     assert [row["message"] for row in site.rows("errors")] == ["why"]
     assert [row["body"] for row in site.rows("documents")] == ["{}"]
-    assert site.log.head(site.publisher).backlog == 0
+    assert site.store.head(site.publisher).backlog == 0
 
 
 def test_a_retry_is_not_archived_and_a_reload_is_not_counted(site):
@@ -41,26 +41,26 @@ def test_a_retry_is_not_archived_and_a_reload_is_not_counted(site):
 
 
 def test_a_crash_before_the_mark_doubles_nothing(site, monkeypatch):
-    site.log.append(site.publisher, [Impression("a")])
+    site.store.log.append(site.publisher, [Impression("a")])
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Log, "mark_archived", lambda *_: exit())
+        patch.setattr(Followers, "mark_archived", lambda *_: exit())
         site.settle()
     site.write(Impression("b"))
     assert [row["article"] for row in site.rows()] == ["a", "b"]
 
 
 def test_events_wait_in_the_log_while_the_archive_is_down(site, dead_url, caplog):
-    site.log.append(site.publisher, [Impression("a")])
+    site.store.log.append(site.publisher, [Impression("a")])
     with caplog.at_level(logging.WARNING):
         Archiver(replace(site.settings, search_url=dead_url)).step([site.publisher], set())
-    assert "wait in the log" in caplog.text and site.log.head(site.publisher).archived == 0
+    assert "wait in the log" in caplog.text and site.store.head(site.publisher).archived == 0
     site.settle()
     assert len(site.rows()) == 1
 
 
 def test_only_one_archiver_serves_a_publisher_at_a_time(site):
-    site.log.append(site.publisher, [Impression("a")])
-    with lease(site.log.client, site.publisher, ARCHIVING):
+    site.store.log.append(site.publisher, [Impression("a")])
+    with site.store.lease(site.publisher, ARCHIVING):
         assert not Archiver(site.settings).step([site.publisher], {site.publisher})
     assert site.rows() == []
 
@@ -87,7 +87,7 @@ def test_killing_the_archiver_loses_and_doubles_nothing(site):
 
     def send():
         batch = [Impression("a", id=f"{len(sent)}-{n}") for n in range(rng.randint(1, 50))]
-        site.log.append(site.publisher, batch)
+        site.store.log.append(site.publisher, batch)
         sent.extend(read.id for read in batch)
 
     with running("archiver", archiver_every="1ms", **variables) as child:
@@ -96,5 +96,5 @@ def test_killing_the_archiver_loses_and_doubles_nothing(site):
     with running("archiver", archiver_every="1h", **variables):
         for _ in range(2):  # the second time, only being asked can have woken it
             send()
-            site.log.wait_until_archived([site.publisher], 60)
+            site.store.followers.wait_until_archived([site.publisher], 60)
     assert [row["id"] for row in stored(archive, site.publisher)] == sent

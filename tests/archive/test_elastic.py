@@ -76,14 +76,13 @@ def test_wrong_settings_are_named(url, settings, problem):
     assert "hunter2" not in str(caught.value)
 
 
-def test_one_command_moves_a_site_and_its_long_windows(site, search_url, prefix, monkeypatch):
+def test_one_command_moves_a_site_and_its_long_windows(site, search_url, prefix):
     site.write(Document("rule", "r", "{}"), *(Impression("a", None, T - n * HOUR) for n in range(5)))
-    monkeypatch.setenv("SCAREC_SEARCH_PREFIX", prefix)
-    moved = Site(replace(site.settings, search_url=search_url), site.publisher)
+    moved = Site(replace(site.settings, search_url=search_url, search=SearchSettings(prefix)), site.publisher)
     moved.write(Impression("a", None, T - 4 * HOUR), Impression("a", None, T))
     variables = environment(data_dir=site.settings.data_dir, redis_url=site.settings.redis_url, search_url=search_url)
     for _ in range(2):
-        done = CliRunner().invoke(move_archive.command, env=variables)
+        done = CliRunner().invoke(move_archive.command, env=variables | {"SCAREC_SEARCH_PREFIX": prefix})
         assert done.exit_code == 0 and "6 rows copied" in done.output, done.output
     moved.settle()
     assert moved.rows()[:5] == site.rows() and moved.rows("documents") == site.rows("documents")

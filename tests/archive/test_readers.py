@@ -12,7 +12,8 @@ from scarec.privacy import export as reader_export
 from scarec.records import Engagement, Impression, ServedList
 from scarec.signals.history import REMEMBERED_READS, article_key
 from scarec.storage.log.entries import Merge
-from scarec.storage.log.log import MERGES_AT_ONCE, Log, LogFull
+from scarec.storage.log.log import MERGES_AT_ONCE, LogFull
+from scarec.storage.store import Store
 from scarec.times import wall_clock
 from tests.archive.site import T
 
@@ -47,24 +48,24 @@ def test_a_long_export_is_taken_in_parts(site, monkeypatch):
 
 def test_an_erased_reader_is_hidden_before_any_job_has_run(site):
     site.write(Impression("a", "ann"), Engagement(user="ann", seen=("a",)), Impression("a", "old"), Merge("old", "ann"))
-    site.log.erase(site.publisher, ["ann"])
+    site.store.log.erase(site.publisher, ["ann"])
     site.settle()
     assert site.export("ann").is_empty and not site.export("old").impressions
-    assert [row["hash"] for row in site.rows("erasures")] == [site.log.tombstones(site.publisher).hash("ann")]
+    assert [row["hash"] for row in site.rows("erasures")] == [site.store.tombstones(site.publisher).hash("ann")]
 
 
 def test_the_hash_depends_on_the_secret_and_the_publisher(site):
-    other = Log(site.log.client, replace(site.settings, secret="another secret key"))
-    assert len({log.tombstones(name).hash("ann") for log in (site.log, other) for name in "pq"}) == 4
+    other = Store(replace(site.settings, secret="another secret key"))
+    assert len({store.tombstones(name).hash("ann") for store in (site.store, other) for name in "pq"}) == 4
 
 
 def test_late_events_cannot_bring_a_reader_back_but_a_new_read_starts_afresh(site):
-    worker = Log(site.log.client, site.settings)  # it has not heard of the erasure
-    worker.append(site.publisher, [Impression("a", "ann")])
+    worker = Store(site.settings)  # it has not heard of the erasure
+    worker.log.append(site.publisher, [Impression("a", "ann")])
     buffered = [served("ann"), served("bob")]
-    site.log.erase(site.publisher, ["ann"])
-    assert worker.append(site.publisher, buffered).repeats == 1
-    assert worker.append(site.publisher, [Impression("b", "ann", T), Impression("b", "bob", T)]).repeats == 1
+    site.store.log.erase(site.publisher, ["ann"])
+    assert worker.log.append(site.publisher, buffered).repeats == 1
+    assert worker.log.append(site.publisher, [Impression("b", "ann", T), Impression("b", "bob", T)]).repeats == 1
     site.write(Engagement("a", "ann", seconds=3), served("ann"), Merge("ann", "bob"))
     assert site.export("ann").is_empty and [row["user"] for row in site.rows("lists")] == ["bob"]
     assert site.rows("engagements") == site.rows("merges") == [] and articles(site, "bob") == "b"
@@ -73,28 +74,28 @@ def test_late_events_cannot_bring_a_reader_back_but_a_new_read_starts_afresh(sit
 
 
 def test_a_full_log_still_takes_an_erasure(site):
-    log = Log(site.log.client, replace(site.settings, max_log_bytes=10))
-    log.append(site.publisher, [Impression("a", "ann")])
+    store = Store(replace(site.settings, max_log_bytes=10))
+    store.log.append(site.publisher, [Impression("a", "ann")])
     with pytest.raises(LogFull):
-        log.append(site.publisher, [Impression("a", "bob")])
-    log.erase(site.publisher, ["ann"])
+        store.log.append(site.publisher, [Impression("a", "bob")])
+    store.log.erase(site.publisher, ["ann"])
     assert len(site.history("ann")) == 0
 
 
 def test_a_rebuild_does_not_bring_back_a_reader_whose_job_was_lost(site):
     site.write(Impression("a", "ann"), Impression("b", "old"), Merge("old", "ann"), Impression("c", "bob"))
-    site.log.erase(site.publisher, ["ann"])
+    site.store.log.erase(site.publisher, ["ann"])
     site.write(Impression("d", "ann"))
     site.lose_redis()
     site.rebuild()
     assert [articles(site, user) for user in ("ann", "old", "bob")] == ["d", "", "c"]
-    assert "ann" in site.log.tombstones(site.publisher).pending().values()
-    assert site.log.append(site.publisher, [Impression("a", "ann", T)]).repeats == 1
+    assert "ann" in site.store.tombstones(site.publisher).pending().values()
+    assert site.store.log.append(site.publisher, [Impression("a", "ann", T)]).repeats == 1
 
 
 def test_a_merge_interleaves_by_time_and_keeps_the_latest_reads(site):
     for user, first in (("visitor", 0), ("ann", 1)):
-        site.log.append(site.publisher, [Impression(str(n), user, T + n) for n in range(first, 1200, 2)])
+        site.store.log.append(site.publisher, [Impression(str(n), user, T + n) for n in range(first, 1200, 2)])
     site.write(Engagement(user="visitor", seen=("x",)), Engagement(user="ann", seen=("y",)), Merge("visitor", "ann"))
     assert site.history("ann")["article"].tolist() == [
         article_key(str(n)) for n in range(1200 - REMEMBERED_READS, 1200)
@@ -123,14 +124,14 @@ def test_an_erasure_on_a_shared_computer_takes_that_readers_reads_and_no_others(
 def test_late_reads_of_a_visitor_who_became_an_erased_reader_are_dropped(site):
     site.write(Impression("a", "visitor", T), Merge("visitor", "ann"))
     site.erase("ann")
-    assert site.log.append(site.publisher, [Impression("a", "visitor", T)]).repeats == 1
-    assert site.log.append(site.publisher, [Impression("a", "visitor", T + 1)]).repeats == 0
+    assert site.store.log.append(site.publisher, [Impression("a", "visitor", T)]).repeats == 1
+    assert site.store.log.append(site.publisher, [Impression("a", "visitor", T + 1)]).repeats == 0
 
 
 def test_many_merges_in_a_call_are_logged_in_short_steps(site):
-    site.log.append(site.publisher, [Impression(str(n), f"v{n}", T + n) for n in range(95)])
-    site.log.append(site.publisher, [Merge(f"v{n}", "ann") for n in reversed(range(95))])
-    assert max(len(entry.events) for entry in site.log.read(site.publisher, 0)[1:]) == MERGES_AT_ONCE
+    site.store.log.append(site.publisher, [Impression(str(n), f"v{n}", T + n) for n in range(95)])
+    site.store.log.append(site.publisher, [Merge(f"v{n}", "ann") for n in reversed(range(95))])
+    assert max(len(entry.events) for entry in site.store.log.read(site.publisher, 0)[1:]) == MERGES_AT_ONCE
     assert site.history("ann")["at"].tolist() == [T + n for n in range(95)]
 
 
@@ -151,7 +152,7 @@ def test_redis_the_archive_and_a_rebuild_agree_on_any_merges_and_erasure(site, s
             held[into], held[user] = "".join(sorted(held[into] + held[user])), ""
         theirs.update(held.get(erased, ""))
     for _, batch in groupby(events, type if in_batches else id):
-        site.log.append(site.publisher, list(batch))
+        site.store.log.append(site.publisher, list(batch))
     site.erase(erased or "somebody else")
     expected = {user: "".join(article for article in reads if article not in theirs) for user, reads in held.items()}
     assert {user: articles(site, user) for user in "uvw"} == expected

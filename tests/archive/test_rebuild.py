@@ -14,7 +14,8 @@ from scarec.storage.archive.tables import SCHEMAS
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.log import LogFull
 from scarec.storage.models import ModelStore
-from scarec.storage.redis.connection import key
+from scarec.storage.readers.histories import history_keys
+from scarec.storage.redis import keys
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 from tests.archive.rows import rows
 from tests.archive.site import T
@@ -42,13 +43,13 @@ def fill(site):
 
 
 def state(site):
-    client, head, snapshot = site.log.client, site.log.head(site.publisher), site.snapshot()
+    client, head, snapshot = site.store.client, site.store.head(site.publisher), site.snapshot()
     return {
-        "catalogue": {article.id: article for article in Catalogue(client, site.publisher)},
+        "catalogue": {article.id: article for article in Catalogue(site.store, site.publisher)},
         "documents": snapshot.documents,
         "hidden": snapshot.hidden,
-        "trails": client.mget([key(site.publisher, f"{kind}:{u}") for kind in ("history", "seen") for u in READERS]),
-        "retry ids": set(client.zrange(key(site.publisher, "ids"), 0, -1)),
+        "histories": client.mget(history_keys(site.publisher, READERS)),
+        "retry ids": set(client.zrange(keys.IDS.of(site.publisher), 0, -1)),
         "head": (head.clock, head.impressions, head.backlog),
         "counters": pack(snapshot.signals.counters),
         "windows": [site.reads(f"a{n}", DAY, "os=x") for n in range(0, 30, 6)],
@@ -73,7 +74,7 @@ def test_an_interrupted_rebuild_refuses_writes_hides_takedowns_and_can_be_run_ag
         site.rebuild(lambda events: next(steps))
     assert "a29" in site.snapshot().hidden
     with pytest.raises(LogFull, match="run it again"):
-        site.log.append(site.publisher, [Impression("a1")])
+        site.store.log.append(site.publisher, [Impression("a1")])
     site.rebuild()
     assert state(site) == before
 
@@ -81,10 +82,10 @@ def test_an_interrupted_rebuild_refuses_writes_hides_takedowns_and_can_be_run_ag
 def test_writes_since_the_loss_are_kept_and_come_last(site):
     site.write(ArticleChange(ArticleUpdate("a", title="Old", author="Kept")), Impression("a", "ann", T))
     site.lose_redis()
-    site.log.append(site.publisher, [ArticleChange(ArticleUpdate("a", title="New"))])
-    site.log.append(site.publisher, [Impression("b", "ann", T + HOUR)])
+    site.store.log.append(site.publisher, [ArticleChange(ArticleUpdate("a", title="New"))])
+    site.store.log.append(site.publisher, [Impression("b", "ann", T + HOUR)])
     site.rebuild()
-    (article,) = Catalogue(site.log.client, site.publisher)
+    (article,) = Catalogue(site.store, site.publisher)
     assert (article.title, article.author) == ("New", "Kept")
     assert site.history("ann")["at"].tolist() == [T, T + HOUR] and len(site.rows()) == 2
 
@@ -99,11 +100,11 @@ def test_old_readers_and_retry_ids_keep_their_age(site):
     site.rebuild(lambda events: site.sweep())
     site.sweep()
     assert (len(site.history("idle")), len(site.history("active"))) == (0, 2)
-    assert site.log.append(site.publisher, [Impression("a", id="same")]).repeats == 0
+    assert site.store.log.append(site.publisher, [Impression("a", id="same")]).repeats == 0
 
 
 def test_the_model_that_was_rolled_back_to_serves_again(site):
-    store = ModelStore(site.settings, site.log.client, site.publisher)
+    store = ModelStore(site.store, site.publisher)
     for number in (1, 2):
         store.publish(FittedModel(Manifest("toy"), {"weights": np.array([number])}))
     store.roll_back("toy")
@@ -115,14 +116,14 @@ def test_the_model_that_was_rolled_back_to_serves_again(site):
 
 def test_an_archive_that_lacks_the_catalogue_is_refused(site, tmp_path):
     site.write(ArticleChange(ArticleUpdate("a")))
-    Rebuild(site.settings, site.log, site.archive, site.publisher).check()
+    Rebuild(site.store, site.archive, site.publisher).check()
     with pytest.raises(SettingsError, match="right archive"):
-        Rebuild(site.settings, site.log, EmbeddedArchive(tmp_path / "other"), site.publisher).check()
+        Rebuild(site.store, EmbeddedArchive(tmp_path / "other"), site.publisher).check()
 
 
 @pytest.mark.parametrize("event", [Document("rule", "a", "1"), Impression("a", "ann", T)])
 def test_a_lost_redis_is_reported_through_new_writes_until_it_has_been_rebuilt(site, event):
-    losses = MissingData(site.log)
+    losses = MissingData(site.store)
 
     def problems():
         losses.survey(site.archive)

@@ -35,12 +35,12 @@ def test_a_redis_that_forbids_it_is_told_from_one_that_fails(client):
 
 
 def test_a_log_that_is_never_empty_keeps_no_bytes_from_before_an_erasure(site):
-    client = site.log.client
+    client = site.store.client
     client.config_set("rdbcompression", "no")
-    site.log.append(site.publisher, [Impression("a", READER)])
-    site.log.erase(site.publisher, [READER])
+    site.store.log.append(site.publisher, [Impression("a", READER)])
+    site.store.log.erase(site.publisher, [READER])
     site.fold()
-    erasure = site.log.read(site.publisher, 0)[-1]
-    site.log.append(site.publisher, [Impression("a", "bob")])
-    site.log.mark_archived(site.publisher, erasure)
+    erasure = site.store.log.read(site.publisher, 0)[-1]
+    site.store.log.append(site.publisher, [Impression("a", "bob")])
+    site.store.followers.mark_archived(site.publisher, erasure)
     assert [name.rpartition(b":")[2] for name in keys_holding(READER, client)] == [b"erasing"]

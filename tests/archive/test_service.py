@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from scarec.storage.log.log import WAKE_ARCHIVER
+from scarec.storage.redis import keys
 from scarec.storage.redis.connection import connect
 from scarec.times import wall_clock
 from tests.archive.traces import files_holding, keys_holding
@@ -101,7 +101,7 @@ def test_a_wrong_request_names_its_field(service, method, path, body, status, fi
 def test_rebuild_waits_for_a_publisher_that_the_archive_does_not_know_yet(service, publisher):
     archiver = service.child("archiver")
     with connect(service.redis_url).pubsub(ignore_subscribe_messages=True) as wake, ThreadPoolExecutor() as pool:
-        wake.subscribe(WAKE_ARCHIVER)
+        wake.subscribe(keys.WAKE + "archiver")
         archiver.suspend()
         try:
             service.post("articles", {"id": "a"}, publisher)

@@ -13,21 +13,23 @@ from scarec.cli.main import scarec
 from scarec.evaluation.contenders import Contender, swept
 from scarec.evaluation.metrics import Outcomes, estimate
 from scarec.evaluation.trial import Plan, run_trial
-from scarec.settings import SettingsError
+from scarec.settings import Settings, SettingsError
 from scarec.times import HOUR
 from tests.newspaper import newspaper_log, training_set
 from tests.site import NOON
 
+SETTINGS = Settings.read({"SCAREC_EXPLORATION_SHARE": "0"})  # its draws depend on which other moments are scored
 PAST = 1_600_000_000_000
 
 
-def test_no_list_depends_on_what_happens_after_it(tmp_path, monkeypatch):
-    monkeypatch.setenv("SCAREC_EXPLORATION_SHARE", "0")  # its draws depend on which other moments are scored
+def test_no_list_depends_on_what_happens_after_it(tmp_path):
     updates, reads = newspaper_log(visits_a_minute=3)
     cut, random = next(i for i, read in enumerate(reads) if read.at > NOON - HOUR), Random(0)
     others = [structs.replace(read, article=random.choice(updates).id, context={"new": "x"}) for read in reads[cut:]]
     others[0].context = reads[cut].context  # the page that asks just before this read knows it
-    contenders = [Contender.parse(name) for name in ("ranker", "hybrid", "also-read", "content", "popular?by=cluster")]
+    contenders = [
+        Contender.parse(name, SETTINGS) for name in ("ranker", "hybrid", "also-read", "content", "popular?by=cluster")
+    ]
     plan = Plan(cases=10**6, warm_up=10 * HOUR, retrain=90 * 60_000)
 
     shown = []
@@ -110,7 +112,7 @@ def test_a_sweep_changes_the_lists(files, tmp_path):
 
 def test_a_quiet_log_gets_few_fits_unless_an_interval_is_given(tmp_path):
     updates, reads = newspaper_log(visits_a_minute=3)
-    data, als = training_set(tmp_path, updates, reads), Contender.parse("als")
+    data, als = training_set(tmp_path, updates, reads), Contender.parse("als", SETTINGS)
 
     def fits_and_notes(retrain):
         steps = []
@@ -125,7 +127,7 @@ def test_a_quiet_log_gets_few_fits_unless_an_interval_is_given(tmp_path):
 def test_a_swept_clustering_gives_the_lists_that_it_gives_alone(tmp_path):
     """The only cases are those just after the first fit, so the reads before it must count by cluster too."""
     data, plan = training_set(tmp_path, *newspaper_log(visits_a_minute=3)), Plan(cases=1, warm_up=11 * HOUR, retrain=0)
-    few, many = swept([Contender.parse("popular?by=cluster")], "clusters.k=2,12")
+    few, many = swept([Contender.parse("popular?by=cluster", SETTINGS)], "clusters.k=2,12")
     together, alone = run_trial(data, [few, many], plan), run_trial(data, [few], plan)
     assert np.array_equal(together.lists[few].articles, alone.lists[few].articles)
     assert not np.array_equal(together.lists[few].articles, together.lists[many].articles)

@@ -9,8 +9,7 @@ from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions
 from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
+from scarec.storage.store import Store
 from tests.importers.orp_messages import NOON
 
 
@@ -30,9 +29,9 @@ def load(events_service, publisher):
     settings = Settings.read(events_service.variables)
 
     def load(path, settings=settings, **callbacks):
-        log = Log(connect(settings.redis_url), settings)
+        store = Store(settings)
         with read_log([path], ReadingOptions(publisher)) as files:
-            return Loader(log, open_archive(settings), publisher, **callbacks).load(files)
+            return Loader(store, open_archive(settings), publisher, **callbacks).load(files)
 
     load.settings = settings
     return load

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,9 +14,9 @@ from scarec.jobs.train import note_attempt
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.records import Impression
 from scarec.settings import Settings, SettingsError
-from scarec.storage.log.log import Log
 from scarec.storage.models import ModelStore
 from scarec.storage.redis.connection import connect
+from scarec.storage.store import Store
 from scarec.times import DAY, HOUR, wall_clock
 from tests.servers import eventually, running
 
@@ -23,16 +24,16 @@ from tests.servers import eventually, running
 class Newsroom:
     def __init__(self, settings, publisher):
         self.settings, self.publisher, self.client = settings, publisher, connect(settings.redis_url)
-        self.log, self.jobs = Log(self.client, settings), Jobs(settings)
-        self.store = ModelStore(settings, self.client, publisher)
+        self.store, self.jobs = Store(settings), Jobs(settings)
+        self.models = ModelStore(self.store, publisher)
 
     def read(self, count, ago=0):
-        self.log.append(self.publisher, [Impression("a", at=wall_clock() - ago)] * count)
+        self.store.log.append(self.publisher, [Impression("a", at=wall_clock() - ago)] * count)
 
     def train(self, name, succeed=True):
-        note_attempt(self.log, self.publisher, name)
+        note_attempt(self.store, self.publisher, name)
         if succeed:
-            self.store.publish(FittedModel(Manifest(name, trained_at=wall_clock()), {"value": np.zeros(1)}))
+            self.models.publish(FittedModel(Manifest(name, trained_at=wall_clock()), {"value": np.zeros(1)}))
 
     def due(self, later=0):
         due = TrainingSchedule(self.settings, self.jobs).due(self.publisher, wall_clock() + later)
@@ -83,7 +84,7 @@ def test_new_clusters_make_the_forest_due(site):
 def test_a_rolled_back_model_waits_to_be_trained_by_hand(site):
     site.train("als")
     site.train("als")
-    site.store.roll_back("als")
+    site.models.roll_back("als")
     site.read(1000)
     assert "als" not in site.due(2 * HOUR)
     site.train("als")
@@ -91,8 +92,8 @@ def test_a_rolled_back_model_waits_to_be_trained_by_hand(site):
     assert "als" in site.due(2 * HOUR)
 
 
-def test_a_setting_of_zero_turns_a_schedule_off(site, monkeypatch):
-    monkeypatch.setenv("SCAREC_ALS_EVERY", "0s")
+def test_a_setting_of_zero_turns_a_schedule_off(site):
+    site.settings = replace(site.settings, environment={"SCAREC_ALS_EVERY": "0s"})
     site.read(1000)
     assert site.due() == ["clusters", "forest"]
 

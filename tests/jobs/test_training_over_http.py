@@ -8,8 +8,6 @@ import pytest
 
 from scarec.jobs.queue import Jobs
 from scarec.settings import Settings
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
 from scarec.times import DAY, MINUTE
 from tests.servers import eventually
 from tests.training import planted
@@ -130,9 +128,8 @@ def test_models_are_swapped_and_rolled_back_without_a_dropped_request(service, s
 def test_centres_follow_new_traffic_within_their_version(service, site):
     service.train("clusters", site)
     service.post("impressions", {"article": "arts-0", "at": NOON, "context": {"device": "phone"}}, site)
-    client = connect(service.redis_url)
-    Log(client, Settings()).wait_until_archived([site], 60)
-    job = Jobs(Settings(redis_url=service.redis_url)).queue(site, "recentre", lane="quick")
+    service.store().followers.wait_until_archived([site], 60)
+    job = Jobs(Settings(redis_url=service.redis_url)).queue(site, "recentre")
     assert ended(service, job.id)["status"] == "finished"
     clusters = model(service, site, "clusters")
     assert [(v["version"], v["data_until"]) for v in clusters["versions"]] == [(1, "2026-01-16T12:00:00Z")]

@@ -8,8 +8,7 @@ import pytest
 
 from scarec.records import Impression
 from scarec.settings import Settings
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
+from scarec.storage.store import Store
 from tests.servers import environment, eventually, redis_server, running
 from tests.service import SCAREC, Service
 
@@ -78,6 +77,6 @@ def test_no_call_waits_for_a_stream_process_that_is_not_alive(service):
 def test_a_process_that_is_run_by_itself_keeps_its_files_from_other_users(tmp_path):
     (models := tmp_path / "ml_models").mkdir(0o755)
     with redis_server() as url, running("archiver", data_dir=tmp_path, redis_url=url):
-        Log(connect(url), Settings(tmp_path)).append("default", [Impression("a", "ann")])
+        Store(Settings(tmp_path, redis_url=url)).log.append("default", [Impression("a", "ann")])
         eventually(lambda: list(tmp_path.glob("archive/*/*/*/manifest.json")))
         assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (models, *tmp_path.rglob("*"))} == {0}

@@ -12,11 +12,10 @@ import pytest
 from scarec.models.fitted import FittedModel, Manifest, pack_texts
 from scarec.models.network import Network
 from scarec.recommend.evidence import ADVISERS
-from scarec.settings import Settings
 from scarec.signals.features import NAMES, SITUATION
-from scarec.storage.log.log import WAKE_ARCHIVER
 from scarec.storage.models import ModelStore
-from scarec.storage.redis.connection import connect, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import connect
 from tests.launch.traffic import Traffic
 from tests.servers import eventually
 
@@ -113,7 +112,7 @@ def test_degraded_lists_end_as_takedowns_cannot_be_seen(start_service, publisher
 
 def test_corrupt_model_gives_way_to_the_version_before_it(service, traffic):
     client, publisher = connect(service.redis_url), traffic.publisher
-    store = ModelStore(Settings(data_dir=service.data_dir), client, publisher)
+    store = ModelStore(service.store(), publisher)
     for seed in (1, 2):
         network = Network.untrained(len(NAMES) + len(ADVISERS), len(SITUATION), np.random.default_rng(seed))
         arrays = network._asdict() | dict.fromkeys(("context_names", "advisers"), pack_texts([]))
@@ -121,7 +120,7 @@ def test_corrupt_model_gives_way_to_the_version_before_it(service, traffic):
 
     with traffic:
         next(service.data_dir.glob(f"ml_models/{publisher}/ranker/2.*.npz")).write_bytes(b"broken")
-        client.setrange(*client.keys(key(publisher, "model:ranker:2:*")), 100, "broken")
+        client.setrange(*client.keys(keys.MODEL.of(publisher, "ranker:2:*")), 100, "broken")
         for worker in service.child("api").children():  # their successors have only the stored bytes to go by
             worker.kill()
         traffic.flows()
@@ -154,7 +153,7 @@ def test_full_disk_under_redis_refuses_writes(service, traffic):
 def test_full_disk_under_the_archive_delays_only_the_archive(service, traffic):
     with traffic, no_room_on_disk(service.child("archiver")):
         lag = f'scarec_lag_seconds{{follower="archive",publisher="{traffic.publisher}"}} '
-        connect(service.redis_url).publish(WAKE_ARCHIVER, "")
+        connect(service.redis_url).publish(keys.WAKE + "archiver", "")
         eventually(lambda: float(service.http.get("/metrics").text.split(lag)[1].split()[0]) > 2)
         traffic.flows()
         assert set(traffic.statuses) == {202}

@@ -6,7 +6,8 @@ import httpx
 import pytest
 
 from scarec.launch.children import free_port
-from scarec.storage.redis.connection import connect, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import connect
 from tests.launch.traffic import Traffic
 from tests.servers import eventually, running
 
@@ -47,7 +48,7 @@ def test_read_and_takedown_on_one_host_hold_at_once_on_the_other(first, second, 
 def test_stream_processes_share_publishers_and_take_over_from_a_dead_one(first, second, stores, tmp_path):
     client = connect(stores["redis_url"])
     publishers = [f"site-{number}" for number in range(8)]
-    assert len({client.get_node_from_key(key(name, "head")).name for name in publishers}) == 3
+    assert len({client.get_node_from_key(keys.HEAD.of(name)).name for name in publishers}) == 3
     sites = [Traffic(first, name, [[first.url, second.base_url][i % 2]]) for i, name in enumerate(publishers)]
     with ExitStack() as stack:
         two_members = lambda: client.zcard("scarec:members:stream") == 2  # noqa: E731

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from scarec.storage.redis.connection import key
+from scarec.storage.redis import keys
 from tests.launch.traffic import Visits
 
 
@@ -46,7 +46,7 @@ def assert_nothing_lost(visits):
 
 
 def test_moving_a_publishers_slot_there_and_back_loses_and_doubles_nothing(cluster, visits):
-    home = cluster.owner_of(slot := cluster.slot_of(key(visits.publisher, "")))
+    home = cluster.owner_of(slot := cluster.slot_of(keys.Key("", "", "").of(visits.publisher)))
     with visits:
         move_slowly(cluster, slot, next(node for node in cluster.nodes if node is not home), visits)
         # Backwards, so that any two keys have been apart in both ways.
@@ -55,7 +55,7 @@ def test_moving_a_publishers_slot_there_and_back_loses_and_doubles_nothing(clust
 
 
 def test_moving_all_data_onto_a_node_that_the_service_has_never_seen_loses_and_doubles_nothing(cluster, visits):
-    own = cluster.slot_of(key(visits.publisher, ""))
+    own = cluster.slot_of(keys.Key("", "", "").of(visits.publisher))
     with visits:
         empty = cluster.add_empty_node()
         move_slowly(cluster, own, empty, visits)

@@ -9,8 +9,6 @@ import httpx
 
 from scarec.settings import Settings
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
 from tests.servers import eventually
 
 ARTICLES = ["a", "b", "c"]
@@ -132,6 +130,6 @@ def reads_served(service, publisher):
 
 def reads_archived(service, publisher):
     settings = Settings(data_dir=service.data_dir, search_url=service.variables.get("SCAREC_SEARCH_URL"))
-    Log(connect(service.redis_url), settings).wait_until_archived([publisher], 90)
+    service.store().followers.wait_until_archived([publisher], 90)
     batches = open_archive(settings).scan(publisher, "impressions", ["user", "article"])
     return [(row["user"], row["article"]) for batch in batches for row in batch.to_pylist()]

@@ -4,10 +4,13 @@ import msgspec
 import pytest
 
 from scarec.records import Article
+from scarec.settings import Settings
 from scarec.signals.history import article_key
 from scarec.signals.links import link_id
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.redis.connection import connect, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import connect
+from scarec.storage.store import Store
 from tests.newsroom.feed_server import item, rss
 from tests.newsroom.newsdesk import ORIGIN, Browser, Desk, ids
 from tests.servers import eventually
@@ -75,8 +78,8 @@ def test_records_that_are_older_than_pages_are_joined(redis_url, publisher):
         *(Article(str(n), url=ORIGIN) for n in range(1200)),
     ]
     client = connect(redis_url)
-    client.hset(key(publisher, "catalogue"), mapping={article_key(a.id): msgspec.msgpack.encode(a) for a in old})
-    catalogue = Catalogue(client, publisher)
+    client.hset(keys.CATALOGUE.of(publisher), mapping={article_key(a.id): msgspec.msgpack.encode(a) for a in old})
+    catalogue = Catalogue(Store(Settings(redis_url=redis_url)), publisher)
     for _ in range(2):
         catalogue.join_pages()
         assert {a.id: a.same_as for a in catalogue if a.same_as} == {A: "a", B: "b", C: "c", moved: "d"}

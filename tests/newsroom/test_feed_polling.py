@@ -1,18 +1,19 @@
 import gzip
 import itertools
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from scarec.feeds.feed import Feed
 from scarec.feeds.process import poll
 from scarec.records import ArticleChange, Document
 from scarec.settings import Settings
 from scarec.settings.sections import FeedSettings
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
-from scarec.storage.redis.polls import Feed, Polls
+from scarec.storage.redis.polls import Polls
+from scarec.storage.store import Store
 from tests.newsroom.feed_server import feed_server, item, rss
 from tests.servers import eventually, running
 
@@ -23,17 +24,17 @@ DATED = "<guid isPermaLink='false'>1</guid><pubDate>Tue, 15 Dec 2026 12:00:00 GM
 @pytest.fixture
 def polled(redis_url, publisher, portal):
     """Polls /feed, and returns the outcome and the articles that this poll logged."""
-    client, position = connect(redis_url), 0
+    position = 0
 
     def once(settings=None, **feed):
         nonlocal position
-        log = Log(client, settings or Settings())
-        poll(log, publisher, "f", Feed(url=f"{portal.url}/feed", **feed), FeedSettings(max_bytes=10_000))
-        entries = log.read(publisher, position)
+        store = Store(replace(settings or Settings(), redis_url=redis_url))
+        poll(store, publisher, "f", Feed(url=f"{portal.url}/feed", **feed), FeedSettings(max_bytes=10_000))
+        entries = store.log.read(publisher, position)
         position = entries[-1].position if entries else position
         changes = [change for entry in entries for change in entry.events]
         assert all(isinstance(change, ArticleChange) and not change.hides for change in changes)
-        return Polls(client, publisher).get("f"), [change.update for change in changes]
+        return Polls(store, publisher).get("f"), [change.update for change in changes]
 
     return once
 
@@ -126,10 +127,12 @@ def test_a_feed_cannot_send_the_poller_to_another_server(portal, polled):
 def test_a_feed_that_drips_is_cut_off_and_holds_up_no_other(portal, redis_url, publisher, tmp_path):
     portal.pages["/slow"] = 200, {}, (time.sleep(0.1) or b" " for _ in range(600))
     portal.pages["/fine"] = rss(item("a"))
-    log = Log(connect(redis_url), Settings())
+    store = Store(Settings(redis_url=redis_url))
     for name in ("slow", "fine"):
-        log.append(publisher, [Document("feed", name, msgspec.json.encode(Feed(url=f"{portal.url}/{name}")).decode())])
-    polls = Polls(log.client, publisher)
+        store.log.append(
+            publisher, [Document("feed", name, msgspec.json.encode(Feed(url=f"{portal.url}/{name}")).decode())]
+        )
+    polls = Polls(store, publisher)
     with running("feeds", data_dir=tmp_path, redis_url=redis_url, feeds_timeout="3s"):
         assert eventually(lambda: polls.get("slow").error) == "The poll took longer than 3 s"
     assert polls.get("fine").status == "ok" and polls.get("fine").polled_at < polls.get("slow").polled_at

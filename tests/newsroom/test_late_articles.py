@@ -16,7 +16,7 @@ from scarec.settings import Settings
 from scarec.settings.sections import WidgetSettings
 from scarec.storage.log.entries import Merge
 from scarec.storage.readers.waiting_reads import BATCH, WaitingReads
-from scarec.storage.redis.connection import connect, key
+from scarec.storage.redis import keys
 from scarec.storage.snapshots.replicas import Replicas
 from scarec.times import MINUTE, parse_time, wall_clock
 from tests.archive.site import Site
@@ -32,7 +32,7 @@ def browser(desk):
 
 def counted(desk):
     """Once all that can be released has been."""
-    held = WaitingReads(connect(desk.service.redis_url), desk.publisher)
+    held = WaitingReads(desk.service.store(), desk.publisher)
     eventually(lambda: not {page_name("x"), page_name(url=f"{ORIGIN}/x")} & {*held.pages()})
     desk.call("POST", "sync")
     items = desk.call("GET", "recommendations", strategy="popular", window="1h", limit=20)["items"]
@@ -93,15 +93,14 @@ def site(redis_url, publisher, tmp_path):
 
 @pytest.fixture
 def held(site):
-    return WaitingReads(site.log.client, site.publisher)
+    return WaitingReads(site.store, site.publisher)
 
 
 def release(site):
     """As a worker that has just started."""
-    client = site.log.client
-    replicas = Replicas(client, client, site.settings)
+    replicas = Replicas(site.store)
     replicas.fetch(site.publisher)
-    LateArticles(site.log, replicas, Meter(client)).release()
+    LateArticles(site.store, replicas, Meter(site.store)).release()
     site.settle()
 
 
@@ -151,4 +150,4 @@ def test_held_reads_are_bounded_and_leave_nothing_behind(site, held):
     held.expire(MINUTE)
     assert sum(len(held.on_page(page)) for page in held.pages()) == 25 and "id:first" not in held.pages()
     held.expire(0)
-    assert site.log.client.keys(key(site.publisher, "*")) == []
+    assert site.store.client.keys(keys.Key("*", "", "").of(site.publisher)) == []

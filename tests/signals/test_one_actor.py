@@ -69,10 +69,10 @@ def test_serving_a_rebuild_and_training_learn_the_same(redis_url, publisher, tmp
         source = random.choice(["api", "import", "widget", "widget-unlinked", "widget-uncounted"])
         article, previous = random.sample(ARTICLES, 2)
         reads.append(Impression(article, user, began + n * 3 * SECOND, source=source, previous=previous))
-    site.log.append(publisher, [ArticleChange(ArticleUpdate(id), at=began - HOUR) for id in ARTICLES])
+    site.store.log.append(publisher, [ArticleChange(ArticleUpdate(id), at=began - HOUR) for id in ARTICLES])
     while reads:
         cut = random.randint(1, 80)
-        site.log.append(publisher, reads[:cut])
+        site.store.log.append(publisher, reads[:cut])
         site.settle()
         del reads[:cut]
     served = pack(site.snapshot().signals.counters)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pyarrow.parquet as pq
 
-from scarec.models.similarity.rows import Rows
+from scarec.models.similarity.rows import SparseRows
 from scarec.training.training_set import TrainingSet
 from tests.archive.rows import NOON, rows
 
@@ -57,4 +57,4 @@ def sparse(matrix):
     """Rows from a dense matrix in which NaN is no entry."""
     matrix = np.array(matrix, float)
     row, column = np.nonzero(~np.isnan(matrix))
-    return Rows.of(row, column, matrix[row, column], len(matrix))
+    return SparseRows.of(row, column, matrix[row, column], len(matrix))

@@ -2,19 +2,20 @@
 
 import pytest
 
-from scarec.storage.redis.clock import CLOCK, JUMP, PROBATION, tick
+from scarec.storage.redis import keys
+from scarec.storage.redis.clock import JUMP, PROBATION, tick
 from scarec.storage.redis.connection import connect
 from scarec.times import DAY, HOUR, MINUTE, wall_clock
 
 
 @pytest.fixture
 def lag_after(redis_url):
-    (client := connect(redis_url)).delete(CLOCK)
+    (client := connect(redis_url)).delete(keys.CLOCK)
     tick(client)
 
     def lag_after(step):
         for field in ("settled", "wall"):
-            client.hincrby(CLOCK, field, -step)
+            client.hincrby(keys.CLOCK, field, -step)
         return round((wall_clock() - tick(client)) / MINUTE) * MINUTE
 
     return lag_after

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.settings import Settings
 from scarec.storage.models import KEPT_VERSIONS, ModelStore, NoSuchVersion, fetch_model
-from scarec.storage.redis.connection import connect, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import connect
 from scarec.storage.snapshots.replica import Replica
+from scarec.storage.store import Store
 
 
 @pytest.fixture
@@ -19,8 +23,8 @@ def settings(tmp_path, redis_url):
 
 
 @pytest.fixture
-def store(settings, client, publisher):
-    return ModelStore(settings, client, publisher)
+def store(settings, publisher):
+    return ModelStore(Store(settings), publisher)
 
 
 def model(value):
@@ -32,13 +36,13 @@ def served(store):
 
 
 def empty_redis(client, publisher):
-    client.delete(*client.keys(key(publisher, "*")))
+    client.delete(*client.keys(keys.Key("*", "", "").of(publisher)))
 
 
-def test_a_version_reaches_a_host_that_does_not_see_the_folder(store, client, publisher, tmp_path):
+def test_a_version_reaches_a_host_that_does_not_see_the_folder(store, settings, publisher, tmp_path):
     store.publish(model(10))
     store.publish(model(20))
-    elsewhere = ModelStore(Settings(data_dir=tmp_path / "elsewhere"), client, publisher)
+    elsewhere = ModelStore(Store(replace(settings, data_dir=tmp_path / "elsewhere")), publisher)
     assert served(elsewhere) == 20
     assert elsewhere.roll_back("als").version == 1
     assert served(store) == 10
@@ -52,7 +56,7 @@ def test_old_versions_go_but_not_the_one_that_was_rolled_back_to(store, settings
     assert [manifest.version for manifest in store.versions("als")] == [7, 6, 5, 4, 3, 2]
     store.drop_older("als")
     assert len(list(settings.models.rglob("*.*"))) == 2
-    assert len(client.keys(key(publisher, "model:*"))) == 1
+    assert len(client.keys(keys.MODEL.of(publisher, "*"))) == 1
 
 
 @pytest.mark.parametrize("version", [None, 7])
@@ -63,13 +67,13 @@ def test_rolling_back_needs_a_kept_version(store, version):
 
 
 def test_corrupt_bytes_leave_the_old_model_serving_and_say_why(store, settings, client, publisher, caplog):
-    replica = Replica(client, publisher, settings)
+    replica = Replica(Store(settings), publisher)
     store.publish(model(10))
     replica.catch_up_documents()
     broken = store.publish(model(20))
-    client.setrange(*client.keys(key(publisher, "model:als:2:*")), 100, "broken")
+    client.setrange(*client.keys(keys.MODEL.of(publisher, "als:2:*")), 100, "broken")
     replica.catch_up_documents()
-    newcomer = Replica(client, publisher, settings)
+    newcomer = Replica(Store(settings), publisher)
     newcomer.catch_up_documents()
     assert [each.snapshot.models["als"].arrays["value"] for each in (replica, newcomer)] == [10, 10]
     assert store.load("als").arrays["value"] == 10

@@ -15,7 +15,7 @@ from scarec.records import ArticleChange, ArticleUpdate, Document, Impression
 from scarec.signals.counters import ANY, H12
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.models import ModelStore
-from scarec.storage.redis.connection import key
+from scarec.storage.redis import keys
 from scarec.storage.snapshots.replicas import Replicas
 from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remake import Remake
@@ -40,8 +40,8 @@ def facts(site):
 
 
 def spoil(site):
-    site.log.client.hset(key(site.publisher, "head"), "layout", 1)
-    site.log.client.hset(key(site.publisher, "base"), "signals", "of another layout")
+    site.store.client.hset(keys.HEAD.of(site.publisher), "layout", 1)
+    site.store.client.hset(keys.CHECKPOINT.of(site.publisher), "signals", "of another layout")
 
 
 def test_a_snapshot_of_another_layout_is_stood_in_for_and_then_made_as_it_was(site):
@@ -49,26 +49,26 @@ def test_a_snapshot_of_another_layout_is_stood_in_for_and_then_made_as_it_was(si
     before = facts(site)
     spoil(site)
     assert facts(site)[0] == before[0] and not any(facts(site)[3])
-    Remake(site.settings, site.log, site.publisher).stand_in()
-    assert facts(site)[0] == before[0] and site.log.head(site.publisher).is_outdated(wall_clock())
+    Remake(site.store, site.publisher).stand_in()
+    assert facts(site)[0] == before[0] and site.store.head(site.publisher).is_outdated(wall_clock())
     site.remake()
     assert facts(site) == before and len(before[2]) > 20
-    assert not site.log.head(site.publisher).is_outdated(wall_clock())
+    assert not site.store.head(site.publisher).is_outdated(wall_clock())
 
 
 def test_what_is_logged_during_a_remake_counts_once_in_every_follower(site):
     site.write(ArticleChange(ArticleUpdate("a")), ArticleChange(ArticleUpdate("b")), Impression("a", "ann", T))
-    replicas = Replicas(site.log.client, site.log.client, site.settings)
+    replicas = Replicas(site.store)
     replicas.fetch(site.publisher)
 
     @contextmanager
     def paused():
         site.write(Impression("b", "ann", T + 1), ArticleChange.verdict("a", takedown=True))
-        paused.folder = Folding(site.log, site.publisher, site.settings, Analyser(None))
+        paused.folder = Folding(site.store, site.publisher, Analyser(None))
         yield
 
-    Remake(site.settings, site.log, site.publisher).run(paused)
-    site.log.append(site.publisher, [Impression("b", "bob", T + 2)])
+    Remake(site.store, site.publisher).run(paused)
+    site.store.log.append(site.publisher, [Impression("b", "bob", T + 2)])
     with pytest.raises(Overtaken):
         paused.folder.fold()
     site.settle()
@@ -96,7 +96,7 @@ def test_a_fingerprint_follows_fields_within_fields_and_their_types():
 
 
 def test_a_model_of_another_layout_is_passed_over_and_queued_for_training(site, monkeypatch):
-    store = ModelStore(site.settings, site.log.client, site.publisher)
+    store = ModelStore(site.store, site.publisher)
     manifest = store.publish(FittedModel(Manifest("ranker"), {}))
     assert store.load("ranker")
     monkeypatch.setitem(layouts.LAYOUTS, "ranker", 1)
@@ -106,7 +106,7 @@ def test_a_model_of_another_layout_is_passed_over_and_queued_for_training(site, 
 
 
 def test_a_metric_that_is_no_number_costs_neither_its_model_nor_another_publisher(site):
-    store = ModelStore(site.settings, site.log.client, site.publisher)
+    store = ModelStore(site.store, site.publisher)
     manifest = store.publish(FittedModel(Manifest("als", metrics={"rmse": float("nan"), "reads": 1}), {}))
     stored = msgspec.to_builtins(manifest) | {"metrics": {"rmse": None, "reads": 1}}
     site.write(Document("model", "als", msgspec.json.encode(stored).decode()))
@@ -114,6 +114,6 @@ def test_a_metric_that_is_no_number_costs_neither_its_model_nor_another_publishe
 
     broken, site.publisher = site.publisher, site.publisher + "-next"
     site.write(ArticleChange(ArticleUpdate("a")))
-    site.log.client.hset(key(broken, "base"), mapping={"position": "1-1", "signals": "damaged"})
-    (replicas := Replicas(site.log.client, site.log.client, site.settings)).refresh()
+    site.store.client.hset(keys.CHECKPOINT.of(broken), mapping={"position": "1-1", "signals": "damaged"})
+    (replicas := Replicas(site.store)).refresh()
     assert replicas.cached(site.publisher).snapshot.live.get("a")

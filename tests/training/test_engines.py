@@ -74,7 +74,7 @@ def fit(data, tmp_path_factory, java_home):
         return Fit(model, fitted, max(fetched))
 
     yield fit
-    spark_session(SPARK).stop()
+    spark_session(SPARK, Settings().spark).stop()
 
 
 def cluster_of(clusters, subject):
@@ -163,7 +163,7 @@ def test_served_clusters_are_sparks_own(fit):
 @pytest.mark.parametrize("name", ["als", "explicit"])
 def test_a_folded_in_reader_gets_sparks_own_predictions(fit, name):
     model, [sparks], _ = fit(name, SPARK)
-    factors, spark = Factors(model), spark_session(SPARK)
+    factors, spark = Factors(model), spark_session(SPARK, Settings().spark)
     records = planted.traffic() if name == "als" else planted.ratings()
     reads = [read for read in records.impressions if read["user"] == "reader 7"]
     everything = spark.sql(f"""

@@ -7,7 +7,7 @@ from scarec.api.problems import Problem
 from scarec.api.writing import Accepted, write
 from scarec.records import ArticleChange, ArticleUpdate, Entity
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.log.log import NoSuchPublisher
+from scarec.storage.publishers import NoSuchPublisher
 from scarec.storage.removals.removals import Removals
 from scarec.times import format_time
 
@@ -55,8 +55,8 @@ class OneArticle(Resource):
     @operation()
     def on_get(self, call: Call, id: str) -> StoredArticle:
         """Get an article"""
-        self.services.log.wait_until_folded([call.publisher], FOLD_TIMEOUT)
-        if not (article := Catalogue(self.services.client, call.publisher).by_id([id]).get(id)):
+        self.store.followers.wait_until_folded([call.publisher], FOLD_TIMEOUT)
+        if not (article := Catalogue(self.store, call.publisher).by_id([id]).get(id)):
             raise Problem(404, "There is no such article")
         fields = structs.asdict(article)
         fields.update(publisher=call.publisher, recommendable=article.recommendable and not article.withdrawn)
@@ -83,8 +83,10 @@ class Restoring(Resource):
         Nothing else does. The article shows again within a second.
         """
         services, publisher = self.services, call.publisher
-        if not services.log.exists(publisher):
+        if not services.store.exists(publisher):
             raise NoSuchPublisher(publisher)
-        if not (Removals(services.log, publisher).has_verdict(id) or Catalogue(services.client, publisher).by_id([id])):
+        if not (
+            Removals(services.store, publisher).has_verdict(id) or Catalogue(services.store, publisher).by_id([id])
+        ):
             raise Problem(404, f"The publisher {publisher} has no such article")
         write(services, call, [(None, ArticleChange.verdict(id, takedown=False))])

@@ -11,7 +11,7 @@ from scarec.api.inputs import NewComplaint
 from scarec.api.operation import Call, PublisherQuery, Resource, operation
 from scarec.api.writing import Accepted, write
 from scarec.recommend.query import Text
-from scarec.storage.log.log import Lagging
+from scarec.storage.log.followers import Lagging
 from scarec.times import format_time
 
 _ARCHIVE_WAIT = 2  # seconds
@@ -55,7 +55,7 @@ class Errors(Resource):
         These are the ones posted here and an ORP platform's error notifications, for as long as the archive keeps them.
         """
         with suppress(Lagging):
-            self.services.log.wait_until_archived([call.publisher], _ARCHIVE_WAIT)
+            self.store.followers.wait_until_archived([call.publisher], _ARCHIVE_WAIT)
         total = 0
         newest: list[tuple[Any, ...]] = []
         for batch in self.services.archive.scan(call.publisher, "errors", _COLUMNS):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import structs
 
-from scarec.api.documents import Items, Shelf, require_name, require_placement, require_strategy, shown_fields
+from scarec.api.documents import EXPERIMENTS, Items, require_name, require_placement, require_strategy, shown_fields
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
 from scarec.api.reporting import ReportQuery, send_report
@@ -19,10 +19,6 @@ class StoredExperiment(Plan, frozen=True, kw_only=True):
     stopped_at: str | None
 
 
-def _shelf(resource: Resource, call: Call) -> Shelf[Experiment]:
-    return Shelf(resource.services.log, call, "experiment", Experiment)
-
-
 def _stored(experiment: Experiment) -> StoredExperiment:
     state: Literal["running", "stopped"] = "running" if experiment.stopped_at is None else "stopped"
     return StoredExperiment(state=state, **shown_fields(experiment))
@@ -34,7 +30,9 @@ class Experiments(Resource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> Items[StoredExperiment]:
         """List experiments, newest first"""
-        return Items([_stored(e) for e in sorted(_shelf(self, call).all.values(), key=lambda e: -e.started_at)])
+        return Items(
+            [_stored(e) for e in sorted(self.documents(call, EXPERIMENTS).all.values(), key=lambda e: -e.started_at)]
+        )
 
 
 class OneExperiment(Resource):
@@ -43,7 +41,7 @@ class OneExperiment(Resource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call, id: str) -> StoredExperiment:
         """Get an experiment"""
-        return _stored(_shelf(self, call).get(id))
+        return _stored(self.documents(call, EXPERIMENTS).get(id))
 
     @operation(ADMIN_ONLY)
     def on_put(self, call: Call, id: str, body: Plan) -> StoredExperiment:
@@ -52,28 +50,28 @@ class OneExperiment(Resource):
         It cannot be changed afterwards, as readers would change sides. Readers with no id take no part.
         """
         require_name(id)
-        require_placement(self.services.log, call, body.placement)
+        require_placement(self.store, call, body.placement)
         for number, variant in enumerate(body.variants):
             require_strategy(self.services.facade.registry, variant.strategy, f"variants[{number}].strategy")
-        shelf = _shelf(self, call)
-        if same := shelf.all.get(id):
+        experiments = self.documents(call, EXPERIMENTS)
+        if same := experiments.all.get(id):
             if (
                 same.stopped_at is None
                 and Plan(variants=same.variants, placement=same.placement, note=same.note) == body
             ):
                 return _stored(same)
             raise Problem(409, "An experiment cannot be changed or started again. Start one with another name")
-        for other in shelf.all.values():
+        for other in experiments.all.values():
             if other.placement == body.placement and other.stopped_at is None:
                 raise Problem(409, f"The experiment {other.id} is running on these lists. Stop it first")
-        experiment = Experiment(id=id, started_at=self.services.log.now(call.publisher), **structs.asdict(body))
-        shelf.put(id, experiment)
+        experiment = Experiment(id=id, started_at=self.store.now(call.publisher), **structs.asdict(body))
+        experiments.compare_and_set(id, experiment)
         return _stored(experiment)
 
     @operation(ADMIN_ONLY, status=204)
     def on_delete(self, call: Call, id: str) -> None:
         """Stop an experiment and forget it"""
-        _shelf(self, call).delete(id)
+        self.documents(call, EXPERIMENTS).delete(id)
 
 
 class ExperimentStop(Resource):
@@ -85,10 +83,10 @@ class ExperimentStop(Resource):
 
         Its results stay for as long as the archive keeps its lists.
         """
-        shelf = _shelf(self, call)
-        if (experiment := shelf.get(id)).stopped_at is None:
-            experiment = structs.replace(experiment, stopped_at=self.services.log.now(call.publisher))
-            shelf.put(id, experiment)
+        experiments = self.documents(call, EXPERIMENTS)
+        if (experiment := experiments.get(id)).stopped_at is None:
+            experiment = structs.replace(experiment, stopped_at=self.store.now(call.publisher))
+            experiments.compare_and_set(id, experiment)
         return _stored(experiment)
 
 
@@ -101,4 +99,6 @@ class ExperimentResults(Resource):
 
         The share of lists that got a click, with 95% intervals that take the reader as the unit.
         """
-        return send_report(self.services, call, query, Results(_shelf(self, call).get(id)), ResultsReport)
+        return send_report(
+            self.services, call, query, Results(self.documents(call, EXPERIMENTS).get(id)), ResultsReport
+        )

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from xxhash import xxh3_64_hexdigest
 
-from scarec.api.documents import Items, Shelf, shown_fields
+from scarec.api.documents import Items, shown_fields
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
-from scarec.storage.redis.polls import Feed, Poll, Polls
-
-MAX_FEEDS = 500
+from scarec.feeds.feed import FEEDS, Feed
+from scarec.storage.redis.polls import Poll, Polls
 
 
 class StoredFeed(Feed, frozen=True, kw_only=True):
@@ -29,11 +28,8 @@ def _stored(id: str, feed: Feed, poll: Poll) -> StoredFeed:
 
 
 class _FeedResource(Resource):
-    def shelf(self, call: Call) -> Shelf[Feed]:
-        return Shelf(self.services.log, call, "feed", Feed, MAX_FEEDS)
-
     def polls(self, call: Call) -> Polls:
-        return Polls(self.services.client, call.publisher)
+        return Polls(self.store, call.publisher)
 
 
 class Feeds(_FeedResource):
@@ -42,7 +38,10 @@ class Feeds(_FeedResource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> Items[StoredFeed]:
         """List feeds, with the outcome of their latest polls"""
-        polls, feeds = self.polls(call).all(), sorted(self.shelf(call).all.items(), key=lambda item: item[1].url)
+        polls, feeds = (
+            self.polls(call).all(),
+            sorted(self.documents(call, FEEDS).all.items(), key=lambda item: item[1].url),
+        )
         return Items([_stored(id, feed, polls.get(id, Poll())) for id, feed in feeds])
 
     @operation(ADMIN_ONLY, status=201)
@@ -52,7 +51,7 @@ class Feeds(_FeedResource):
         The first poll follows within a second or two, and then one every minute.
         """
         id = xxh3_64_hexdigest(body.url.encode())
-        self.shelf(call).put(id, body)
+        self.documents(call, FEEDS).put(id, body)
         self.polls(call).forget(id)
         return _stored(id, body, Poll())
 
@@ -63,7 +62,7 @@ class OneFeed(_FeedResource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call, id: str) -> StoredFeed:
         """Get a feed"""
-        return _stored(id, self.shelf(call).get(id), self.polls(call).get(id))
+        return _stored(id, self.documents(call, FEEDS).get(id), self.polls(call).get(id))
 
     @operation(ADMIN_ONLY, status=204)
     def on_delete(self, call: Call, id: str) -> None:
@@ -71,7 +70,7 @@ class OneFeed(_FeedResource):
 
         Its articles stay.
         """
-        self.shelf(call).delete(id)
+        self.documents(call, FEEDS).delete(id)
         self.polls(call).forget(id)
 
 
@@ -81,5 +80,5 @@ class FeedPoll(_FeedResource):
     @operation(ADMIN_ONLY, status=202)
     def on_post(self, call: Call, id: str) -> None:
         """Poll a feed now"""
-        self.shelf(call).get(id)
+        self.documents(call, FEEDS).get(id)
         self.polls(call).make_due(id)

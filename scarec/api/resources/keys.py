@@ -2,16 +2,17 @@
 
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct, structs
 
+from scarec.api.documents import KEYS
 from scarec.api.grants import grant, granted
-from scarec.api.keys import DOCUMENT, Key, key_id, new_key
+from scarec.api.keys import Key, key_id, new_key
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Fault, Problem
 from scarec.importers.orp.vectors import identifier
-from scarec.records import Document, FieldError, Publisher, spelt
-from scarec.storage.log.log import Log
+from scarec.records import FieldError, Publisher, spelt
+from scarec.storage.documents import Documents
+from scarec.storage.store import Store
 from scarec.times import format_time, wall_clock
 from scarec.wording import form
 
@@ -46,10 +47,9 @@ class KeyList(Struct):
     keys: list[Key]
 
 
-def _stored_keys(log: Log, call: Call) -> list[Key]:
-    publishers = [call.publisher] if call.asked_for else log.publishers()
-    stored = (body for publisher in publishers for body in log.documents(publisher).get(DOCUMENT, {}).values())
-    return [msgspec.json.decode(body, type=Key) for body in stored]
+def _stored_keys(store: Store, call: Call) -> list[Key]:
+    publishers = [call.publisher] if call.asked_for else store.publishers()
+    return [key for publisher in publishers for key in Documents(store, publisher, KEYS).all.values()]
 
 
 class Keys(Resource):
@@ -63,8 +63,8 @@ class Keys(Resource):
         An ORP key may also use the `publishers` given here, and those that its own messages make.
         Only a public key can be looked up again.
         """
-        log = self.services.log
-        if body.publishers and (unknown := sorted({*body.publishers} - {*log.publishers()})):
+        store = self.store
+        if body.publishers and (unknown := sorted({*body.publishers} - {*store.publishers()})):
             problem = f"There is no publisher {unknown[0]}. Leave it out: the key's first message for it makes it"
             raise Problem.of(422, Fault(problem, "publishers"))
         publisher = call.publisher if body.publisher is None else str(body.publisher)
@@ -74,8 +74,8 @@ class Keys(Resource):
         )
         stored = key if key.kind == "public" else structs.replace(key, key=None)
         for given in body.publishers:  # first, so that a failure leaves no key with half of them
-            grant(log, key, given)
-        log.append(publisher, [Document(DOCUMENT, key.id, msgspec.json.encode(stored).decode())])
+            grant(store, key, given)
+        Documents(store, publisher, KEYS).put(key.id, stored)
         return structs.replace(key, publishers=body.publishers)
 
     @operation(ADMIN_ONLY)
@@ -84,8 +84,8 @@ class Keys(Resource):
 
         With no `publisher`, those of all publishers.
         """
-        keys = _stored_keys(self.services.log, call)
-        grants = granted(self.services.log) if any(key.kind == "orp" for key in keys) else {}
+        keys = _stored_keys(self.store, call)
+        grants = granted(self.store) if any(key.kind == "orp" for key in keys) else {}
         return KeyList([structs.replace(key, publishers=tuple(grants.get(key.id, ()))) for key in keys])
 
 
@@ -98,8 +98,8 @@ class OneKey(Resource):
 
         Every worker refuses it within a second. With no `publisher`, it may be any publisher's.
         """
-        key = next((key for key in _stored_keys(self.services.log, call) if key.id == id), None)
+        key = next((key for key in _stored_keys(self.store, call) if key.id == id), None)
         if key is None:
             owner = f"The publisher {call.asked_for} has no" if call.asked_for else "No publisher has a"
             raise Problem(404, f"{owner} key with this id. `GET /v1/keys` lists the ids")
-        self.services.log.append(key.publisher, [Document(DOCUMENT, id, None)])
+        Documents(self.store, key.publisher, KEYS).delete(id)

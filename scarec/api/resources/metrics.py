@@ -7,8 +7,9 @@ from itertools import accumulate
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from scarec.api.meter import BUCKETS, Series
+from scarec.api.meter import BUCKETS
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
+from scarec.storage.redis.counts import Series
 from scarec.times import SECOND
 
 COUNTERS = {
@@ -28,7 +29,7 @@ class Metrics(Resource):
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        totals = self.services.meter.totals()
+        totals = self.services.meter.totals.all()
         yield from _requests(totals)
         for name, (description, labels) in COUNTERS.items():
             counter = CounterMetricFamily(f"scarec_{name}", description, labels=labels)
@@ -45,12 +46,12 @@ class Metrics(Resource):
             "scarec_lag_seconds", "How far a follower is behind the log", labels=["publisher", "follower"]
         )
         live = GaugeMetricFamily("scarec_live_articles", "Articles in the live set", labels=["publisher"])
-        log = self.services.log
-        for publisher, head in log.heads(log.publishers()).items():
+        store = self.store
+        for publisher, head in store.heads(store.publishers()).items():
             impressions.add_metric([publisher], head.impressions)
             size.add_metric([publisher], head.backlog)
             for follower, position in (("stream", head.folded), ("archive", head.archived)):
-                lag.add_metric([publisher, follower], log.waiting_time(publisher, position) / SECOND)
+                lag.add_metric([publisher, follower], store.followers.waiting_time(publisher, position) / SECOND)
             if replica := self.services.replicas.cached(publisher):
                 live.add_metric([publisher], len(replica.snapshot.live))
         yield from (impressions, size, lag, live)

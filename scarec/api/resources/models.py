@@ -43,18 +43,18 @@ class RollbackQuery(PublisherQuery):
 
 
 class ModelsResource(JobsResource):
-    def store(self, call: Call) -> ModelStore:
-        return ModelStore(self.services.settings, self.services.client, call.publisher)
+    def model_store(self, call: Call) -> ModelStore:
+        return ModelStore(self.store, call.publisher)
 
     def describe(self, call: Call, name: str) -> Model:
-        store = self.store(call)
-        serving = store.serving().get(name)
+        models = self.model_store(call)
+        serving = models.serving().get(name)
         return Model(
             name,
             serving.version if serving else None,
-            rolled_back=serving is not None and store.is_rolled_back(serving),
-            problem=store.problem(serving) if serving else None,
-            versions=[ModelVersion.of(manifest) for manifest in store.versions(name)],
+            rolled_back=serving is not None and models.is_rolled_back(serving),
+            problem=models.problem(serving) if serving else None,
+            versions=[ModelVersion.of(manifest) for manifest in models.versions(name)],
             last_job=self.jobs.latest(call.publisher, "train", {"model": name}),
         )
 
@@ -99,7 +99,7 @@ class Rollback(ModelsResource):
         train the model.
         """
         try:
-            self.store(call).roll_back(_known(name), query.version)
+            self.model_store(call).roll_back(_known(name), query.version)
         except (NoSuchVersion, ValueError) as error:
             raise Problem(409, str(error)) from None
         return self.describe(call, name)

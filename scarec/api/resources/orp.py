@@ -18,7 +18,8 @@ from scarec.recommend.facade import Answer
 from scarec.recommend.query import MAX_LIMIT, Aggregate, Query, Text
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.windows import Window
-from scarec.storage.log.log import Lagging, LogFull
+from scarec.storage.log.followers import Lagging
+from scarec.storage.log.log import LogFull
 from scarec.storage.redis.connection import UNAVAILABLE
 from scarec.storage.snapshots.replicas import RedisAway
 
@@ -75,7 +76,7 @@ class _Orp(Resource):
         if sender.kind != "orp" or message.publisher is None or message.publisher == sender.publisher:
             return sender.publisher_for(message.publisher)
         writes = bool(message.changes or message.impression or message.complaint)
-        require_grant(self.services.log, self.services.replicas, sender, message.publisher, makes=writes)
+        require_grant(self.store, self.services.replicas, sender, message.publisher, makes=writes)
         return message.publisher
 
     def _write(self, publisher: str, message: Message) -> None:
@@ -87,9 +88,9 @@ class _Orp(Resource):
                 known = replica.snapshot.live.get
                 changes = tuple(filter(None, (news_in(change, known(change.update.id)) for change in changes)))
         if changes:
-            services.log.append(publisher, changes)
+            services.store.log.append(publisher, changes)
         if event := message.impression or message.complaint:
-            services.log.append(publisher, [event])
+            services.store.log.append(publisher, [event])
         if message.complaint:
             services.meter.counts["errors", publisher, "orp"] += 1
 
@@ -110,7 +111,7 @@ class _Orp(Resource):
     def _catch_up(self, publisher: str) -> None:
         """An empty answer is an error to the platform, and the first articles may be only milliseconds old."""
         with suppress(Lagging):
-            self.services.log.wait_until_folded([publisher], _FOLD_WAIT)
+            self.store.followers.wait_until_folded([publisher], _FOLD_WAIT)
         replica, _ = self.services.replicas.fetch(publisher)
         replica.catch_up(replica.revision)
 

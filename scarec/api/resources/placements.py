@@ -4,19 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
-from scarec.api.documents import Items, Shelf, require_name, require_strategy
+from scarec.api.documents import EXPERIMENTS, PLACEMENTS, Items, require_name, require_strategy
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
-from scarec.recommend.newsroom.experiments import Experiment
 from scarec.recommend.newsroom.placements import Placement
 
 
 class StoredPlacement(Placement, kw_only=True):
     id: str
-
-
-def _shelf(resource: Resource, call: Call) -> Shelf[Placement]:
-    return Shelf(resource.services.log, call, "placement", Placement)
 
 
 def _stored(id: str, placement: Placement) -> StoredPlacement:
@@ -29,7 +24,7 @@ class Placements(Resource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> Items[StoredPlacement]:
         """List placements"""
-        return Items([_stored(*item) for item in _shelf(self, call).all.items()])
+        return Items([_stored(*item) for item in self.documents(call, PLACEMENTS).all.items()])
 
 
 class OnePlacement(Resource):
@@ -38,7 +33,7 @@ class OnePlacement(Resource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call, id: str) -> StoredPlacement:
         """Get a placement"""
-        return _stored(id, _shelf(self, call).get(id))
+        return _stored(id, self.documents(call, PLACEMENTS).get(id))
 
     @operation(ADMIN_ONLY)
     def on_put(self, call: Call, id: str, body: Placement) -> StoredPlacement:
@@ -49,7 +44,7 @@ class OnePlacement(Resource):
         require_name(id)
         for field in ("strategy", "candidates"):
             require_strategy(self.services.facade.registry, getattr(body, field), field)
-        _shelf(self, call).put(id, body)
+        self.documents(call, PLACEMENTS).put(id, body)
         return _stored(id, body)
 
     @operation(ADMIN_ONLY, status=204)
@@ -58,10 +53,10 @@ class OnePlacement(Resource):
 
         Requests that still name it get 400.
         """
-        for experiment in Shelf(self.services.log, call, "experiment", Experiment).all.values():
+        for experiment in self.documents(call, EXPERIMENTS).all.values():
             if experiment.placement == id and experiment.stopped_at is None:
                 raise Problem(409, f"Stop the experiment {experiment.id} first")
-        _shelf(self, call).delete(id)
+        self.documents(call, PLACEMENTS).delete(id)
 
 
 class KnownStrategy(Struct):

@@ -65,7 +65,7 @@ class CatalogueSearch(Resource):
         Words are looked for in the live articles. An id finds any article.
         """
         text, link = query.q.strip(), link_id(query.q.strip())
-        found = Catalogue(self.services.client, call.publisher).by_id([text, link or text])
+        found = Catalogue(self.store, call.publisher).by_id([text, link or text])
         replica, _ = self.services.replicas.fetch(call.publisher)
         with replica.lock:
             snapshot = replica.snapshot

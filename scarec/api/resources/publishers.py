@@ -1,24 +1,25 @@
 """The publishers, and whether all is well with one."""
 
 from collections.abc import Iterator
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct
 
-from scarec.api.documents import Items
+from scarec.api.documents import EXPERIMENTS, KEYS, PLACEMENTS, RULES, Items
 from scarec.api.operation import ADMIN_ONLY, Call, NoQuery, Resource, operation
 from scarec.api.resources.jobs import JobsResource
 from scarec.api.services import Services
+from scarec.feeds.feed import FEEDS
 from scarec.jobs.queue import Job
-from scarec.privacy.deletion import queue_deletion
-from scarec.statistics.reports import Reports
 from scarec.storage.archive.missing_data import MissingData
 from scarec.storage.catalogue import Catalogue
+from scarec.storage.documents import Kind
 from scarec.storage.log.aside import Aside
-from scarec.storage.redis import checks
-from scarec.storage.redis.connection import key
+from scarec.storage.models import MODELS
+from scarec.storage.readers.histories import Histories
 from scarec.storage.redis.polls import Polls
-from scarec.storage.redis.pulse import Follower, pulse
+from scarec.storage.redis.pulse import Follower
+from scarec.storage.redis.report_queue import ReportQueue
 from scarec.storage.removals.removals import Removals
 from scarec.times import SECOND, format_time, wall_clock
 
@@ -35,10 +36,10 @@ class KnownPublisher(Struct):
 
 
 def _described(services: Services, publisher: str) -> KnownPublisher:
-    replica, readers = services.replicas.cached(publisher), services.client.zcard(key(publisher, "readers"))
-    articles = len(Catalogue(services.client, publisher))
+    replica, readers = services.replicas.cached(publisher), len(Histories(services.store, publisher))
+    articles = len(Catalogue(services.store, publisher))
     live = sum(article is not None for article in replica.snapshot.live.articles) if replica else 0
-    return KnownPublisher(publisher, articles, live, readers, format_time(services.log.now(publisher)))
+    return KnownPublisher(publisher, articles, live, readers, format_time(services.store.now(publisher)))
 
 
 class Publishers(Resource):
@@ -47,7 +48,7 @@ class Publishers(Resource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> Items[KnownPublisher]:
         """List publishers"""
-        return Items([_described(self.services, publisher) for publisher in self.services.log.publishers()])
+        return Items([_described(self.services, publisher) for publisher in self.store.publishers()])
 
 
 class OnePublisher(JobsResource):
@@ -60,9 +61,9 @@ class OnePublisher(JobsResource):
         From the next request on its lists are empty and its writes get 503. When the job ends, the name is free.
         """
         jobs = self.jobs  # if no job can be queued, say so before anything is changed
-        Removals(self.services.log, name).delete_publisher()
-        self.services.meter.forget(name)
-        return queue_deletion(jobs, name)
+        Removals(self.store, name).delete_publisher()
+        self.services.meter.totals.forget(name)
+        return jobs.queue(name, "deletion")
 
 
 class Condition(Struct):
@@ -87,26 +88,24 @@ class HealthStatistics(Resource):
     def on_get(self, call: Call) -> Condition:
         """Sizes and lags, and what needs attention"""
         services, publisher = self.services, call.publisher
-        head, known, memory = (
-            services.log.head(publisher),
-            _described(services, publisher),
-            services.client.info("memory"),
-        )
-        nodes = [memory] if "used_memory" in memory else memory.values()  # a cluster answers for each node
-        feeds, polls = services.log.documents(publisher).get("feed", {}), Polls(services.client, publisher).all()
-        counts = services.meter.totals().items()
+        store, known = self.store, _described(services, publisher)
+        head, (redis_bytes, redis_max_bytes) = store.head(publisher), store.memory()
+        feeds, polls = self.documents(call, FEEDS).all, Polls(store, publisher).all()
+        kinds: list[Kind[Any]] = [RULES, PLACEMENTS, EXPERIMENTS, FEEDS, KEYS, MODELS]
+        counts = services.meter.totals.all().items()
         condition = Condition(
             problems=[
-                *MissingData(services.log).problems([publisher]),
-                *Aside(services.client, publisher).problems(),
-                *checks.problems(services.client),
+                *MissingData(services.store).problems([publisher]),
+                *Aside(services.store, publisher).problems(),
+                *(flaw for kind in kinds for flaw in self.documents(call, kind).flaws.values()),
+                *store.problems(),
             ],
-            redis_bytes=sum(node["used_memory"] for node in nodes),
-            redis_max_bytes=sum(node["maxmemory"] for node in nodes),
+            redis_bytes=redis_bytes,
+            redis_max_bytes=redis_max_bytes,
             log_bytes=head.backlog,
             log_max_bytes=services.settings.max_log_bytes,
-            stream_lag=services.log.waiting_time(publisher, head.folded) / SECOND,
-            archive_lag=services.log.waiting_time(publisher, head.archived) / SECOND,
+            stream_lag=services.store.followers.waiting_time(publisher, head.folded) / SECOND,
+            archive_lag=services.store.followers.waiting_time(publisher, head.archived) / SECOND,
             articles=known.articles,
             live_articles=known.live_articles,
             readers=known.readers,
@@ -114,13 +113,13 @@ class HealthStatistics(Resource):
             widget={str(series[2]): int(count) for series, count in counts if series[:2] == ("widget", publisher)},
         )
         for follower in get_args(Follower):
-            if pulse(services.client, follower) is None:
+            if not store.followers.is_alive(follower):
                 condition.problems.append(f"No `{follower}` process is running, so new events wait in the log.")
         if head.is_outdated(wall_clock()):
             condition.problems.append(
                 "The counters are being made anew from the archive. Until then, lists are weaker."
             )
-        condition.problems += _problems(condition, Reports(services.client).is_stalled())
+        condition.problems += _problems(condition, ReportQueue(services.store).is_stalled())
         return condition
 
 

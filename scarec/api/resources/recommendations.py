@@ -108,7 +108,7 @@ class Rank(Resource):
             snapshot, now = replica.snapshot, replica.now()
             known = {id: article for id in ids if (article := snapshot.live.get(id))}
             # Search results reach far back, and an article that is no longer live may have been withdrawn.
-            known |= Catalogue(self.services.client, publisher).by_id([id for id in ids if id not in known])
+            known |= Catalogue(self.store, publisher).by_id([id for id in ids if id not in known])
             given = [known[id] for id in ids if id in known] + [Article(id) for id in ids if id not in known]
             answer = self.services.facade.rank(query, reader, snapshot, now, given)
         return Recommendation.of(self.services.serving.record(publisher, query, answer, now), answer)

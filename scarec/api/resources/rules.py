@@ -6,15 +6,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from scarec.api.documents import Duration, Items, Shelf, require_placement, shown_fields
+from scarec.api.documents import RULES, Duration, Items, require_placement, shown_fields
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Fault, Problem
 from scarec.recommend.newsroom.rules import Decision, Rule
 from scarec.records import ArticleChange, ArticleUpdate, FieldError, Time, checked_time
 from scarec.storage.catalogue import Catalogue
+from scarec.storage.documents import Documents
 from scarec.times import parse_duration, parse_time
-
-MAX_RULES = 1000
 
 
 class NewRule(Decision, kw_only=True):
@@ -49,22 +48,19 @@ class StoredRule(Decision, kw_only=True, omit_defaults=False):
 
 
 class _RuleResource(Resource):
-    def shelf(self, call: Call) -> Shelf[Rule]:
-        return Shelf(self.services.log, call, "rule", Rule, MAX_RULES)
-
-    def save(self, call: Call, id: str, body: NewRule) -> StoredRule:
-        log = self.services.log
-        require_placement(log, call, body.placement)
-        rule = body.rule(log.now(call.publisher))
-        self.shelf(call).put(id, rule)
-        if rule.article and rule.action != "block" and Catalogue(log.client, call.publisher).by_id([rule.article]):
+    def save(self, call: Call, rules: Documents[Rule], id: str, body: NewRule) -> StoredRule:
+        store = self.store
+        require_placement(store, call, body.placement)
+        rule = body.rule(store.now(call.publisher))
+        rules.compare_and_set(id, rule)
+        if rule.article and rule.action != "block" and Catalogue(store, call.publisher).by_id([rule.article]):
             # Only live articles are shown, and a change that changes nothing brings an old one back to life.
-            log.append(call.publisher, [ArticleChange(ArticleUpdate(rule.article))])
+            store.log.append(call.publisher, [ArticleChange(ArticleUpdate(rule.article))])
         return self.described(call, {id: rule})[0]
 
     def described(self, call: Call, rules: dict[str, Rule]) -> list[StoredRule]:
-        now, ids = self.services.log.now(call.publisher), [rule.article for rule in rules.values() if rule.article]
-        articles = Catalogue(self.services.client, call.publisher).by_id(ids)
+        now, ids = self.store.now(call.publisher), [rule.article for rule in rules.values() if rule.article]
+        articles = Catalogue(self.store, call.publisher).by_id(ids)
         described = []
         for id, rule in rules.items():
             title = articles[rule.article].title if rule.article in articles else None
@@ -78,7 +74,7 @@ class Rules(_RuleResource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call) -> Items[StoredRule]:
         """List rules, newest first"""
-        return Items(self.described(call, self.shelf(call).all)[::-1])
+        return Items(self.described(call, self.documents(call, RULES).all)[::-1])
 
     @operation(ADMIN_ONLY, status=201)
     def on_post(self, call: Call, body: NewRule) -> StoredRule:
@@ -86,7 +82,9 @@ class Rules(_RuleResource):
 
         The rule holds from the next request on. A block beats a pin.
         """
-        return self.save(call, f"{time.time_ns() // 1000:014x}{secrets.token_hex(2)}", body)
+        return self.save(
+            call, self.documents(call, RULES), f"{time.time_ns() // 1000:014x}{secrets.token_hex(2)}", body
+        )
 
 
 class OneRule(_RuleResource):
@@ -95,15 +93,15 @@ class OneRule(_RuleResource):
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call, id: str) -> StoredRule:
         """Get a rule"""
-        return self.described(call, {id: self.shelf(call).get(id)})[0]
+        return self.described(call, {id: self.documents(call, RULES).get(id)})[0]
 
     @operation(ADMIN_ONLY)
     def on_put(self, call: Call, id: str, body: NewRule) -> StoredRule:
         """Replace a rule"""
-        self.shelf(call).get(id)
-        return self.save(call, id, body)
+        (rules := self.documents(call, RULES)).get(id)
+        return self.save(call, rules, id, body)
 
     @operation(ADMIN_ONLY, status=204)
     def on_delete(self, call: Call, id: str) -> None:
         """Delete a rule"""
-        self.shelf(call).delete(id)
+        self.documents(call, RULES).delete(id)

@@ -34,7 +34,7 @@ class Readiness(Resource):
         """Whether it can serve, by one Redis round trip"""
         if self.services.replicas.away:
             raise RedisAway
-        self.services.client.exists("scarec:format")
+        self.store.ping()
         return Status("ok")
 
 
@@ -49,10 +49,10 @@ class Sync(Resource):
         """
         if self.services.replicas.away:
             raise RedisAway
-        publishers = self.services.log.publishers()
+        publishers = self.store.publishers()
         if call.asked_for or call.key.kind != "admin":
             publishers = list({call.publisher}.intersection(publishers))
-        self.services.log.sync(publishers, SYNC_TIMEOUT)
+        self.store.followers.sync(publishers, SYNC_TIMEOUT)
         return Status("ok")
 
 

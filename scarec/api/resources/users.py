@@ -10,7 +10,6 @@ from scarec.api.problems import Fault, Problem
 from scarec.api.resources.jobs import JobsResource
 from scarec.api.writing import Accepted, write
 from scarec.jobs.queue import Job
-from scarec.privacy.erasure import queue_erasure
 from scarec.privacy.export import ReaderExport, ReaderExporter, TooManyRows
 from scarec.records import FieldError, Id, Publisher, spelt
 from scarec.storage.log.entries import Merge
@@ -54,11 +53,9 @@ class OneUser(JobsResource):
         engagements and lists, of which one answer holds up to 100,000 each.
         """
         services, bounds = self.services, (query.bound("since"), query.bound("until"))
-        services.log.wait_until_archived([call.publisher], ARCHIVE_TIMEOUT)
+        services.store.followers.wait_until_archived([call.publisher], ARCHIVE_TIMEOUT)
         try:
-            found = ReaderExporter(services.settings, services.log, services.archive, call.publisher, id).export(
-                *bounds
-            )
+            found = ReaderExporter(services.store, services.archive, call.publisher, id).export(*bounds)
         except TooManyRows as error:
             raise Problem(422, str(error)) from None
         if found.is_empty and bounds == (None, None):
@@ -72,9 +69,9 @@ class OneUser(JobsResource):
         They are forgotten from the next request on. Once the job has finished, their id is in no store.
         """
         jobs = self.jobs  # if no job can be queued, say so before anything is changed
-        WaitingReads(self.services.client, call.publisher).forget([id])
-        self.services.log.erase(call.publisher, [id])
-        return queue_erasure(jobs, call.publisher)
+        WaitingReads(self.store, call.publisher).forget([id])
+        self.store.log.erase(call.publisher, [id])
+        return jobs.queue(call.publisher, "erasure")
 
 
 class Merges(Resource):
@@ -88,5 +85,5 @@ class Merges(Resource):
         """
         merges = [(call.key.publisher_for(r.publisher or call.asked_for), Merge(r.user, r.into)) for r in records]
         for publisher, some in groupby(merges, itemgetter(0)):
-            WaitingReads(self.services.client, publisher).merge(merge for _, merge in some)
+            WaitingReads(self.store, publisher).merge(merge for _, merge in some)
         return write(self.services, call, merges)

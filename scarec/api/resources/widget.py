@@ -156,12 +156,12 @@ class WidgetEvents(_WidgetResource):
         events = list(self._events(visit, body))
         for kind in (Impression, Engagement):
             if batch := [event for event in events if isinstance(event, kind)]:
-                self.services.log.append(visit.publisher, batch)
+                self.store.log.append(visit.publisher, batch)
         if LoginEvent() in body.events and self.guards.is_plausible("login", visit.who):
             assert body.visitor_id and body.user
             merges = [Merge(body.visitor_id, body.user)]
-            WaitingReads(self.services.client, visit.publisher).merge(merges)
-            self.services.log.append(visit.publisher, merges)
+            WaitingReads(self.store, visit.publisher).merge(merges)
+            self.store.log.append(visit.publisher, merges)
 
     def _events(self, visit: Visit, body: PageEvents) -> Iterator[Impression | Engagement]:
         page = page_name(body.article, body.url)
@@ -230,7 +230,7 @@ class WidgetEvents(_WidgetResource):
             return live
         self.services.replicas.fetch(visit.publisher)  # what was synced shows in every worker's next answer
         id = catalogue_id(page)
-        return self._live(visit, page) or Catalogue(self.services.client, visit.publisher).by_id([id]).get(id)
+        return self._live(visit, page) or Catalogue(self.store, visit.publisher).by_id([id]).get(id)
 
     def _live(self, visit: Visit, page: str | None) -> Article | None:
         replica = self._replica(visit)

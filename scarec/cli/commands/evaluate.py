@@ -15,7 +15,7 @@ from scarec.cli.reading import OUTPUT, check_output, date_or_time, reading_optio
 from scarec.evaluation import page
 from scarec.evaluation.contenders import Contender, swept
 from scarec.evaluation.evaluate import evaluate
-from scarec.evaluation.report import Report
+from scarec.evaluation.report import Evaluation
 from scarec.evaluation.sources import stage_archive, stage_files
 from scarec.evaluation.tables import tables
 from scarec.evaluation.trial import Plan
@@ -116,7 +116,7 @@ def _stage(
         stage_files(log, publisher, folder)
 
 
-def _show(report: Report) -> None:
+def _show(report: Evaluation) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200

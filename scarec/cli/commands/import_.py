@@ -11,13 +11,14 @@ from scarec.cli import options
 from scarec.cli.progress import progress_bar
 from scarec.cli.reading import OUTPUT, check_output, reading_options, shown_log
 from scarec.importers.loading import Loaded, Loader
-from scarec.importers.log import Log as FileLog
-from scarec.importers.reading import ReadingOptions, Report
+from scarec.importers.log import FileLog
+from scarec.importers.reading import ReadingOptions, ReadingReport
 from scarec.settings import Settings
 from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.log.log import Lagging, Log, LogFull
-from scarec.storage.upgrades.admission import connect_to_running
+from scarec.storage.log.followers import Lagging
+from scarec.storage.log.log import LogFull
+from scarec.storage.store import Store
 from scarec.times import HOUR, format_time
 
 _STALE_AFTER = 4 * HOUR  # the default window of `popular`
@@ -39,18 +40,18 @@ def command(
     before is not counted again. Wrong rows are left out and reported, and the exit status is then 1.
     """
     check_output("--rejected", rejected, paths)
-    log = None if dry_run else Log(connect_to_running(settings), settings)
+    store = None if dry_run else Store.of_running_service(settings)
     with (
         rejected.open("w", encoding="utf-8") if rejected else nullcontext() as rejected_to,
-        shown_log(paths, reading, Report(rejected_to)) as files,
+        shown_log(paths, reading, ReadingReport(rejected_to)) as files,
     ):
         if files.repeats:
             click.echo(f"Found {_some(files.repeats)} in more than one file; each counts once.")
         if not files.publishers:
             raise click.ClickException("The files hold no rows to import.")
         for publisher in files.publishers:
-            if log:
-                _import(files, publisher, log, settings)
+            if store:
+                _import(files, publisher, store, settings)
             else:
                 articles = _some(len({change.update.id for change in files.articles(publisher)}), "article")
                 reads = _some(files.size(publisher)) + _period(files.span(publisher))
@@ -67,22 +68,22 @@ def _period(span: tuple[int, int] | None) -> str:
     return f" from {format_time(span[0])} to {format_time(span[1])}" if span else ""
 
 
-def _import(files: FileLog, publisher: str, log: Log, settings: Settings) -> None:
+def _import(files: FileLog, publisher: str, store: Store, settings: Settings) -> None:
     span = files.span(publisher)
-    loaded = _load(files, publisher, log, settings)
+    loaded = _load(files, publisher, store, settings)
     articles = _some(loaded.articles, "new or changed article")
     ending = f"; {loaded.held:,} had been counted already" if loaded.held else _period(span)
     click.echo(f"{publisher}: imported {articles} and {_some(loaded.impressions)}{ending}.")
     if loaded.erased:
         click.echo(f"{publisher}: left out {_some(loaded.erased)} of readers who have been erased.")
-    if span and span[1] < log.now(publisher) - _STALE_AFTER:
+    if span and span[1] < store.now(publisher) - _STALE_AFTER:
         click.echo(_too_old(publisher, span[1], settings), err=True)
 
 
-def _load(files: FileLog, publisher: str, log: Log, settings: Settings) -> Loaded:
+def _load(files: FileLog, publisher: str, store: Store, settings: Settings) -> Loaded:
     with progress_bar("Importing", files.size(publisher) or None) as update:
         loader = Loader(
-            log,
+            store,
             open_archive(settings),
             publisher,
             lambda state: update(description=state),

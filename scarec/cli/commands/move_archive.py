@@ -10,10 +10,9 @@ from scarec.settings import RUNNING_SERVICE, Settings
 from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.moving import copy_rows
 from scarec.storage.archive.opening import open_archive, open_embedded
-from scarec.storage.log.log import Log
-from scarec.storage.redis.lease import ARCHIVING, REWRITING, lease
+from scarec.storage.redis.lease import ARCHIVING, REWRITING
 from scarec.storage.snapshots.hours import ChangedHours
-from scarec.storage.upgrades.admission import connect_to_running
+from scarec.storage.store import Store
 from scarec.storage.upgrades.archive import upgrade_archives
 
 
@@ -30,17 +29,17 @@ def command(settings: Settings) -> None:
     if not settings.search_url or (announced.exists() and "SCAREC_SEARCH_URL" not in json.loads(announced.read_text())):
         raise click.ClickException("First restart the service with SCAREC_SEARCH_URL set, or with --full.")
     source, target = open_embedded(settings), open_archive(settings)
-    log, folder = Log(connect_to_running(settings), settings), settings.data_dir / "archive"
+    store, folder = Store.of_running_service(settings), settings.data_dir / "archive"
     if not (publishers := source.publishers()):
         raise click.ClickException(f"There is no embedded archive in {folder}")
     try:
         upgrade_archives(settings)
         for publisher in publishers:
-            with counting(publisher, "rows copied") as advance, lease(log.client, publisher, REWRITING):
+            with counting(publisher, "rows copied") as advance, store.lease(publisher, REWRITING):
                 for count in copy_rows(source, target, publisher):
                     advance(count)
-                with lease(log.client, publisher, ARCHIVING):
-                    ChangedHours(log, publisher).add_all(target)
+                with store.lease(publisher, ARCHIVING):
+                    ChangedHours(store, publisher).add_all(target)
     except ArchiveUnavailable as error:
         raise click.ClickException(f"{error}\nRun this command again once the archive is back.") from None
     click.echo(f"The search server now holds everything. You can delete {folder}")

@@ -5,13 +5,12 @@ import click
 from scarec.cli import options
 from scarec.cli.progress import counting
 from scarec.jobs.queue import Jobs
-from scarec.privacy.erasure import queue_erasure
 from scarec.settings import Settings
 from scarec.storage.archive.archive import ArchiveUnavailable
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.rebuild import PATIENCE, Rebuild
-from scarec.storage.log.log import Lagging, Log
-from scarec.storage.upgrades.admission import connect_to_running
+from scarec.storage.log.followers import Lagging
+from scarec.storage.store import Store
 from scarec.storage.upgrades.archive import upgrade_archives
 
 
@@ -25,12 +24,12 @@ def command(settings: Settings, publishers: tuple[str, ...], force: bool) -> Non
     While a publisher is rebuilt its lists are served, from what is back so far, and its writes get 503.
     If this command is interrupted, run it again.
     """
-    log, archive = Log(connect_to_running(settings), settings), open_archive(settings)
+    store, archive = Store.of_running_service(settings), open_archive(settings)
     try:
         upgrade_archives(settings)
         archived = archive.publishers()
-        if newcomers := set(publishers or log.publishers()) - set(archived):
-            log.wait_until_archived(list(newcomers), PATIENCE)  # their first events may still be on the way
+        if newcomers := set(publishers or store.publishers()) - set(archived):
+            store.followers.wait_until_archived(list(newcomers), PATIENCE)  # their first events may still be on the way
             archived = archive.publishers()
         if not archived:
             raise click.ClickException(
@@ -39,15 +38,15 @@ def command(settings: Settings, publishers: tuple[str, ...], force: bool) -> Non
         if unknown := set(publishers) - set(archived):
             raise click.ClickException(f"The archive has no publisher {min(unknown)}. It has: {', '.join(archived)}")
         for publisher in publishers or archived:
-            rebuild = Rebuild(settings, log, archive, publisher)
+            rebuild = Rebuild(store, archive, publisher)
             with counting(publisher, "events restored") as advance:
                 if not force:
                     rebuild.check()
                 problems = rebuild.run(advance)
             if problems:
                 click.echo(f"{len(problems)} stored models could not be restored: see `scarec train`", err=True)
-            if log.tombstones(publisher).any_pending():
-                queue_erasure(Jobs(settings), publisher)
+            if store.tombstones(publisher).any_pending():
+                Jobs(settings).queue(publisher, "erasure")
     except Lagging as error:
         raise click.ClickException(f"{error}. Is the service running? Run this command again once it is.") from None
     except ArchiveUnavailable as error:

@@ -18,7 +18,7 @@ from scarec.cli import options
 from scarec.cli.progress import progress_bar
 from scarec.cli.reading import reading_options, shown_log
 from scarec.importers.files import files_in, format_of, naming_faults
-from scarec.importers.reading import File, ReadingOptions, Report
+from scarec.importers.reading import File, ReadingOptions, ReadingReport
 from scarec.importers.replay import Replay
 from scarec.importers.sending import Sender
 from scarec.launch.service import url_of
@@ -73,7 +73,7 @@ def command(
         raise click.UsageError("--url needs --key")
     hint = "Is the service running, and the key right?" if url or key else settings.no_service
     url, key = url or url_of(settings), key or settings.admin()
-    replay, report = Replay({name: value for name, value in chosen.items() if value}, ask, as_new), Report()
+    replay, report = Replay({name: value for name, value in chosen.items() if value}, ask, as_new), ReadingReport()
     sender, files = Sender(url, key, connections), list(files_in(paths))
     with ExitStack() as stack:
         if all(_is_orp(File(path, reading)) for path in files):

@@ -6,8 +6,7 @@ from scarec.cli import options
 from scarec.cli.progress import progress_bar
 from scarec.jobs.queue import Job, Jobs
 from scarec.settings import Settings
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
+from scarec.storage.store import Store
 from scarec.training.trainers import NAMES, load_trainers
 
 
@@ -20,7 +19,7 @@ def command(settings: Settings, models: tuple[str, ...], publisher: str) -> None
 
     Interrupting this command leaves the job running.
     """
-    if publisher not in (known := Log(connect(settings.redis_url), settings).publishers()):
+    if publisher not in (known := Store(settings).publishers()):
         others = f"The service has: {', '.join(known)}" if known else "Nothing has been posted or imported yet."
         raise click.ClickException(f"There is no publisher {publisher}. {others}")
     jobs, failed = Jobs(settings), False

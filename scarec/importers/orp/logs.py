@@ -31,7 +31,7 @@ _TYPED_LINE = re.compile(rf"^({'|'.join(TYPES)})\t([^\t\n]*\t[0-9]+\t)?\{{", re.
 _BARE_LINE = re.compile(r'^[ \t\[]*(\{.*)?("domainid"\s*:|"simple"\s*:\s*\{)', re.MULTILINE)
 
 
-class Entry(NamedTuple):
+class LogLine(NamedTuple):
     line: int
     type: MessageType
     body: Body
@@ -43,7 +43,7 @@ def is_orp_log(head: str) -> bool:
     return bool(_TYPED_LINE.search(head) or _BARE_LINE.search(head))
 
 
-def entries(file: File, text: TextIO) -> Iterator[Entry]:
+def entries(file: File, text: TextIO) -> Iterator[LogLine]:
     zone = file.options.timezone or PLATFORM_ZONE
     for number, line in enumerate(text, 1):
         if not (line := line.strip()) or line.startswith(("#", "null")) or number <= file.options.skip:
@@ -56,7 +56,7 @@ def entries(file: File, text: TextIO) -> Iterator[Entry]:
             continue
         if message.passed_over:
             file.note(f"passed over {message.passed_over}")
-        yield Entry(number, type, body, entities, message)
+        yield LogLine(number, type, body, entities, message)
 
 
 def _split(line: str, zone: str) -> tuple[MessageType, Body, Body | None, int | None]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scarec.models.similarity.layout import Points, known_pairs, lay_out
 from scarec.models.similarity.measures import Measure
 from scarec.models.similarity.quality import Quality, judge
-from scarec.models.similarity.rows import Indices, Rows
+from scarec.models.similarity.rows import Indices, SparseRows
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Drawing:
 
 
 def draw(
-    members: NDArray[Any], near: Rows, measure: Measure, categories: Sequence[str | None], grouping: float
+    members: NDArray[Any], near: SparseRows, measure: Measure, categories: Sequence[str | None], grouping: float
 ) -> Drawing:
     """Leaves out the members that are near no other. Categories, one for each row of `near`, only judge the map."""
     strengths = near.among(members)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array, triu
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from scarec.kernel import kernel
-from scarec.models.similarity.rows import Indices, Rows, Values
+from scarec.models.similarity.rows import Indices, SparseRows, Values
 
 Points = NDArray[np.float64]  # a row of x and y for each point
 
@@ -16,7 +16,7 @@ _NEAREST, _MUTUAL = 5, 20
 _STRANGERS = 10  # that push a point in each round
 
 
-def known_pairs(distances: Rows) -> csr_array:
+def known_pairs(distances: SparseRows) -> csr_array:
     """The pairs to draw, from each point's neighbours: its nearest few, and more where both sides list each other.
 
     A front-page story is near everything, and all its pairs would pull the map into one lump.

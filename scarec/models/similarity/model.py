@@ -14,7 +14,7 @@ from scarec.models.fitted import FittedModel, pack_texts, unpack_texts
 from scarec.models.similarity.drawing import Drawing
 from scarec.models.similarity.measures import Measure
 from scarec.models.similarity.quality import Quality
-from scarec.models.similarity.rows import Indices, Rows
+from scarec.models.similarity.rows import Indices, SparseRows
 from scarec.models.similarity.shared_reads import SharedReads
 
 NAME = "similarity"
@@ -69,7 +69,7 @@ class SimilarityModel:
     def __init__(self, fitted: FittedModel) -> None:
         self.manifest, self._arrays = fitted.manifest, fitted.arrays
         measure, rated, reader_measure = _unpack(fitted.arrays["measure"], tuple[Measure, bool, Measure])
-        near, reads = (Rows.from_arrays(name, fitted.arrays) for name in ("near", "reads"))
+        near, reads = (SparseRows.from_arrays(name, fitted.arrays) for name in ("near", "reads"))
         self.shared = SharedReads(measure, near, reads, rated, reader_measure)
         self.articles = unpack_texts(fitted.arrays["article_ids"])
         self.readers = unpack_texts(fitted.arrays["reader_ids"])
@@ -95,7 +95,7 @@ def without_readers(fitted: FittedModel, erased: Callable[[str], bool]) -> Fitte
     drawn = np.isin(members, kept)
     changed = {
         "reader_ids": pack_texts([ids[row] for row in kept]),
-        **Rows.from_arrays("reads", fitted.arrays).take(kept).arrays("reads"),
+        **SparseRows.from_arrays("reads", fitted.arrays).take(kept).arrays("reads"),
         "reader_members": np.searchsorted(kept, members[drawn]).astype(np.int32),
         **{name: fitted.arrays[name][drawn] for name in ("reader_points", "reader_segments")},
     }

@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.models.similarity.measures import SHARED, SUMS, Test, add_shared, strength
-from scarec.models.similarity.rows import Indices, Rows, Values, greatest
+from scarec.models.similarity.rows import Indices, SparseRows, Values, greatest
 
 MAX_PROBES = 40
 
 
-def all_neighbours(rows: Rows, test: Test, count: int) -> Rows:
+def all_neighbours(rows: SparseRows, test: Test, count: int) -> SparseRows:
     """Each row's `count` most similar rows with their strengths, best first. Exact."""
     transposed = rows.transposed(test.population)
     sums, met = np.zeros((rows.height, SUMS)), np.empty(rows.height, np.int32)
@@ -20,11 +20,19 @@ def all_neighbours(rows: Rows, test: Test, count: int) -> Rows:
         best = greatest(strengths, count)
         columns.append(others[best])
         values.append(strengths[best])
-    return Rows(np.cumsum([len(row) for row in columns]), np.concatenate(columns), np.concatenate(values))
+    return SparseRows(np.cumsum([len(row) for row in columns]), np.concatenate(columns), np.concatenate(values))
 
 
 def neighbours_of(
-    columns: Indices, values: Values, rows: Rows, transposed: Rows, test: Test, *, but: int, count: int, effort: int
+    columns: Indices,
+    values: Values,
+    rows: SparseRows,
+    transposed: SparseRows,
+    test: Test,
+    *,
+    but: int,
+    count: int,
+    effort: int,
 ) -> tuple[Indices, Values]:
     """The rows most similar to a new one, other than row `but`, in a time that does not grow with their number.
 
@@ -40,7 +48,7 @@ def neighbours_of(
 
 @kernel
 def _against_all(
-    row: int, rows: Rows, transposed: Rows, test: Test, sums: NDArray[np.float64], met: Indices
+    row: int, rows: SparseRows, transposed: SparseRows, test: Test, sums: NDArray[np.float64], met: Indices
 ) -> tuple[Indices, Values]:
     count = 0
     for entry in range(rows.starts[row], rows.starts[row + 1]):
@@ -60,7 +68,7 @@ def _against_all(
 
 
 @kernel
-def _meet(probes: Indices, rows: Rows, transposed: Rows, but: int, effort: int) -> tuple[Indices, Values]:
+def _meet(probes: Indices, rows: SparseRows, transposed: SparseRows, but: int, effort: int) -> tuple[Indices, Values]:
     times, met, count = np.zeros(len(rows.starts), np.uint8), np.empty(effort, np.int32), 0
     for place, column in enumerate(probes):
         start = transposed.starts[column]
@@ -78,7 +86,7 @@ def _meet(probes: Indices, rows: Rows, transposed: Rows, but: int, effort: int) 
 
 
 @kernel
-def _against(columns: Indices, values: Values, rows: Rows, others: Indices, test: Test) -> Values:
+def _against(columns: Indices, values: Values, rows: SparseRows, others: Indices, test: Test) -> Values:
     place_of = np.zeros(test.population, np.int16)  # from 1
     for place, column in enumerate(columns):
         place_of[column] = place + 1

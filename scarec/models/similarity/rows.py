@@ -13,7 +13,7 @@ Indices = NDArray[np.int32]
 Values = NDArray[np.float32]
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """Row r holds `columns[starts[r]:starts[r + 1]]`, each with its value."""
 
     starts: NDArray[np.int64]
@@ -53,25 +53,25 @@ class Rows(NamedTuple):
         span = slice(self.starts[row], self.starts[row + 1])
         return self.columns[span], self.values[span]
 
-    def transposed(self, width: int) -> "Rows":
+    def transposed(self, width: int) -> "SparseRows":
         turned = self.matrix(width).tocsc()
-        return Rows(turned.indptr.astype(np.int64), turned.indices.astype(np.int32), turned.data)
+        return SparseRows(turned.indptr.astype(np.int64), turned.indices.astype(np.int32), turned.data)
 
     def matrix(self, width: int) -> csr_array:
         return csr_array((self.values, self.columns, self.starts), shape=(self.height, width), copy=True)
 
-    def take(self, rows: NDArray[Any]) -> "Rows":
+    def take(self, rows: NDArray[Any]) -> "SparseRows":
         sizes = self.starts[rows + 1] - self.starts[rows]
         starts = np.concatenate([[0], np.cumsum(sizes)])
         entries = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
-        return Rows(starts, self.columns[entries], self.values[entries])
+        return SparseRows(starts, self.columns[entries], self.values[entries])
 
-    def where(self, kept: NDArray[np.bool_]) -> "Rows":
+    def where(self, kept: NDArray[np.bool_]) -> "SparseRows":
         """The same rows, with these entries alone."""
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
-        return Rows(starts, self.columns[kept], self.values[kept])
+        return SparseRows(starts, self.columns[kept], self.values[kept])
 
-    def among(self, points: NDArray[Any]) -> "Rows":
+    def among(self, points: NDArray[Any]) -> "SparseRows":
         """Of a square matrix, these rows and columns alone, numbered in the order given."""
         number = np.full(self.height, -1, np.int32)
         number[points] = np.arange(len(points))
@@ -81,7 +81,7 @@ class Rows(NamedTuple):
 
 
 @kernel
-def weighted_sums(rows: Rows, picked: Indices, weights: Values, width: int) -> tuple[Values, Values]:
+def weighted_sums(rows: SparseRows, picked: Indices, weights: Values, width: int) -> tuple[Values, Values]:
     """For each column, Σ weight·value and Σ weight over the picked rows that have a value there."""
     sums, totals = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for place, row in enumerate(picked):

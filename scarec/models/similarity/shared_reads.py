@@ -10,7 +10,7 @@ from scarec.kernel import kernel
 from scarec.models.similarity.layout import lay_out
 from scarec.models.similarity.measures import Measure
 from scarec.models.similarity.neighbours import neighbours_of
-from scarec.models.similarity.rows import Indices, Rows, Values, weighted_sums
+from scarec.models.similarity.rows import Indices, SparseRows, Values, weighted_sums
 from scarec.settings import Positive
 
 
@@ -33,8 +33,10 @@ class Search:
 @dataclass(eq=False)
 class SharedReads:
     measure: Measure
-    near: Rows  # for each article, its neighbours and their strengths, best first
-    reads: Rows  # for each reader, the lately active first: ratings (NaN for none), or 1s on a site without ratings
+    near: SparseRows  # for each article, its neighbours and their strengths, best first
+    reads: (
+        SparseRows  # for each reader, the lately active first: ratings (NaN for none), or 1s on a site without ratings
+    )
     rated: bool
     reader_measure: Measure
 
@@ -106,7 +108,7 @@ def distinct(articles: Indices, ratings: Values, width: int) -> tuple[Indices, V
 @cache
 def compile_kernels() -> None:
     """Serves and draws from a tiny model, so that no request waits for the compiler."""
-    pair = Rows.of(np.array([0, 1]), np.array([1, 0]), np.ones(2), 2)
+    pair = SparseRows.of(np.array([0, 1]), np.array([1, 0]), np.ones(2), 2)
     shared = SharedReads(Measure(), pair, pair, False, Measure())
     shared.by_readers(History(*distinct(pair.columns, pair.values, 2)), Search())
     lay_out(pair.matrix(2), 1.0)

@@ -10,7 +10,7 @@ from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.signals.arrays import Scores, Slots, best_first
 from scarec.signals.counters import ANY, H3, HALF_LIVES, M5, M20, NEXT
-from scarec.signals.rows import Rows, place_of
+from scarec.signals.rows import CountRows, place_of
 
 _COLUMNS = NEXT.index(M20), NEXT.index(H3)
 
@@ -49,7 +49,7 @@ class Next(Strategy):
 
 @kernel
 def _terms(
-    follows: Rows, reads: Scores, current: int, slots: Slots, elapsed: int, weights: tuple[float, float, float]
+    follows: CountRows, reads: Scores, current: int, slots: Slots, elapsed: int, weights: tuple[float, float, float]
 ) -> NDArray[np.float64]:
     terms = np.zeros((2, len(slots)))
     for term, column in enumerate(_COLUMNS):

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.signals.rows import Rows
+from scarec.signals.rows import CountRows
 
 Features: TypeAlias = NDArray[np.float32]  # [feature, candidate]
 Numbers: TypeAlias = NDArray[np.uint16]  # for each slot: which candidate it is, from 1, or 0
 
 
 @kernel
-def look_up(rows: Rows, row: int, numbers: Numbers, counts: Features) -> None:
+def look_up(rows: CountRows, row: int, numbers: Numbers, counts: Features) -> None:
     """A row's counts for the candidates, as [column, candidate]. One pass over the row beats a search for each."""
     in_row, stored, _ = rows
     places = np.full(counts.shape[1] + 1, -1, np.int32)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scarec.records import ArticleChange
-from scarec.settings import Settings, SettingsError
+from scarec.settings import SettingsError
 from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.missing_data import MissingData
 from scarec.storage.archive.rows import article_changes, engagements, impressions
@@ -19,15 +19,16 @@ from scarec.storage.archive.tables import Table
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.entries import to_stream_id
 from scarec.storage.log.head import new_generation
-from scarec.storage.log.log import Log, LogFull
+from scarec.storage.log.log import LogFull
 from scarec.storage.models import ModelStore
 from scarec.storage.readers.attribution import Attribution, links
 from scarec.storage.readers.histories import RETRY_MEMORY, Histories
-from scarec.storage.redis.connection import PUBLISHERS, key
-from scarec.storage.redis.lease import ARCHIVING, REWRITING, lease
+from scarec.storage.redis import keys
+from scarec.storage.redis.lease import ARCHIVING, REWRITING
 from scarec.storage.redis.scripts import Script
 from scarec.storage.removals.removals import Removals
 from scarec.storage.snapshots.hours import ChangedHours
+from scarec.storage.store import Store
 from scarec.times import MINUTE, wall_clock
 
 PATIENCE = 600  # seconds, for the stream process and the archiver
@@ -48,16 +49,16 @@ class _Restored(NamedTuple):
 class Rebuild:
     """Until it has finished, the publisher takes no writes but documents. It can be started again at any point."""
 
-    def __init__(self, settings: Settings, log: Log, archive: Archive, publisher: str) -> None:
-        self._settings, self._log, self._archive, self._publisher = settings, log, archive, publisher
-        self._client, self._tombstones = log.client, log.tombstones(publisher)
-        self._removals = Removals(log, publisher)
-        self._head, self._hidden = key(publisher, "head"), key(publisher, "hidden")
+    def __init__(self, store: Store, archive: Archive, publisher: str) -> None:
+        self._settings, self._store, self._archive, self._publisher = store.settings, store, archive, publisher
+        self._client, self._tombstones = store.client, store.tombstones(publisher)
+        self._removals = Removals(store, publisher)
+        self._head, self._hidden = keys.HEAD.of(publisher), keys.HIDDEN.of(publisher)
 
     def check(self) -> None:
         """Refuses to trade a catalogue for an archive that lacks part of it."""
-        held = len(Catalogue(self._client, self._publisher))
-        self._log.wait_until_archived([self._publisher], PATIENCE)
+        held = len(Catalogue(self._store, self._publisher))
+        self._store.followers.wait_until_archived([self._publisher], PATIENCE)
         batches = self._archive.scan(self._publisher, "articles", ["id"])
         if (archived := len({id for batch in batches for id in batch["id"].to_pylist()})) < held:
             raise SettingsError(
@@ -67,42 +68,42 @@ class Rebuild:
 
     def run(self, advance: Callable[[int], None] = lambda events: None) -> list[str]:
         """Calls `advance` with the number of events in each step. Returns what is wrong with any stored model."""
-        with lease(self._client, self._publisher, REWRITING):
+        with self._store.lease(self._publisher, REWRITING):
             self._require_undeleted()
             if deleted_at := self._removals.deleted_at():  # Redis may have been lost before that job had run
                 self._archive.drop(self._publisher, deleted_at)
             self._removals.take_from(self._archive)
             with suppress(LogFull):  # an earlier attempt has done it
                 self._removals.reapply(thorough=True)
-            if not (self._log.head(self._publisher).logged or self._archive.last_position(self._publisher)):
+            if not (self._store.head(self._publisher).logged or self._archive.last_position(self._publisher)):
                 return []
             self._client.hset(self._head, "rebuilding", 1)
             self._reset()
-            problems = ModelStore(self._settings, self._client, self._publisher).restore()
+            problems = ModelStore(self._store, self._publisher).restore()
             # Only now may workers load the documents: they try a model once, and its arrays must be there.
-            self._client.set(key(self._publisher, "revision"), f"rebuilt {time.time_ns()}")
-            self._client.sadd(PUBLISHERS, self._publisher)
+            self._client.set(keys.REVISION.of(self._publisher), f"rebuilt {time.time_ns()}")
+            self._client.sadd(keys.PUBLISHERS, self._publisher)
             self._replay(advance)
             self._finish()
         return problems
 
     def _require_undeleted(self) -> None:
-        if self._log.head(self._publisher).deleting:
+        if self._store.head(self._publisher).deleting:
             raise SettingsError(f"{self._publisher} is being deleted")
 
     def _reset(self) -> None:
         while True:
             self._require_undeleted()
-            self._log.wait_until_archived([self._publisher], PATIENCE)
-            if not (head := self._log.head(self._publisher)).folded:
+            self._store.followers.wait_until_archived([self._publisher], PATIENCE)
+            if not (head := self._store.head(self._publisher)).folded:
                 # A first fold that is under way would take the emptied log for the one that it read.
-                self._log.wait_until_folded([self._publisher], PATIENCE)
+                self._store.followers.wait_until_folded([self._publisher], PATIENCE)
             self._hide_taken_down()
             marks: dict[str, Any] = {"archived": to_stream_id(head.archived), "generation": new_generation()}
             after = to_stream_id(self._archive.last_position(self._publisher))
             if _RESET(self._client, self._publisher, after=after, documents=self._documents(), **marks):
                 break  # else a document was written meanwhile
-        Histories(self._client, self._publisher).forget_all()
+        Histories(self._store, self._publisher).forget_all()
 
     def _documents(self) -> dict[str, str]:
         """Bodies by name. An empty body deletes."""
@@ -135,7 +136,7 @@ class Rebuild:
         self._send(heapq.merge(articles, reads, key=lambda restored: restored.position), advance)
         self._send(self._events("engagements", sightings, engagements), advance)
         # Redis may have been lost before a job had run. The models can tell of that only by a job.
-        if self._client.exists(key(self._publisher, "erased")):
+        if self._client.exists(keys.ERASED.of(self._publisher)):
             self._tombstones.reopen({"", *owners.unerased})
 
     def _events(
@@ -150,17 +151,17 @@ class Rebuild:
         most = min(_MAX_BACKLOG, self._settings.max_log_bytes // 4)
         for (kind, _), run in groupby(restored, lambda each: (type(each.event), each.arrived // _ENTRY_SPAN)):
             while entry := list(islice(run, _ENTRY_ARTICLES if kind is ArticleChange else _ENTRY_EVENTS)):
-                self._log.append(self._publisher, [each.event for each in entry], arrived=entry[-1].arrived)
+                self._store.log.append(self._publisher, [each.event for each in entry], arrived=entry[-1].arrived)
                 advance(len(entry))
-                if self._log.head(self._publisher).backlog > most:
-                    self._log.drain(self._publisher, PATIENCE)
+                if self._store.head(self._publisher).backlog > most:
+                    self._store.followers.drain(self._publisher, PATIENCE)
 
     def _finish(self) -> None:
-        self._log.drain(self._publisher, PATIENCE)
+        self._store.followers.drain(self._publisher, PATIENCE)
         self._client.zremrangebyscore(self._hidden, "+inf", "+inf")
-        self._client.set(key(self._publisher, "revision"), f"rebuilt {time.time_ns()}")
-        with lease(self._client, self._publisher, ARCHIVING):
-            ChangedHours(self._log, self._publisher).add_all(self._archive)
-        MissingData(self._log).mark_rebuilt(self._publisher)
+        self._client.set(keys.REVISION.of(self._publisher), f"rebuilt {time.time_ns()}")
+        with self._store.lease(self._publisher, ARCHIVING):
+            ChangedHours(self._store, self._publisher).add_all(self._archive)
+        MissingData(self._store).mark_rebuilt(self._publisher)
         self._client.hdel(self._head, "rebuilding")
-        self._log.sync([self._publisher], PATIENCE)
+        self._store.followers.sync([self._publisher], PATIENCE)

@@ -10,7 +10,7 @@ from scarec.signals.history import READ, REMEMBERED_READS, REMEMBERED_SIGHTINGS,
 from scarec.signals.reads import LOOKBACK
 from scarec.storage.log.entries import Erasure, Merge
 from scarec.storage.readers.histories import history_keys
-from scarec.storage.redis.connection import key
+from scarec.storage.redis import keys
 from scarec.storage.removals.journal import Subject
 
 
@@ -18,8 +18,8 @@ class AppendCall:
     def __init__(self, publisher: str, events: Sequence[Any], verdicts: bool = True) -> None:
         """Without `verdicts`, takedowns and restores are old ones that pass through the log again."""
         self.arguments: dict[str, Any] = {}  # of the script
-        self.trails: Sequence[str] = ()  # the keys of the readers
-        self.binary = b""  # retry ids and additions to trails
+        self.keys: Sequence[str] = ()  # the keys of the readers
+        self.binary = b""  # retry ids and additions to those keys
         self.removals: list[tuple[Subject, str, bool]] = []  # each with its id, and whether it is undone
         self._publisher, first = publisher, events[0]
         if isinstance(first, Impression):
@@ -33,7 +33,7 @@ class AppendCall:
         elif isinstance(first, Document):
             self._of_document(*events)
         elif isinstance(first, Merge):
-            self.arguments["trail"] = READ.itemsize, REMEMBERED_READS, REMEMBERED_SIGHTINGS
+            self.arguments["layout"] = READ.itemsize, REMEMBERED_READS, REMEMBERED_SIGHTINGS
             self.touch([user for m in events if m.user != m.into for user in (m.user, m.into)])
         elif isinstance(first, Erasure):
             self.removals = [("reader", erasure.hash, False) for erasure in events]
@@ -45,33 +45,33 @@ class AppendCall:
 
     def touch(self, users: Sequence[str]) -> None:
         """Names the readers who are merged, in pairs, or forgotten."""
-        self.arguments["readers"], self.trails = users, history_keys(self._publisher, users)
+        self.arguments["readers"], self.keys = users, history_keys(self._publisher, users)
 
     def _of_reads(self, reads: Sequence[Impression]) -> None:
         self.arguments["newest"] = max([read.at or 0 for read in reads])
         # An import finds its repeats in the archive, which remembers for longer.
         ids = [xxh3_128_digest(read.id.encode()) if read.id and read.source != "import" else b"" for read in reads]
         additions = [pack_read(read) if read.user else b"" for read in reads]
-        self._extend("history:", (READ.itemsize, REMEMBERED_READS, LOOKBACK), reads, ids, additions)
+        self._extend(keys.HISTORY, (READ.itemsize, REMEMBERED_READS, LOOKBACK), reads, ids, additions)
 
     def _of_engagements(self, engagements: Sequence[Engagement]) -> None:
         ids = [xxh3_128_digest(each.id.encode(), seed=1) if each.id else b"" for each in engagements]
         additions = [article_keys(each.seen).tobytes() for each in engagements]
-        self._extend("seen:", (8, REMEMBERED_SIGHTINGS, 0), engagements, ids, additions)
+        self._extend(keys.SEEN, (8, REMEMBERED_SIGHTINGS, 0), engagements, ids, additions)
 
     def _extend(
-        self, trail: str, layout: tuple[int, ...], events: Sequence[Any], ids: list[bytes], additions: list[bytes]
+        self, key: keys.Key, layout: tuple[int, ...], events: Sequence[Any], ids: list[bytes], additions: list[bytes]
     ) -> None:
         numbers: dict[str, int] = {}
-        marks: list[int] = []  # for each event: its trail, from 1, and the lengths of its two parts of `binary`
+        marks: list[int] = []  # for each event: its key, from 1, and the lengths of its two parts of `binary`
         binary: list[bytes] = []
         for event, id, addition in zip(events, ids, additions, strict=True):
             number = numbers.setdefault(event.user, len(numbers) + 1) if event.user and addition else 0
             marks += number, len(id), len(addition)
             binary += id, addition
-        prefix = key(self._publisher, trail)
-        self.trails, self.binary = [prefix + user for user in numbers], b"".join(binary)
-        self.arguments.update(marks=marks, trail=(len(prefix) + 1, *layout))
+        prefix = key.of(self._publisher)
+        self.keys, self.binary = [prefix + user for user in numbers], b"".join(binary)
+        self.arguments.update(marks=marks, layout=(len(prefix) + 1, *layout))
 
     def _of_document(self, document: Document) -> None:
         self.arguments["document"] = f"{document.kind}/{document.id}"

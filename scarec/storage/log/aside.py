@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Collection, Iterator
 
-from scarec.storage.documents import read_documents
 from scarec.storage.log.entries import Entry, to_stream_id
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.publishers import Publishers
+from scarec.storage.redis import keys
 from scarec.times import DAY
 
 logger = logging.getLogger(__name__)
@@ -14,15 +14,15 @@ KEPT_FOR, MOST = 7 * DAY, 100
 
 
 class Aside:
-    def __init__(self, client: Redis, publisher: str) -> None:
-        self._client, self._publisher, self._key = client, publisher, key(publisher, "unreadable")
+    def __init__(self, store: Publishers, publisher: str) -> None:
+        self._client, self._publisher, self._key = store.client, publisher, keys.UNREADABLE.of(publisher)
 
     def add(self, entry: Entry, flaw: str) -> None:
         id = to_stream_id(entry.position)
         logger.error(
             "The entry %s in the log of %s cannot be read whole, and is set aside: %s", id, self._publisher, flaw
         )
-        for _, fields in self._client.xrange(key(self._publisher, "log"), id, id):
+        for _, fields in self._client.xrange(keys.LOG.of(self._publisher), id, id):
             if self._client.hlen(self._key) < MOST:
                 self._client.hset(self._key, id, fields[b"e"])
                 self._client.pexpire(self._key, KEPT_FOR, nx=True)
@@ -38,5 +38,3 @@ class Aside:
                 f"Writes that cannot be read whole: {count}. Their faulty records were set aside, in the Redis hash "
                 f"{self._key}. The service's log has the cause. Send those records again."
             )
-        for (kind, id), flaw in read_documents(self._client, self._publisher).flaws.items():
-            yield f"The {kind} {id} cannot be read, and is not in force. Delete or replace it. ({flaw[:200]})"

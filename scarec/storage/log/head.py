@@ -1,12 +1,9 @@
 """A publisher's head: where its log stands, and what its stored snapshot was made with."""
 
-from collections.abc import Sequence
 from secrets import randbits
 from typing import NamedTuple
 
 from scarec.signals.layout import LAYOUT
-from scarec.storage.log.entries import to_position
-from scarec.storage.redis.connection import Redis, key
 from scarec.times import HOUR
 
 AT_ONCE = 1  # as `remake_at`
@@ -42,19 +39,5 @@ class Head(NamedTuple):
         return bool(self.folded) and (not self.is_readable or 0 < self.remake_at <= now or self.stamped > now + HOUR)
 
 
-def change_limit(client: Redis, publisher: str, max_live: int) -> None:
-    client.hset(key(publisher, "head"), mapping={"max_live": max_live, "remake_at": AT_ONCE})
-
-
 def new_generation() -> str:
     return str(randbits(48) + 1)
-
-
-def read_heads(client: Redis, publishers: Sequence[str]) -> dict[str, Head]:
-    pipeline = client.pipeline(transaction=False)
-    for publisher in publishers:
-        pipeline.hmget(key(publisher, "head"), Head._fields)
-    return {
-        publisher: Head(*map(to_position, row[:5]), *(int(number or 0) for number in row[5:]))
-        for publisher, row in zip(publishers, pipeline.execute(), strict=True)
-    }

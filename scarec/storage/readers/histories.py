@@ -1,54 +1,64 @@
 """What Redis keeps of each reader, the history and the sightings, and for how long. Retry ids age with them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from scarec.records import Impression
-from scarec.settings import Settings
 from scarec.signals.history import READ, article_keys, pack_read
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.publishers import Publishers
+from scarec.storage.redis import keys
 from scarec.storage.redis.scripts import Script
 from scarec.times import DAY, millis, wall_clock
 
 RETRY_MEMORY = DAY
 
+_OF_A_READER = [key for key in keys.OWN.values() if key.of_reader]
 _BATCH = 1000
 _ARTICLE_AND_TIME = 16  # the bytes at the start of a read
 _SWEEP, _FORGET, _UNREAD = Script("sweep"), Script("forget"), Script("unread")
 
 
 def history_keys(publisher: str, users: Iterable[str]) -> list[str]:
-    return [key(publisher, f"{trail}:{user}") for user in users for trail in ("history", "seen")]
+    return [key.of(publisher, user) for user in users for key in _OF_A_READER]
 
 
 class Histories:
-    def __init__(self, client: Redis, publisher: str) -> None:
-        self._client, self._publisher = client, publisher
+    def __init__(self, store: Publishers, publisher: str) -> None:
+        self._client, self._settings, self._publisher = store.client, store.settings, publisher
+
+    def __len__(self) -> int:
+        return int(self._client.zcard(keys.READERS.of(self._publisher)))
+
+    def of(self, user: str) -> tuple[bytes, bytes]:
+        """The reads and the sightings."""
+        reads, seen = self._client.mget(history_keys(self._publisher, [user]))
+        return reads or b"", seen or b""
 
     def readers(self) -> Iterator[str]:
-        return (user.decode() for user, _ in self._client.zscan_iter(key(self._publisher, "readers"), count=_BATCH))
+        return (user.decode() for user, _ in self._client.zscan_iter(keys.READERS.of(self._publisher), count=_BATCH))
 
-    def sweep(self, settings: Settings, settled: int) -> bool:
+    def sweep(self, settled: int) -> bool:
         """Forgets a batch of idle readers and old retry ids. Returns whether more are due."""
         earliest, latest = sorted((settled, wall_clock()))
-        idle_before = earliest - millis(settings.reader_retention)
-        return self._sweep(latest, idle_before, settings.max_readers, earliest - RETRY_MEMORY)
+        idle_before = earliest - millis(self._settings.reader_retention)
+        return self._sweep(latest, idle_before, self._settings.max_readers, earliest - RETRY_MEMORY)
 
     def forget_all(self) -> None:
-        self._client.unlink(key(self._publisher, "ids"))
+        self._client.unlink(keys.IDS.of(self._publisher))
         while self._sweep(wall_clock(), 0, 0, 0):
             pass
 
     def unread(self, user: str, reads: Sequence[Impression], seen: list[str]) -> None:
-        """Takes these reads and sightings out of a reader's trails."""
+        """Takes these reads and sightings out of a reader's histories."""
         packed = b"".join(pack_read(read)[:_ARTICLE_AND_TIME] for read in reads)
         history, sightings = history_keys(self._publisher, [user])
         _UNREAD(self._client, self._publisher, packed, extra=[history], size=READ.itemsize, compared=_ARTICLE_AND_TIME)
         _UNREAD(self._client, self._publisher, article_keys(seen).tobytes(), extra=[sightings], size=8, compared=8)
 
     def _sweep(self, now: int, idle_before: int, most: int, ids_before: int) -> bool:
-        limits = {"idle_before": idle_before, "most": most, "ids_before": ids_before, "batch": _BATCH}
-        ids, due = _SWEEP(self._client, self._publisher, extra=(), now=now, future=now + DAY, **limits)
+        limits: dict[str, Any] = {"idle_before": idle_before, "most": most, "ids_before": ids_before, "batch": _BATCH}
+        ids, due = _SWEEP(self._client, self._publisher, now=now, future=now + DAY, **limits)
         if due:
-            trails = history_keys(self._publisher, (user.decode() for user in due[::2]))
-            _FORGET(self._client, self._publisher, *due, extra=trails)
+            histories = history_keys(self._publisher, (user.decode() for user in due[::2]))
+            _FORGET(self._client, self._publisher, *due, extra=histories)
         return _BATCH in (ids, len(due) // 2)

@@ -7,7 +7,8 @@ from hashlib import blake2b
 from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.storage.log.entries import Personal, to_position, to_stream_id
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import Redis
 from scarec.storage.removals.journal import Removal, Subject
 from scarec.times import HOUR, wall_clock
 
@@ -37,7 +38,7 @@ def _began(event: Personal) -> int | None:
 class Tombstones:
     def __init__(self, client: Redis, settings: Settings, publisher: str) -> None:
         self._client, self._settings, self._publisher = client, settings, publisher
-        self._erased, self._pending = key(publisher, "erased"), key(publisher, "erasing")
+        self._erased, self._pending = keys.ERASED.of(publisher), keys.ERASING.of(publisher)
 
     @cached_property
     def _keyed(self) -> blake2b:

@@ -9,8 +9,9 @@ import msgspec
 
 from scarec.records import Impression
 from scarec.storage.log.entries import Merge
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis import keys
 from scarec.storage.redis.scripts import Script
+from scarec.storage.store import Store
 from scarec.times import wall_clock
 
 BATCH = 500  # so that no step keeps Redis for long
@@ -26,8 +27,8 @@ class WaitingRead(NamedTuple):
 
 
 class WaitingReads:
-    def __init__(self, client: Redis, publisher: str) -> None:
-        self._client, self._publisher, self._pages = client, publisher, key(publisher, "held-pages")
+    def __init__(self, store: Store, publisher: str) -> None:
+        self._client, self._publisher, self._pages = store.client, publisher, keys.WAITING_PAGES.of(publisher)
 
     def hold(self, read: Impression, most: int) -> None:
         """`read.article` names the page. Beyond `most` reads, the oldest gives way."""

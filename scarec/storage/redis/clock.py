@@ -3,10 +3,10 @@
 A start after a pause looks the same as a start under a wrong clock, so a pause is passed over in the same way.
 """
 
+from scarec.storage.redis import keys
 from scarec.storage.redis.connection import Redis
 from scarec.times import DAY, MINUTE
 
-CLOCK = "scarec:clock"
 JUMP, PROBATION = 5 * MINUTE, DAY
 
 _TICK = """#!lua flags=allow-oom
@@ -29,9 +29,9 @@ return settled
 
 def tick(client: Redis) -> int:
     """Moves the settled clock on, and reads it. Some process has to call this every few minutes."""
-    return int(client.eval(_TICK, 1, CLOCK, JUMP, PROBATION))
+    return int(client.eval(_TICK, 1, keys.CLOCK, JUMP, PROBATION))
 
 
 def settled_time(client: Redis) -> int:
     """As of the last tick, or 0."""
-    return int(client.hget(CLOCK, "settled") or 0)
+    return int(client.hget(keys.CLOCK, "settled") or 0)

@@ -10,7 +10,7 @@ from redis.cluster import PRIMARY, ClusterNode
 from redis.exceptions import AskError, ClusterError, TryAgainError
 from redis.retry import Retry
 
-PUBLISHERS = "scarec:publishers"
+from scarec.settings import Settings, SettingsError
 
 Redis: TypeAlias = Any  # redis-py types each reply as the union of its blocking and async clients' replies
 UNAVAILABLE = (redis.RedisError, redis.exceptions.RedisClusterException)
@@ -53,9 +53,10 @@ def connect(url: str, timeout: float = 30, single: type[redis.Redis] = redis.Red
     return single.from_url(url, **options)
 
 
-def key(publisher: str, name: str) -> str:
-    """The braces are a hash tag: a cluster keeps all of a publisher on one node, where scripts are atomic."""
-    return f"scarec:{{{publisher}}}:{name}"
+def connect_to(settings: Settings, timeout: float = 30, single: type[redis.Redis] = redis.Redis) -> Redis:
+    if not settings.redis_url:
+        raise SettingsError(f"{settings.no_service} For a Redis of your own, set SCAREC_REDIS_URL.")
+    return connect(settings.redis_url, timeout, single)
 
 
 def get_many(client: Redis, names: list[str]) -> list[bytes | None]:

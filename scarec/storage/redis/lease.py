@@ -7,7 +7,8 @@ from threading import Event, Thread
 
 from redis.lock import Lock
 
-from scarec.storage.redis.connection import UNAVAILABLE, Redis, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import UNAVAILABLE, Redis
 
 LAPSE = 4.0  # seconds
 
@@ -26,7 +27,7 @@ class Taken(Exception):
 @contextmanager
 def lease(client: Redis, publisher: str, name: str, *, wait: bool = True) -> Iterator[Lock]:
     """A process that is frozen for a while loses it unawares: `owned()` tells."""
-    lock, done = Lock(client, key(publisher, f"lease:{name}"), LAPSE, blocking=False, thread_local=False), Event()
+    lock, done = Lock(client, keys.LEASE.of(publisher, name), LAPSE, blocking=False, thread_local=False), Event()
     while not lock.acquire():
         client.pexpire(lock.name, round(LAPSE * 1000), lt=True)  # it would last as long as the clock has gone back
         if not wait:

@@ -7,6 +7,7 @@ from threading import Thread
 
 from xxhash import xxh3_64_intdigest
 
+from scarec.storage.redis import keys
 from scarec.storage.redis.connection import UNAVAILABLE, Redis
 from scarec.times import MINUTE, SECOND
 
@@ -17,7 +18,7 @@ class Membership:
     """Two members may both claim a publisher for a moment. That wastes work; it must not be able to do harm."""
 
     def __init__(self, client: Redis, group: str) -> None:
-        self._client, self._key = client, f"scarec:members:{group}"
+        self._client, self._key = client, keys.MEMBERS + group
         self._name = secrets.token_hex(8).encode()
         self._members = [self._name]
         self._beat()

@@ -1,24 +1,12 @@
-"""The feeds that an admin has named, and how their polls went. Only the feeds themselves are logged."""
+"""How the polls of feeds went. This is derived, and not logged."""
 
-from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from typing import Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from scarec.records import FieldError
-from scarec.signals.links import link_id
-from scarec.storage.redis.connection import Redis, key
-
-
-class Feed(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    url: Annotated[str, Meta(max_length=2000, description="Of RSS, Atom, a news sitemap or a sitemap index.")]
-    category: Annotated[str, Meta(max_length=256, description="For entries that name none.")] | None = None
-    language: Annotated[str, Meta(max_length=35, description="For entries that name none.")] | None = None
-
-    def __post_init__(self) -> None:
-        if link_id(self.url) is None or not urlsplit(self.url).hostname:
-            raise FieldError("url", "Expected an address that starts with http:// or https://")
+from scarec.storage.redis import keys
+from scarec.storage.store import Store
 
 
 class Poll(Struct, frozen=True):
@@ -35,9 +23,10 @@ class Poll(Struct, frozen=True):
 
 
 class Polls:
-    def __init__(self, client: Redis, publisher: str) -> None:
-        self._client = client
-        self._polls, self._memories, self._claims = (key(publisher, f"feeds:{n}") for n in ("polls", "memory", ""))
+    def __init__(self, store: Store, publisher: str) -> None:
+        self._client = store.client
+        self._polls, self._memories = keys.POLLS.of(publisher), keys.POLL_MEMORY.of(publisher)
+        self._claims = keys.POLL_CLAIM.of(publisher)
 
     def get(self, id: str) -> Poll:
         return msgspec.json.decode(self._client.hget(self._polls, id) or b"{}", type=Poll)

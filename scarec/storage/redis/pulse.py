@@ -5,6 +5,7 @@ from contextlib import suppress
 from threading import Thread
 from typing import Literal
 
+from scarec.storage.redis import keys
 from scarec.storage.redis.connection import UNAVAILABLE, Redis
 from scarec.times import MINUTE, SECOND
 
@@ -16,7 +17,7 @@ _SILENCE: dict[Follower, int] = {"stream": 3 * SECOND, "archiver": 5 * SECOND}  
 
 
 def _key(follower: Follower) -> str:
-    return f"scarec:pulse:{follower}"
+    return keys.PULSE + follower
 
 
 def keep_beating(client: Redis, follower: Follower, mark: str = "") -> None:

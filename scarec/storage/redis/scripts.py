@@ -10,11 +10,9 @@ from typing import Any
 import msgspec
 from redis.exceptions import NoScriptError
 
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import Redis
 
-# While a slot moves, a cluster refuses a call of which any key is missing. With one key that never exists, no script
-# starts then, so none can fail midway on a key that it has just emptied.
-_NEVER_SET = "never-set"
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -27,7 +25,7 @@ class Script:
     def __init__(self, name: str) -> None:
         flags, body = files(__package__).joinpath("lua", f"{name}.lua").read_text().split("\n", 1)
         names = sorted(set(re.findall(r"\bkey\.(\w+)", body)))
-        declared = [*(name.replace("_", "-") for name in names), _NEVER_SET]
+        declared = [*(keys.OWN[name.upper()] for name in names), keys.NEVER_SET]
         table = ", ".join(f"{name} = KEYS[{number}]" for number, name in enumerate(names, 1))
         prelude = (
             f"local key, arg, extras = {{{table}}}, cmsgpack.unpack(ARGV[1]), #KEYS - {len(declared)} "
@@ -36,13 +34,13 @@ class Script:
         )
         self._source = f"{flags}\n{prelude}{body}".encode()
         self._digest = sha1(self._source, usedforsecurity=False).hexdigest().encode()
-        self._keys = lru_cache(1024)(lambda publisher: [key(publisher, name).encode() for name in declared])
+        self._keys = lru_cache(1024)(lambda publisher: [key.of(publisher).encode() for key in declared])
 
     def __call__(
         self, client: Redis, publisher: str, *blobs: bytes | str | int, extra: Sequence[str] = (), **arguments: object
     ) -> Any:
-        keys = self._keys(publisher)
-        call = len(keys) + len(extra), *keys, *extra, _encode(arguments), *blobs
+        declared = self._keys(publisher)
+        call = len(declared) + len(extra), *declared, *extra, _encode(arguments), *blobs
         try:
             return client.execute_command("EVALSHA", self._digest, *call)
         except NoScriptError:

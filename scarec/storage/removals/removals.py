@@ -9,12 +9,13 @@ from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.tables import Table
 from scarec.storage.log.entries import position_at, time_of, to_position, to_stream_id
 from scarec.storage.log.head import new_generation
-from scarec.storage.log.log import LOST, Log, NoSuchPublisher
+from scarec.storage.publishers import NoSuchPublisher
 from scarec.storage.readers.histories import Histories
 from scarec.storage.readers.tombstones import pack_removal, unpack_removal
-from scarec.storage.redis.connection import PUBLISHERS, key
+from scarec.storage.redis import keys
 from scarec.storage.redis.scripts import Script
 from scarec.storage.removals.journal import Removal, Subject
+from scarec.storage.store import Store
 from scarec.times import steady_clock
 
 logger = logging.getLogger(__name__)
@@ -24,14 +25,16 @@ _PAGE = 5000
 _CLOSE, _FREE = Script("close"), Script("free")
 
 
-def _field(removal: Removal) -> tuple[str, str]:
+def _field(removal: Removal) -> tuple[keys.Key, str]:
     """The hash that Redis keeps it in, and its field there."""
-    return ("erased", removal.id) if removal.subject == "reader" else ("removals", f"{removal.subject}/{removal.id}")
+    return (
+        (keys.ERASED, removal.id) if removal.subject == "reader" else (keys.REMOVALS, f"{removal.subject}/{removal.id}")
+    )
 
 
 class Removals:
-    def __init__(self, log: Log, publisher: str) -> None:
-        self._log, self._client, self._journal, self._publisher = log, log.client, log.journal, publisher
+    def __init__(self, store: Store, publisher: str) -> None:
+        self._store, self._client, self._journal, self._publisher = store, store.client, store.journal, publisher
 
     def reapply(self, thorough: bool = False) -> bool:
         """Logs those again that Redis has lost. Returns whether there were any."""
@@ -43,20 +46,20 @@ class Removals:
         if lacking[0].subject == "publisher":
             self._close(lacking[0].position)
             return True
-        tombstones, readers = self._log.tombstones(self._publisher), {}
+        tombstones, readers = self._store.tombstones(self._publisher), {}
         if hashes := {removal.id for removal in lacking if removal.subject == "reader"}:
-            users = Histories(self._client, self._publisher).readers()
+            users = Histories(self._store, self._publisher).readers()
             readers = {hash: [user] for user in users if (hash := tombstones.hash(user)) in hashes}
             tombstones.reopen_nameless()  # before them in case of a crash, and again for a job that has just begun
         for removal in lacking:
-            self._log.append_again(self._publisher, removal, readers.get(removal.id, ()))
+            self._store.log.append_again(self._publisher, removal, readers.get(removal.id, ()))
         if hashes:
             tombstones.reopen_nameless()
         return True
 
     def keep(self) -> None:
         """Copies Redis's into the journal, which so learns of those that other hosts took."""
-        if position := self._log.head(self._publisher).deleting:
+        if position := self._store.head(self._publisher).deleting:
             self._journal.record(self._publisher, [Removal("publisher", "", position, time_of(position))])
         elif unknown := set(self._in_redis()).difference(self._journal.removals(self._publisher)):
             self._journal.record(self._publisher, unknown)
@@ -73,56 +76,57 @@ class Removals:
         pipeline = self._client.pipeline(transaction=False)
         for removal in self._lacking(list(removals)):
             name, field = _field(removal)
-            pipeline.hset(key(self._publisher, name), field, pack_removal(removal))
+            pipeline.hset(name.of(self._publisher), field, pack_removal(removal))
         pipeline.execute()
 
     def delete_publisher(self) -> None:
         """From the next request on it has no keys and no lists. The job `deletion` does the rest."""
-        if not self._log.exists(self._publisher):
+        if not self._store.exists(self._publisher):
             raise NoSuchPublisher(self._publisher)
-        self._close(max(self._log.head(self._publisher).logged + 1, position_at(steady_clock())))
+        self._close(max(self._store.head(self._publisher).logged + 1, position_at(steady_clock())))
         self.keep()
 
     def has_verdict(self, article: str) -> bool:
-        return bool(self._client.hexists(key(self._publisher, "removals"), f"article/{article}"))
+        return bool(self._client.hexists(keys.REMOVALS.of(self._publisher), f"article/{article}"))
 
     def deleted_at(self) -> int:
         """The position of the latest deletion of a publisher of this name, or 0."""
         return next((r.position for r in self._journal.removals(self._publisher) if r.subject == "publisher"), 0)
 
     def drop_keys(self) -> None:
-        """All but those that the deletion itself needs. Those of leases and jobs lapse by themselves."""
-        spared = tuple(key(self._publisher, name).encode() for name in ("head", "revision", "lease:", "job"))
-        for name in self._client.scan_iter(key(self._publisher, "*"), count=_PAGE):
+        """All but those that the deletion itself needs."""
+        kept = keys.HEAD, keys.REVISION, *(key for key in keys.OWN.values() if key.lapses)
+        spared = tuple(key.of(self._publisher).encode() for key in kept)
+        for name in self._client.scan_iter(keys.Key("*", "", "").of(self._publisher), count=_PAGE):
             if not name.startswith(spared):
                 self._client.unlink(name)
 
     def free_name(self) -> None:
-        for names in (LOST, PUBLISHERS):
+        for names in (keys.LOST, keys.PUBLISHERS):
             self._client.srem(names, self._publisher)
         _FREE(self._client, self._publisher)
 
     def _close(self, position: int) -> None:
-        self._client.sadd(PUBLISHERS, self._publisher)  # so that the job is taken up, should it fail
+        self._client.sadd(keys.PUBLISHERS, self._publisher)  # so that the job is taken up, should it fail
         _CLOSE(self._client, self._publisher, position=to_stream_id(position), generation=new_generation())
 
     def _lacking(self, removals: list[Removal]) -> list[Removal]:
-        if not removals or (head := self._log.head(self._publisher)).deleting:
+        if not removals or (head := self._store.head(self._publisher)).deleting:
             return []
         lacking = [r for r in removals if r.subject == "publisher" and head.logged and head.created < r.position]
         others = (removal for removal in removals if removal.subject != "publisher")
         while page := list(islice(others, _PAGE)):
             pipeline = self._client.pipeline(transaction=False)
             for name, field in map(_field, page):
-                pipeline.hget(key(self._publisher, name), field)
+                pipeline.hget(name.of(self._publisher), field)
             known = (to_position(stored and stored.split()[0]) for stored in pipeline.execute())
             lacking += [removal for removal, position in zip(page, known, strict=True) if position < removal.position]
         return lacking
 
     def _in_redis(self) -> Iterator[Removal]:
-        for hash, stored in self._client.hscan_iter(key(self._publisher, "erased"), count=_PAGE):
+        for hash, stored in self._client.hscan_iter(keys.ERASED.of(self._publisher), count=_PAGE):
             yield unpack_removal("reader", hash.decode(), stored)
-        for field, stored in self._client.hscan_iter(key(self._publisher, "removals"), count=_PAGE):
+        for field, stored in self._client.hscan_iter(keys.REMOVALS.of(self._publisher), count=_PAGE):
             subject, _, id = field.decode().partition("/")
             yield unpack_removal(cast(Subject, subject), id, stored)
 

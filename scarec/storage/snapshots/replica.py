@@ -1,33 +1,39 @@
-"""A process's own copy of a publisher's snapshot, kept current from the base and the deltas in Redis."""
+"""A process's own copy of a publisher's snapshot, kept current from the checkpoint and the deltas in Redis."""
 
+from collections.abc import Mapping
 from itertools import islice
 from threading import Lock, RLock
+from typing import Any
 
-from msgspec import structs
+from msgspec import msgpack, structs
 
 from scarec.models.fitted import Manifest
 from scarec.records import Article
-from scarec.settings import Settings
-from scarec.signals.packing import unpack
+from scarec.signals.layout import LAYOUT
+from scarec.signals.packing import pack, unpack
 from scarec.signals.snapshot import Delta, Snapshot
 from scarec.signals.state import Articles, Signals
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.documents import read_documents
-from scarec.storage.log.entries import to_position, to_stream_id
-from scarec.storage.log.head import Head, read_heads
+from scarec.storage.documents import stored_documents
+from scarec.storage.log.entries import Entry, to_position, to_stream_id
+from scarec.storage.log.head import Head, new_generation
 from scarec.storage.models import fetch_usable_model
-from scarec.storage.redis.connection import Redis, key
+from scarec.storage.redis import keys
+from scarec.storage.redis.scripts import Script
 from scarec.storage.snapshots.checkpoint_age import CheckpointAge
+from scarec.storage.store import Store
+from scarec.times import wall_clock
 
 _PAGE = 64
+_COMMIT, _CHECKPOINT, _INSTALL = Script("commit"), Script("checkpoint"), Script("install")
 
 
 class Replica:
     """One thread serves from it while another loads. Hold `lock` to use the snapshot."""
 
-    def __init__(self, client: Redis, publisher: str, settings: Settings) -> None:
-        self.publisher = publisher
-        self.snapshot = Snapshot(Signals(settings.max_live_articles))
+    def __init__(self, store: Store, publisher: str) -> None:
+        self.publisher, self._store = publisher, store
+        self.snapshot = Snapshot(Signals(store.settings.max_live_articles))
         self.lock = RLock()
         self.position = 0  # of the log, up to which the snapshot is folded
         self.generation = -1  # of the stored snapshot that it follows
@@ -35,7 +41,7 @@ class Replica:
         self._stands_in = False  # for a stored snapshot that cannot be read
         self.revision: bytes | None = None  # changes with the documents and takedowns
         self.synced: bytes | None = None  # changes with each sync
-        self._client, self._settings = client, settings
+        self._client, self._settings = store.client, store.settings
         self._loading, self._loading_models = Lock(), Lock()
         self._tried: dict[str, Manifest] = {}
 
@@ -47,7 +53,7 @@ class Replica:
         with self._loading:
             # Takedowns are read before the deltas, so that one which is folded meanwhile is in one or the other.
             policy = self._read_documents() if revision != self.revision else None
-            if not self.position or (policy and self._head().generation != self.generation):
+            if not self.position or (policy and self._store.head(self.publisher).generation != self.generation):
                 self._load_checkpoint()
             self._load_deltas()
             if policy:
@@ -57,7 +63,7 @@ class Replica:
 
     def catch_up_documents(self) -> None:
         """For the stream process, which makes the deltas itself."""
-        if (revision := self._client.get(key(self.publisher, "revision"))) != self.revision:
+        if (revision := self._client.get(keys.REVISION.of(self.publisher))) != self.revision:
             self.snapshot.set_documents(*self._read_documents())
             self.revision = revision
             self.load_models()
@@ -75,14 +81,29 @@ class Replica:
                         self.snapshot.set_model(name, model)
             self._tried = wanted
 
+    def commit(self, last: Entry, delta: Delta, records: Mapping[int, object]) -> bool:
+        """For the stream process: stores what it has folded into this snapshot, unless another got there first."""
+        signals, packed = self.snapshot.signals, pack(delta)
+        catalogue = [part for key, record in records.items() for part in (key, msgpack.encode(record))]
+        place: dict[str, Any] = {"position": to_stream_id(last.position), "generation": str(self.generation)}
+        rest: dict[str, Any] = {"after": to_stream_id(self.position), "offset": last.offset, "layout": str(LAYOUT)}
+        if not _COMMIT(self._client, self.publisher, packed, *catalogue, max_live=signals.max_live, **place | rest):
+            return False
+        self.position = last.position
+        self.checkpoint_age.add_delta(len(packed))
+        if self.checkpoint_age.is_due(signals.origin):
+            _CHECKPOINT(self._client, self.publisher, packed := pack(signals), **place)
+            self.checkpoint_age = CheckpointAge(len(packed), signals.origin)
+        return True
+
     def reset(self) -> None:
-        """Starts again from the base."""
+        """Starts again from the checkpoint."""
         with self._loading:
             self._load_checkpoint()
 
     def _read_documents(self) -> tuple[dict[str, dict[str, bytes]], frozenset[str]]:
-        hidden = self._client.zrange(key(self.publisher, "hidden"), 0, -1)
-        return read_documents(self._client, self.publisher).readable, frozenset(id.decode() for id in hidden)
+        hidden = self._client.zrange(keys.HIDDEN.of(self.publisher), 0, -1)
+        return stored_documents(self._store, self.publisher), frozenset(id.decode() for id in hidden)
 
     def _load_deltas(self) -> None:
         while not self._stands_in and (page := self._next_deltas()):
@@ -104,25 +125,33 @@ class Replica:
                     return
 
     def _next_deltas(self) -> list[tuple[bytes, dict[bytes, bytes]]]:
-        name = key(self.publisher, "deltas")
+        name = keys.DELTAS.of(self.publisher)
         return self._client.xrange(name, f"({to_stream_id(self.position)}", "+", _PAGE)  # type: ignore[no-any-return]
 
-    def _head(self) -> Head:
-        return read_heads(self._client, [self.publisher])[self.publisher]
-
     def _load_checkpoint(self) -> None:
-        if (head := self._head()).is_readable:
-            stream_id, packed = self._client.hmget(key(self.publisher, "base"), "position", "signals")
+        if (head := self._store.head(self.publisher)).is_readable:
+            stream_id, packed = self._client.hmget(keys.CHECKPOINT.of(self.publisher), "position", "signals")
             signals = unpack(packed, Signals) if packed else Signals(head.max_live or self._settings.max_live_articles)
             position = to_position(stream_id)
         else:  # the stream process is about to make it anew
-            signals = signals_of(Catalogue(self._client, self.publisher), self._settings.max_live_articles)
+            signals = signals_of(Catalogue(self._store, self.publisher), self._settings.max_live_articles)
             position, packed = head.folded, None
         with self.lock:
             old = self.snapshot
             self.snapshot = Snapshot(signals, old.models, old.documents, old.hidden)
         self.position, self.checkpoint_age = position, CheckpointAge(len(packed or b""), signals.origin)
         self.generation, self._stands_in = head.generation, not head.is_readable
+
+
+def install(store: Store, publisher: str, signals: Signals, head: Head, remake_at: int) -> None:
+    """Replaces the stored snapshot with signals that were made anew, unless it has moved on from this head."""
+    place: dict[str, Any] = {
+        "position": to_stream_id(head.folded),
+        "generation": str(head.generation),
+        "wall": wall_clock(),
+    }
+    made: dict[str, Any] = {"new_generation": new_generation(), "layout": str(LAYOUT), "max_live": signals.max_live}
+    _INSTALL(store.client, publisher, pack(signals), remake_at=remake_at, **made | place)
 
 
 def without_text(article: Article) -> Article:

@@ -3,19 +3,21 @@
 import logging
 import math
 import time
+from functools import lru_cache
 
 import numpy as np
 import redis
 
 from scarec.recommend.request import NONE_SEEN, Reader
-from scarec.settings import Settings
 from scarec.signals.history import NO_HISTORY, unpack_history
 from scarec.storage.log.entries import to_position
-from scarec.storage.log.log import Log, LogFull
-from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE, Redis, get_many, key
+from scarec.storage.log.log import LogFull
+from scarec.storage.redis import keys
+from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE, get_many
 from scarec.storage.removals.journal import JournalUnavailable
 from scarec.storage.removals.removals import Removals
 from scarec.storage.snapshots.replica import Replica
+from scarec.storage.store import Store
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +26,15 @@ class RedisAway(Exception):
     """Redis did not answer a moment ago. Calls fail at once until it does again, so that none waits for a time-out."""
 
 
+@lru_cache(1024)
+def _keys_of(publisher: str) -> tuple[tuple[str, str], str, str]:
+    return (keys.REVISION.of(publisher), keys.SYNCED.of(publisher)), keys.HISTORY.of(publisher), keys.SEEN.of(publisher)
+
+
 class Replicas:
-    def __init__(self, client: Redis, loader: Redis, settings: Settings) -> None:
-        """`client` has a short time-out, and `loader` one that is long enough for a base."""
-        self._client, self._loader, self._settings = client, loader, settings
-        self._log, self._slow_log = Log(client, settings), Log(loader, settings)
+    def __init__(self, store: Store) -> None:
+        self._store, self._client, self._settings = store, store.client, store.settings
+        self._loader = Store(store.settings)  # with a time-out that is long enough for a checkpoint
         self._replicas: dict[str, Replica] = {}
         self._heard_at = -math.inf
         self.away = False
@@ -41,9 +47,9 @@ class Replicas:
         """A replica that shows every sync, takedown and document so far, and the reader."""
         if self.away:
             raise RedisAway
-        prefix = key(publisher, "")
-        names = (prefix + "history:" + user, prefix + "seen:" + user) if user else ()
-        revision, synced, *trails = self._client.execute_command("MGET", prefix + "revision", prefix + "synced", *names)
+        versions, history, seen = _keys_of(publisher)
+        names = (history + user, seen + user) if user else ()
+        revision, synced, *stored = self._client.execute_command("MGET", *versions, *names)
         replica = self._replica(publisher, exists=revision is not None)
         if replica.revision != revision and revision and self._reapply_removals(publisher):
             return self.fetch(publisher, user)
@@ -52,9 +58,10 @@ class Replicas:
             if replica.synced != synced:
                 replica.load_models()
                 replica.synced = synced
-        history, seen = trails or (None, None)
+        reads, sightings = stored or (None, None)
         return replica, Reader(
-            unpack_history(history) if history else NO_HISTORY, np.frombuffer(seen, np.int64) if seen else NONE_SEEN
+            unpack_history(reads) if reads else NO_HISTORY,
+            np.frombuffer(sightings, np.int64) if sightings else NONE_SEEN,
         )
 
     def fetch_or_last_known(self, publisher: str, user: str | None) -> tuple[Replica, Reader | None]:
@@ -73,13 +80,17 @@ class Replicas:
     def refresh(self) -> None:
         """Brings every publisher's replica up to date. A background thread calls this several times a second."""
         try:
-            publishers = sorted({*self._log.publishers(), *self._replicas})
-            marks = get_many(self._client, [key(p, mark) for p in publishers for mark in ("revision", "newest-delta")])
+            publishers = sorted({*self._store.publishers(), *self._replicas})
+            versions = get_many(
+                self._client, [key.of(p) for p in publishers for key in (keys.REVISION, keys.NEWEST_DELTA)]
+            )
         except UNAVAILABLE:
             self.away = True
             raise
         self.away, self._heard_at = False, time.monotonic()
-        for publisher, revision, newest in zip(publishers, marks[::2], map(to_position, marks[1::2]), strict=True):
+        for publisher, revision, newest in zip(
+            publishers, versions[::2], map(to_position, versions[1::2]), strict=True
+        ):
             try:
                 self._refresh(publisher, revision, newest)
             except (redis.ConnectionError, redis.TimeoutError):
@@ -93,8 +104,8 @@ class Replicas:
             return
         replica = self._replica(publisher, exists=True)
         if revision != replica.revision and self._reapply_removals(publisher):
-            revision = self._client.get(key(publisher, "revision"))
-        if newest < replica.position and self._log.head(publisher).folded < replica.position:
+            revision = self._client.get(keys.REVISION.of(publisher))
+        if newest < replica.position and self._store.head(publisher).folded < replica.position:
             replica.reset()  # Redis has lost the end of its data
         if revision != replica.revision or newest > replica.position:
             replica.catch_up(revision)
@@ -105,7 +116,7 @@ class Replicas:
     def _reapply_removals(self, publisher: str) -> bool:
         """Every removal changes the revision, and so does its loss."""
         try:
-            return Removals(self._slow_log, publisher).reapply()
+            return Removals(self._loader, publisher).reapply()
         except LogFull:  # a rebuild sees to it
             return False
         except (redis.ResponseError, *SLOT_MOVING) as error:
@@ -117,5 +128,5 @@ class Replicas:
     def _replica(self, publisher: str, exists: bool) -> Replica:
         if replica := self._replicas.get(publisher):
             return replica
-        replica = Replica(self._loader, publisher, self._settings)
+        replica = Replica(self._loader, publisher)
         return self._replicas.setdefault(publisher, replica) if exists else replica

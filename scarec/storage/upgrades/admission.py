@@ -10,22 +10,20 @@ from redis import ResponseError
 
 from scarec.files import write_whole
 from scarec.settings import Settings, SettingsError
-from scarec.storage.redis import checks
-from scarec.storage.redis.connection import UNAVAILABLE, Redis, connect
-from scarec.storage.redis.lease import SERVICE, lease
+from scarec.storage.redis import checks, keys
+from scarec.storage.redis.connection import UNAVAILABLE, Redis, connect_to
 from scarec.storage.redis.pulse import forget_pulses, pulse
 from scarec.storage.upgrades import formats
 
 logger = logging.getLogger(__name__)
 
-_SECRET, _ARCHIVE = "scarec:secret", "scarec:archive"
 _OUTLASTS_A_PULSE = 7  # seconds
 
 
 def wait_for_redis(settings: Settings) -> Redis:
     while True:
         try:
-            (client := connect(settings.redis_url)).exists(formats.KEY)
+            (client := connect_to(settings)).exists(keys.FORMAT)
             return client
         except UNAVAILABLE as error:
             logger.warning("Waiting for Redis: %s", error)
@@ -36,29 +34,20 @@ def require_own(client: Redis, settings: Settings, needs_secret: bool = True) ->
     """Raises SettingsError, having changed nothing, unless this process can work on what is stored."""
     checks.require_fit(client)
     formats.require_known(formats.labelled_format(settings.data_dir / "archive"), "The archive")
-    formats.require_known(_format(client), "Redis's data")
+    formats.require_known(stored_format(client), "Redis's data")
     if needs_secret or settings.has_secret:
         _require_secret(client, settings)
 
 
-def admit(client: Redis, settings: Settings, needs_secret: bool = True) -> None:
-    require_own(client, settings, needs_secret)
-    if _format(client) < formats.FORMAT:
-        _upgrade(client, settings)
-    label(client)
-
-
-def connect_to_running(settings: Settings) -> Redis:
-    """For a command beside a running service, which must not upgrade the data under it."""
-    require_own(client := connect(settings.redis_url), settings)
-    if _format(client) < formats.FORMAT:
+def require_running(client: Redis, settings: Settings) -> None:
+    require_own(client, settings)
+    if stored_format(client) < formats.FORMAT:
         raise SettingsError("The running service is an older ScaRec than this command. Restart it with this one.")
-    return client
 
 
 def label(client: Redis) -> None:
     """For a Redis that is new, or was emptied."""
-    _keep(client, formats.KEY, str(formats.FORMAT))
+    _keep(client, keys.FORMAT, str(formats.FORMAT))
 
 
 def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -> str:
@@ -67,7 +56,7 @@ def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -
         return ""
     write_whole(path := settings.data_dir / "archive" / "id", secrets.token_hex(16).encode(), replace=False)
     mark, deadline = str(path.stat().st_ino), time.monotonic() + _OUTLASTS_A_PULSE
-    is_other = _keep(client, _ARCHIVE, path.read_text(), settings.new_archive or owns_redis) != path.read_text()
+    is_other = _keep(client, keys.ARCHIVE, path.read_text(), settings.new_archive or owns_redis) != path.read_text()
     if owns_redis:
         forget_pulses(client)
     # A copy of the folder has the same id, and another inode.
@@ -86,18 +75,18 @@ def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -
 def require_archive(client: Redis, settings: Settings) -> None:
     """For a process that reads the archive, and may run on a host that has an empty one of its own."""
     path = settings.data_dir / "archive" / "id"
-    if not (settings.search_url or (path.exists() and path.read_bytes() == client.get(_ARCHIVE))):
+    if not (settings.search_url or (path.exists() and path.read_bytes() == client.get(keys.ARCHIVE))):
         raise SettingsError("This process does not see the archiver's archive.")
 
 
 def release_archive(client: Redis) -> None:
     """For a Redis that has been restored together with its archive."""
-    client.delete(_ARCHIVE)
+    client.delete(keys.ARCHIVE)
     forget_pulses(client)
 
 
-def _format(client: Redis) -> int:
-    return int(client.get(formats.KEY) or formats.FORMAT)
+def stored_format(client: Redis) -> int:
+    return int(client.get(keys.FORMAT) or formats.FORMAT)
 
 
 def _keep(client: Redis, name: str, value: str, replace: bool = False) -> str:
@@ -111,27 +100,10 @@ def _keep(client: Redis, name: str, value: str, replace: bool = False) -> str:
 
 def _require_secret(client: Redis, settings: Settings) -> None:
     digest = hmac.digest(settings.signing_secret(), b"whether it is the service's secret", "sha256").hex()
-    if _keep(client, _SECRET, digest, settings.new_secret) != digest:
+    if _keep(client, keys.SECRET, digest, settings.new_secret) != digest:
         source = "SCAREC_SECRET" if settings.secret else settings.data_dir / "secret.key"
         raise SettingsError(
             f"The secret in {source} is not the one that this service's other processes have used, so erasures would "
             "not work. Give every process the same SCAREC_SECRET. If the old one is lost for good, start once with "
             "SCAREC_NEW_SECRET=true: earlier erasures then no longer stop their readers' late events."
         )
-
-
-def _upgrade(client: Redis, settings: Settings) -> None:
-    # Imported late: they load most of what ScaRec depends on, and most starts have nothing to upgrade.
-    from scarec.storage.archive.archive import ArchiveUnavailable
-    from scarec.storage.log.log import Log
-    from scarec.storage.upgrades.archive import upgrade_archives
-    from scarec.storage.upgrades.steps import STEPS
-
-    with lease(client, SERVICE, "upgrading"):
-        for version in range(_format(client), formats.FORMAT):
-            logger.warning("Upgrading the stored data from format %d to %d", version, version + 1)
-            STEPS[version].redis(Log(client, settings))
-            if version + 1 == formats.FORMAT:
-                with suppress(ArchiveUnavailable):  # then the archiver does it
-                    upgrade_archives(settings)
-            client.set(formats.KEY, version + 1)

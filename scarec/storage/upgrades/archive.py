@@ -3,9 +3,8 @@
 from scarec.settings import Settings
 from scarec.storage.archive.archive import Archive
 from scarec.storage.archive.opening import open_archives
-from scarec.storage.log.log import Log
-from scarec.storage.redis.connection import connect
-from scarec.storage.redis.lease import SERVICE, lease
+from scarec.storage.redis.lease import SERVICE
+from scarec.storage.store import Store
 from scarec.storage.upgrades.formats import FORMAT, require_known
 from scarec.storage.upgrades.steps import STEPS
 
@@ -18,15 +17,15 @@ def format_of(archive: Archive, if_empty: int = FORMAT) -> int:
 
 
 def upgrade_archives(settings: Settings) -> None:
-    log = Log(connect(settings.redis_url), settings)
+    store = Store(settings)
     *left_behind, current = open_archives(settings)
     for archive in (current, *left_behind):
         # All of the oldest format's rows may still be in the log.
-        if_empty, logged = (1, log.publishers()) if archive is current else (FORMAT, [])
+        if_empty, logged = (1, store.publishers()) if archive is current else (FORMAT, [])
         if format_of(archive, if_empty) < FORMAT:
-            with lease(log.client, SERVICE, "upgrading-archive"):
+            with store.lease(SERVICE, "upgrading-archive"):
                 for version in range(format_of(archive, if_empty), FORMAT):
                     archive.set_format(version)
                     for publisher in sorted({*archive.publishers(), *logged}):
-                        STEPS[version].archive(log, archive, publisher)
+                        STEPS[version].archive(store, archive, publisher)
                     archive.set_format(version + 1)

@@ -6,7 +6,6 @@ from pathlib import Path
 from scarec.settings import SettingsError
 
 FORMAT = 2
-KEY = "scarec:format"
 LABEL = "label.json"  # in an embedded archive
 
 

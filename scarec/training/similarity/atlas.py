@@ -12,7 +12,7 @@ from scipy.cluster.vq import kmeans, vq
 from scarec.models.similarity.drawing import Drawing, draw
 from scarec.models.similarity.model import Atlas, Labels, Segment
 from scarec.models.similarity.neighbours import all_neighbours
-from scarec.models.similarity.rows import Indices, Rows, greatest
+from scarec.models.similarity.rows import Indices, SparseRows, greatest
 from scarec.models.similarity.shared_reads import SharedReads
 from scarec.records import Article
 from scarec.settings import Positive
@@ -74,7 +74,7 @@ def _categories(articles: Indices, labels: Labels) -> Counter[str]:
     return Counter(filter(None, (labels.categories[article] for article in articles.tolist())))
 
 
-def _describe(reads: Rows, segment_of: Indices, labels: Labels) -> list[Segment]:
+def _describe(reads: SparseRows, segment_of: Indices, labels: Labels) -> list[Segment]:
     """Names what each segment reads most in excess of its share of everyone's reads."""
     all_reads, all_tastes = np.bincount(reads.columns), _categories(reads.columns, labels)
     segments = []

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scarec.models.similarity.rows import Rows
+from scarec.models.similarity.rows import SparseRows
 from scarec.signals.reads import TEACHES
 from scarec.training.training_set import TrainingSet
 
@@ -13,7 +13,7 @@ MAX_READS = 1000  # of one reader, as in a history. A crawler would otherwise co
 
 @dataclass(frozen=True)
 class Reads:
-    rows: Rows  # for each reader, articles and ratings (NaN for none), latest first
+    rows: SparseRows  # for each reader, articles and ratings (NaN for none), latest first
     articles: list[str]  # the most read first
     readers: list[str]  # the lately active first; only as many as were asked for
 
@@ -52,4 +52,4 @@ def load_reads(data: TrainingSet, *, min_reads: int, min_readers: int, max_artic
         articles = db.execute("SELECT article FROM kept ORDER BY number").fetchall()
         readers = db.execute(f'SELECT "user" FROM readers ORDER BY number LIMIT {named_readers}').fetchall()
     reader, article, rating = (np.asarray(entries[name]) for name in ("reader", "article", "rating"))
-    return Reads(Rows.of(reader, article, rating, 0), [id for (id,) in articles], [id for (id,) in readers])
+    return Reads(SparseRows.of(reader, article, rating, 0), [id for (id,) in articles], [id for (id,) in readers])

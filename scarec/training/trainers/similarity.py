@@ -11,7 +11,7 @@ from scarec.models.fitted import FittedModel
 from scarec.models.similarity.measures import Measure, Name
 from scarec.models.similarity.model import NAME, to_arrays
 from scarec.models.similarity.neighbours import all_neighbours
-from scarec.models.similarity.rows import Rows
+from scarec.models.similarity.rows import SparseRows
 from scarec.models.similarity.shared_reads import SharedReads
 from scarec.settings import Positive
 from scarec.training.similarity.atlas import MapSettings
@@ -77,7 +77,7 @@ class Similarity(Trainer):
             named_readers=self.max_readers,
         )
 
-    def compare(self, reads: Rows, articles: int, rated: bool) -> SharedReads:
+    def compare(self, reads: SparseRows, articles: int, rated: bool) -> SharedReads:
         name = self.measure or ("pearson" if rated else "significance")
         measure = Measure(name, self.alpha, self.beta1, self.beta2, self.min_shared or (5 if rated else 2))
         reader_measure = replace(measure, alpha=self.reader_alpha, min_shared=self.min_shared or (5 if rated else 1))

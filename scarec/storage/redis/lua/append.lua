@@ -1,6 +1,6 @@
 #!lua
--- Appends one entry to a publisher's log. The same atomic step drops retries and extends readers' trails.
--- Every refusal comes before the first write. The extra keys are the trails that the entry touches.
+-- Appends one entry to a publisher's log. The same atomic step drops retries and extends readers' histories.
+-- Every refusal comes before the first write. The extra keys are the histories that the entry touches.
 local call, sub = redis.call, string.sub
 local kind, events, binary, wall, restored = arg.kind, blob(1), blob(2), arg.wall, arg.restored
 
@@ -31,6 +31,8 @@ elseif not (logged or floor or arg.creates) then
   return 'unknown'
 elseif arg.max_bytes > 0 and offset - (tonumber(trimmed_bytes) or 0) > arg.max_bytes then
   return 'full'
+elseif arg.expected and arg.expected ~= (call('HGET', key.documents, arg.document) or '') then
+  return 'changed'
 elseif not arg.guards and call('EXISTS', key.erased) == 1 then
   return 'erased'
 end
@@ -61,17 +63,17 @@ end
 -- For each record: how many reads came before it in the reader's history, or 255 for a retry; and those reads.
 local lengths, earlier, repeats, read, arrived = {}, {}, 0, 0, tostring(arg.arrived)
 if arg.marks then
-  local marks, id_start, size, keep, lookback = arg.marks, unpack(arg.trail)
+  local marks, id_start, size, keep, lookback = arg.marks, unpack(arg.layout)
   local active, is_active, tail = {}, {}, tostring(-lookback * size)
   for i = 1, #marks / 3 do
-    local trail, split = marks[3 * i - 2], read + marks[3 * i - 1]
+    local reader, split = marks[3 * i - 2], read + marks[3 * i - 1]
     local is_retry = split > read and call('ZADD', key.ids, 'NX', arrived, sub(binary, read + 1, split)) == 0
     local length = 0
     read = split + marks[3 * i]
     if is_retry and not restored then
       length, repeats = 255, repeats + 1
-    elseif trail > 0 then
-      local name, entry = extra(trail), sub(binary, split + 1, read)
+    elseif reader > 0 then
+      local name, entry = extra(reader), sub(binary, split + 1, read)
       if lookback > 0 then
         local reads = call('GETRANGE', name, tail, '-1')
         earlier[#earlier + 1], length = reads, #reads / size
@@ -82,8 +84,8 @@ if arg.marks then
       if call('APPEND', name, entry) > 1.1 * keep * size then
         call('SET', name, call('GETRANGE', name, -keep * size, -1))
       end
-      if not is_active[trail] then
-        is_active[trail], active[#active + 1] = true, arrived
+      if not is_active[reader] then
+        is_active[reader], active[#active + 1] = true, arrived
         active[#active + 1] = sub(name, id_start)
       end
     end
@@ -160,7 +162,7 @@ if arg.readers then
   end
 
   for n = 1, kind == 'm' and #arg.readers or 0, 2 do
-    local size, keep, keep_seen = unpack(arg.trail)
+    local size, keep, keep_seen = unpack(arg.layout)
     local history, sightings = extra(2 * n + 1), extra(2 * n + 2)
     local theirs, seen = unpack(call('MGET', extra(2 * n - 1), extra(2 * n)))
     if theirs then

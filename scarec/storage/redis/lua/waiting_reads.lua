@@ -1,6 +1,6 @@
 -- With no shebang, a Redis that is out of memory refuses to hold a read and still lets one go.
 -- Reads that wait for their page's article.
-local reads, index, pages = key.held_reads, key.held_index, key.held_pages
+local reads, index, pages = key.waiting_reads, key.waiting_index, key.waiting_pages
 local BY_TIME = 't'
 
 local function by_page(page) return 'p' .. redis.sha1hex(page):sub(1, 16) end

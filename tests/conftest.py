@@ -1,14 +1,27 @@
 """Fixtures that all tests share. Servers last for the session, and tests keep apart by publisher."""
 
+import socket
+import uuid
 from contextlib import ExitStack, contextmanager
 from uuid import uuid4
 
+import httpx
 import pytest
 
 from scarec.launch import programs
+from scarec.models.similarity.model import SimilarityModel
+from scarec.settings import Settings
+from scarec.settings.sections import SearchSettings
+from scarec.storage.archive.elastic import ElasticArchive
+from scarec.storage.archive.embedded import EmbeddedArchive
+from scarec.training.trainers.similarity import Similarity
 from tests import servers
-from tests.servers import PROGRAMS
+from tests.api.newsdesk import Desk
+from tests.feeds.feed_server import feed_server
+from tests.models.similarity import planted
+from tests.servers import PROGRAMS, redis_server
 from tests.service import Service
+from tests.storage.site import Site
 
 
 @pytest.fixture
@@ -73,3 +86,64 @@ def start_module_service(tmp_path_factory):
     """Like `start_service`, for fixtures that a module's tests share."""
     with _services(tmp_path_factory) as start:
         yield start
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    return EmbeddedArchive(tmp_path / "an [odd] *folder*")
+
+
+@pytest.fixture
+def prefix(search_url):
+    name = f"test-{uuid.uuid4().hex}"
+    yield name
+    for index in httpx.get(f"{search_url}/{name}-*/_alias").json():
+        httpx.delete(f"{search_url}/{index}")
+
+
+@pytest.fixture
+def elastic(search_url, prefix):
+    return ElasticArchive(search_url, SearchSettings(prefix=prefix))
+
+
+@pytest.fixture
+def dead_url():
+    """A port of our own that refuses every connection."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session")
+def own_redis_url():
+    """An archiver process takes every publisher's log, so it must not run on a Redis that other tests use."""
+    with redis_server() as url:
+        yield url
+
+
+@pytest.fixture
+def site(own_redis_url, tmp_path, publisher):
+    return Site(Settings(tmp_path, redis_url=own_redis_url, clock="events"), publisher)
+
+
+@pytest.fixture
+def portal():
+    with feed_server() as server:
+        yield server
+
+
+@pytest.fixture
+def desk(service, publisher):
+    desk = Desk(service, publisher)
+    desk.publish("abcdefgh")
+    return desk
+
+
+@pytest.fixture(scope="session")
+def fitted(tmp_path_factory):
+    return Similarity().fit(planted.training_set(tmp_path_factory.mktemp("site"), planted.reads(), planted.articles()))
+
+
+@pytest.fixture
+def model(fitted):
+    return SimilarityModel(fitted)

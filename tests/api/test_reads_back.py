@@ -29,10 +29,10 @@ from scarec.storage.archive import rows
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.storage.catalogue import Catalogue
 from tests.api.edges import EDGES, TEXTS, VALUES, changed, places, wire
-from tests.archive.site import Site
+from tests.api.newsdesk import BROWSER, ORIGIN
 from tests.importers import orp_messages
-from tests.newsroom.newsdesk import BROWSER, ORIGIN
 from tests.servers import redis_server
+from tests.storage.site import Site
 
 AT, LATER = "2020-01-01T00:00:00Z", "2900-01-01T00:00:00Z"
 ARTICLE = {

@@ -9,9 +9,9 @@ import pytest
 from scarec.times import MINUTE, parse_time, wall_clock
 from tests.launch.traffic import Visits
 from tests.launch.wrong_clock import WrongClock
+from tests.models.similarity import planted
 from tests.servers import eventually
 from tests.service import Service
-from tests.similarity import planted
 
 SITES = [f"site-{number}" for number in range(6)]  # enough that a dead process would have had a share of them
 TIMES = ("before", "during", "after")

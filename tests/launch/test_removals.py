@@ -6,9 +6,9 @@ import stat
 import pytest
 
 from scarec.storage.redis.connection import connect
-from tests.archive.traces import files_holding, keys_holding
 from tests.servers import eventually
 from tests.service import Service
+from tests.traces import files_holding, keys_holding
 
 READER, TENANT_READER = "Zq8xV3kW7mJ2pY9n", "Hh4tR6cB1sD5uF0g"
 

@@ -15,9 +15,9 @@ from scarec.training.recording import Recording
 from scarec.training.replay import Replay
 from scarec.training.similarity.reads import load_reads
 from scarec.training.training_set import TrainingSet
-from tests.archive.rows import rows
-from tests.archive.site import Site as StoredSite
 from tests.site import NOON, Site
+from tests.storage.archive.rows import rows
+from tests.storage.site import Site as StoredSite
 
 ARTICLES = [f"a{n}" for n in range(40)]
 

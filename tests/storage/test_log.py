@@ -23,7 +23,7 @@ from scarec.storage.redis.connection import UNAVAILABLE
 from scarec.storage.snapshots.replicas import Replicas
 from scarec.storage.store import Store
 from scarec.times import DAY, HOUR, wall_clock
-from tests.archive.site import T
+from tests.storage.site import T
 
 _CROWD = "for n = 1, 2000001 do redis.call('ZADD', KEYS[1], ARGV[1], n) end"
 

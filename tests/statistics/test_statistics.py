@@ -1,0 +1,160 @@
+import json
+from collections import Counter, defaultdict
+from random import Random
+
+import pytest
+
+from scarec.recommend.newsroom.experiments import Experiment, Variant
+from scarec.records import Article
+from scarec.statistics.changes import changes
+from scarec.statistics.click_through import click_through
+from scarec.statistics.reports import Changes, ClickThrough, MostRead, Results, Traffic
+from scarec.statistics.results import results
+from scarec.statistics.source import open_source
+from scarec.statistics.traffic import most_read, traffic
+from scarec.storage.archive.embedded import EmbeddedArchive
+from scarec.times import DAY, HOUR, MINUTE, format_time
+from tests.storage.archive.rows import NOON, rows
+
+EXPERIMENT = Experiment(id="e", started_at=NOON - DAY, variants=(Variant("a", "next"), Variant("b", "als")))
+
+
+@pytest.fixture
+def report(tmp_path):
+    archive = EmbeddedArchive(tmp_path / "archive")
+
+    def work_out(statistic, *question, **tables):
+        for table, records in tables.items():
+            archive.append("news", table, rows(table, *records))
+        with open_source(archive, "news", NOON + 5, tmp_path) as source:
+            return statistic(source, *question)
+
+    return work_out
+
+
+def served(id, articles="xyz", **fields):
+    return {"id": id, "articles": list(articles), "strategy": "next", **fields}
+
+
+def click(list_id, article, **fields):
+    return {"article": article, "recommendation": list_id, "counted": True, **fields}
+
+
+def test_traffic_counts_reads_at_their_own_time_and_leaves_no_gap(report):
+    impressions = [
+        click("l1", "x", user="ann"),
+        {"article": "x", "user": "ann", "counted": False},
+        {"article": "y", "user": "ann", "counted": True, "at": NOON - 2 * MINUTE},
+        {"article": "y", "counted": True, "at": NOON - MINUTE - 1},
+        {"article": "y", "user": "bob", "counted": True, "at": NOON - HOUR},
+    ]
+    found = report(traffic, Traffic(3 * MINUTE, MINUTE), impressions=impressions)
+    assert (found.reads, found.readers, found.step) == (3, 1, 60)
+    assert [(moment.reads, moment.clicks) for moment in found.items] == [(2, 0), (0, 0), (1, 1)]
+    assert found.items[-1].at == format_time(NOON)
+
+    top = report(most_read, MostRead(DAY, 5), lambda ids: {"y": Article("y", title="Why")}).items
+    assert [(item.id, item.title, item.reads, item.clicks) for item in top] == [("y", "Why", 3, 0), ("x", None, 1, 1)]
+
+
+def test_an_empty_archive_gives_zeros(report):
+    assert [moment.reads for moment in report(traffic, Traffic(HOUR, MINUTE)).items] == [0] * 60
+    (total,) = report(click_through, ClickThrough(DAY, HOUR)).items
+    assert (total.served, total.clicks, total.rate) == (0, 0, None)
+    assert len(report(click_through, ClickThrough(DAY, HOUR, ("time",))).items) == 24
+    assert [outcome.verdict for outcome in report(results, Results(EXPERIMENT)).items] == ["control", "undecided"]
+
+
+def test_a_click_counts_once_and_only_in_a_list_that_held_its_article(report):
+    (total,) = report(
+        click_through,
+        ClickThrough(DAY, HOUR),
+        lists=[served("l1"), served("l2"), served("l3"), served("l4")],
+        impressions=[click("l1", "x"), click("l1", "x"), click("l1", "other"), click("made up", "x")],
+        engagements=[
+            {"recommendation": "l1", "article": "y"},
+            {"recommendation": "l2", "seen": ["x"]},
+            {"recommendation": "l2", "seen": ["x"]},
+            {"recommendation": "l2", "article": "x", "seconds": 30.0},
+        ],
+    ).items
+    assert (total.served, total.seen, total.clicks, total.rate, total.seen_rate) == (4, 2, 2, 0.25, 0.5)
+
+
+@pytest.mark.parametrize("by", [("placement",), ("position",), ("variant", "strategy"), ("placement", "position")])
+def test_click_through_agrees_with_counting_by_hand(report, by):
+    random = Random(5)
+    lists, clicks, sightings, expected = [], [], [], defaultdict(Counter)
+    for n in range(400):
+        names = {"placement": ["home", "side", None], "variant": ["e/a", None], "strategy": ["next", "recent"]}
+        labels = {name: random.choice(values) for name, values in names.items()}
+        articles = random.sample("abcdefgh", random.randint(0, 5))
+        chosen = [article for article in articles if random.random() < 0.1]
+        viewed, cards = random.random() < 0.5, [article for article in articles if random.random() < 0.4]
+        lists.append(served(f"l{n}", articles, **labels))
+        clicks += [click(f"l{n}", article) for article in chosen]
+        sightings += [{"recommendation": f"l{n}", "seen": part} for part in [[card] for card in cards] or [[]]] * viewed
+        in_view = {*chosen, *(cards or articles) * viewed}
+        for position, part in enumerate([[a] for a in articles] if "position" in by else [articles], 1):
+            group = tuple({**labels, "position": position}[name] for name in by)
+            seen = bool(in_view & {*part}) or (viewed and not articles)
+            expected[group].update(served=1, seen=int(seen), clicks=len({*part} & {*chosen}))
+
+    items = report(click_through, ClickThrough(DAY, HOUR, by), lists=lists, impressions=clicks, engagements=sightings)
+    found = {tuple(getattr(item, name) for name in by): (item.served, item.seen, item.clicks) for item in items.items}
+    assert found == {group: (n["served"], n["seen"], n["clicks"]) for group, n in expected.items()}
+
+
+def test_a_click_belongs_to_the_time_and_placement_of_its_list(report):
+    lists = [served("l1", at=NOON - 1, placement="home"), served("l2", placement="home"), served("l3")]
+    question = ClickThrough(2 * HOUR, HOUR, ("time",), "home")
+    items = report(click_through, question, lists=lists, impressions=[click("l1", "x")]).items
+    assert [(item.served, item.clicks) for item in items] == [(1, 1), (1, 0)]
+
+
+def trial(readers, rates, strategies=("next", "als")):
+    random, lists, clicks = Random(6), [], []
+    for variant, count, rate, strategy in zip("ab", readers, rates, strategies, strict=True):
+        for n in range(3 * count):
+            lists.append(served(f"{variant}{n}", user=f"{variant}{n // 3}", variant=f"e/{variant}", strategy=strategy))
+            clicks += [click(f"{variant}{n}", "y")] * (random.random() < rate)
+    return {"lists": lists, "impressions": clicks}
+
+
+def test_a_better_variant_is_found(report):
+    found = report(results, Results(EXPERIMENT), **trial((1000, 1000), (0.1, 0.15)))
+    control, better = found.items
+    assert (control.readers, control.served, better.verdict, found.warnings) == (1000, 3000, "better", [])
+    assert control.rate_low < 0.1 < control.rate_high and 0 < better.lift_low < 0.5 < better.lift_high
+
+
+def test_clicking_every_card_gives_no_rate_above_one(report):
+    lists = [served(f"l{n}", user=f"u{n}", variant="e/a") for n in range(20)]
+    clicks = [click(f"l{n}", article) for n in range(19) for article in "xyz"]
+    (total,) = report(click_through, ClickThrough(DAY, HOUR), lists=lists, impressions=clicks).items
+    assert (total.clicks, total.rate, total.seen_rate) == (57, 0.95, 1)
+    variant = report(results, Results(EXPERIMENT)).items[0]
+    assert (variant.clicks, variant.rate, variant.rate_high) == (57, 0.95, 1)
+
+
+def test_a_split_that_is_off_gives_a_warning_and_no_verdict(report):
+    found = report(results, Results(EXPERIMENT), **trial((1000, 800), (0.1, 0.2)))
+    assert "55.6% : 44.4%" in found.warnings[0]
+    assert found.items[1].verdict == "undecided"
+
+
+def test_a_variant_served_by_another_strategy_gives_a_warning(report):
+    (warning,) = report(results, Results(EXPERIMENT), **trial((50, 50), (0.1, 0.1), ("next", "next"))).warnings
+    assert warning.startswith("100% of the lists of b")
+
+
+def test_changes_come_newest_first_and_show_no_keys(report):
+    versions = [{"slot": 1, "ends_at": NOON}, {"slot": 2}, {"slot": 2}, None]
+    documents = [{"kind": "rule", "id": "r", "body": body and json.dumps(body)} for body in versions]
+    documents = [{**document, "position": n} for n, document in enumerate(documents)]
+    found = report(changes, Changes(10), documents=[*documents, {"kind": "key", "id": "k", "body": "{}"}]).items
+    assert [(change.action, change.body) for change in found] == [
+        ("deleted", {"slot": 2}),
+        ("changed", {"slot": 2}),
+        ("created", {"slot": 1, "ends_at": format_time(NOON)}),
+    ]

@@ -1,0 +1,203 @@
+"""What both archives promise."""
+
+import itertools
+import uuid
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC
+from scarec.storage.upgrades.formats import FORMAT
+from scarec.times import DAY, HOUR
+from tests.storage.archive.rows import NOON, erase, reads, rows, stored
+
+quickly = settings(
+    derandomize=True, max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+SAMPLES = {
+    pa.string(): 'Žluťoučký "kůň" 新闻\n\0*',
+    pa.list_(pa.string()): ["b=2", "a=1"],
+    pa.bool_(): False,
+    pa.int32(): 7,
+    pa.float32(): 0.1,
+}
+
+
+@pytest.fixture(params=["embedded", "elastic"])
+def archive(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_every_table_gives_back_what_it_was_given(archive):
+    for table, schema in SCHEMAS.items():
+        given = rows(table, {field.name: SAMPLES[field.type] for field in list(schema)[4:]}, {})
+        archive.append("p", table, given)
+        assert stored(archive, "p", table) == given.to_pylist()
+
+
+def test_an_article_of_the_largest_size_is_kept_whole(archive):
+    given = rows("articles", {"id": "ž" * 512, "update": "ž" * 1_000_000})
+    archive.append("p", "articles", given)
+    assert stored(archive, "p", "articles") == given.to_pylist()
+
+
+def test_an_empty_archive_answers_every_call(archive, tmp_path):
+    archive.append("p", "impressions", reads(0))
+    erase(archive, "p", ["u1"])
+    archive.expire("p", NOON)
+    archive.export("p", "impressions", tmp_path / "export")
+    assert (archive.publishers(), stored(archive, "p"), archive.last_position("p")) == ([], [], 0)
+    assert archive.hourly_counts("p", NOON, NOON + HOUR).reads == []
+    assert pq.read_table(tmp_path / "export").schema.names == SCHEMAS["impressions"].names
+
+
+@quickly
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 12)), min_size=2, max_size=10))
+def test_retries_store_each_row_once_however_they_are_cut(archive, cuts):
+    publisher = uuid.uuid4().hex
+    for first, count in cuts:
+        archive.append(publisher, "impressions", reads(count, first))
+    expected = sorted({n for first, count in cuts for n in range(first, first + count)})
+    assert [row["article"] for row in stored(archive, publisher)] == [f"a{n}" for n in expected]
+    assert archive.last_position(publisher) == (NOON << 20) + expected[-1] // 3
+
+
+def test_publishers_that_differ_only_by_case_are_apart(archive):
+    for count, publisher in enumerate(["News", "news", "news-x.y"], 1):
+        archive.append(publisher, "impressions", reads(count))
+    erase(archive, "news", ["u0"])
+    assert {name: len(stored(archive, name)) for name in archive.publishers()} == {"News": 1, "news": 1, "news-x.y": 3}
+
+
+def test_scan_selects_by_time_reader_and_column(archive):
+    given = [{"article": str(n), "user": user, "at": NOON + n} for n, user in enumerate(["a", "A", None, "a", "a b"])]
+    archive.append("p", "impressions", rows("impressions", *given))
+
+    def found(**filters):
+        return "".join(row["article"] for row in stored(archive, "p", **filters))
+
+    assert found(since=NOON + 1, until=NOON + 3) == "12"
+    assert found(users={"a"}) == "03"
+    assert found(users=["a"], since=NOON + 1) == "3"
+    assert found(users=[]) == found(since=NOON + 5) == ""
+    (batch,) = archive.scan("p", "impressions", ["user", "article"], until=NOON + 1)
+    assert (batch.schema.names, batch.to_pylist()) == (["user", "article"], [{"user": "a", "article": "0"}])
+
+
+def test_export_holds_every_row_since_a_time(archive, tmp_path):
+    given = rows("impressions", *({"article": str(n), "at": NOON + n} for n in range(10_500)))
+    archive.append("p", "impressions", given)
+    archive.export("p", "impressions", tmp_path / "export", since=NOON + 100)
+    assert pq.read_table(tmp_path / "export").sort_by("at").equals(given.slice(100))
+
+
+impressions = st.fixed_dictionaries(
+    {
+        "at": st.integers(-2 * HOUR, 3 * HOUR) | st.sampled_from([-HOUR, 0, HOUR - 1, 2 * HOUR]),
+        "article": st.sampled_from("abc"),
+        "context": st.none() | st.lists(st.sampled_from(["os=ios", "os=iOS", "region=a=b"]), unique=True),
+        "counted": st.booleans(),
+    }
+)
+
+
+def by_key(counts):
+    keys = list(zip(counts.hours, counts.segments, counts.articles, strict=True))
+    assert len(set(keys)) == len(keys)
+    return dict(zip(keys, counts.reads, strict=True))
+
+
+@quickly
+@given(st.lists(impressions, min_size=10, max_size=40))
+def test_hourly_counts_equal_a_count_by_hand(archive, given):
+    publisher = uuid.uuid4().hex
+    archive.append(publisher, "impressions", rows("impressions", *given))
+    expected = Counter(
+        (row["at"] // HOUR * HOUR, segment, row["article"])
+        for row in given
+        if row["counted"] and -HOUR <= row["at"] < 2 * HOUR
+        for segment in ["", *(row["context"] or [])]
+    )
+    assert by_key(archive.hourly_counts(publisher, -HOUR, 2 * HOUR)) == expected
+
+
+def test_hourly_counts_cover_every_segment_and_article(archive):
+    context = [f"name{n}=x" for n in range(20)]
+    given = [{"article": str(n), "context": [*context, f"town={n}"], "counted": True} for n in range(1000)]
+    archive.append("p", "impressions", rows("impressions", *given))
+    assert by_key(archive.hourly_counts("p", NOON, NOON + HOUR)) == {
+        (NOON, segment, row["article"]): 1 for row in given for segment in ["", *row["context"]]
+    }
+
+
+def test_erasure_removes_those_readers_from_every_table(archive):
+    for table in PERSONAL:
+        archive.append("p", table, rows(table, *({"user": user} for user in ["gone", "Gone", None, "too", "gone"])))
+    erase(archive, "p", {"gone", "too"})
+    for table in PERSONAL:
+        assert [row["user"] for row in stored(archive, "p", table)] == ["Gone", None]
+
+
+def test_erasure_spares_later_rows_and_finds_both_sides_of_a_merge(archive):
+    merges = rows("merges", *({"user": user, "into": into} for user, into in ["ab", "bc", "cd", "ba"]))
+    archive.append("p", "merges", merges)
+    assert len(stored(archive, "p", "merges", users=["b"])) == 3
+    archive.erase("p", "merges", merges[:2])
+    assert [row["user"] + row["into"] for row in stored(archive, "p", "merges")] == ["cd", "ba"]
+
+
+def test_rows_come_in_the_logs_order_a_few_at_a_time(archive):
+    appended = [reads(4, 4 * n, arrived=NOON + n * 6000) for n in range(3)]
+    for some in reversed(appended):
+        archive.append("p", "impressions", some.take([3, 1, 2, 0]))
+    found = list(archive.in_order("p", "impressions", 5))
+    assert list(map(len, found)) == [8, 4] and pa.concat_tables(found).equals(pa.concat_tables(appended))
+
+
+def test_retention_follows_arrival_and_spares_the_catalogue(archive):
+    arrivals = [NOON - 3 * DAY, NOON - 1, NOON]
+    for table, publisher in itertools.product(["articles", "documents", *TRAFFIC[:2]], "pq"):
+        archive.append(publisher, table, pa.concat_tables(rows(table, {"at": 0}, arrived=at) for at in arrivals))
+
+    def kept(publisher, table):
+        return [row["arrived"] for row in stored(archive, publisher, table)]
+
+    archive.expire("p", NOON)
+    assert kept("p", "impressions") == kept("p", "engagements") == [NOON]
+    assert kept("q", "impressions") == arrivals
+    archive.expire(None, NOON - 1)
+    assert kept("q", "impressions") == arrivals[1:]
+    assert kept("p", "articles") == kept("p", "documents") == arrivals
+
+
+def test_a_publisher_is_dropped_up_to_a_position_and_no_other_is_touched(archive):
+    for publisher in ("gone", "reborn", "kept"):
+        archive.append(publisher, "impressions", reads(6))
+        archive.append(publisher, "articles", rows("articles", {"id": "a"}))
+    archive.drop("gone", (NOON << 20) + 2)
+    archive.drop("reborn", (NOON << 20) + 1)
+    assert {name: len(stored(archive, name)) for name in archive.publishers()} == {"reborn": 3, "kept": 6}
+    assert stored(archive, "reborn", "articles") == []
+
+
+def test_a_new_archive_has_the_current_format_and_keeps_the_one_it_is_given(archive):
+    assert archive.format() is None
+    archive.append("p", "impressions", reads(1))
+    assert archive.format() == FORMAT
+    archive.set_format(FORMAT + 1)
+    archive.append("p", "articles", rows("articles", {"id": "a"}))
+    assert archive.format() == FORMAT + 1
+
+
+def test_rows_come_in_the_logs_order_whatever_the_clock_said(archive):
+    given = reads(9).set_column(2, "arrived", pa.array([NOON + DAY * days for days in (0, 365, 0) for _ in range(3)]))
+    archive.append("p", "impressions", given)
+    first = given["position"][0].as_py()
+    assert pa.concat_tables(archive.in_order("p", "impressions", 2)).equals(given)
+    assert pa.concat_tables(archive.in_order("p", "impressions", 2, None, range(first + 1, first + 2))).equals(
+        given[3:6]
+    )

@@ -1,0 +1,157 @@
+import hmac
+import re
+from contextlib import suppress
+
+import pytest
+from playwright.sync_api import Error, expect
+
+from tests.servers import eventually
+from tests.web.portal import LIST, Wire
+
+TITLES = "scarec-list .title"
+STORED = "({...localStorage, ...sessionStorage})"
+CONSENTING = "<script>(window.scarec ||= []).push({consent: true})</script>" + LIST
+# Notes what the widget sends within the page, as Playwright misses the requests of one that Back has restored.
+TAP = """window.sent = [];
+const send = fetch;
+window.fetch = (url, options) => (sent.push(JSON.parse(options.body)), send(url, options));
+addEventListener("pageshow", (event) => (window.restored = event.persisted));"""
+
+
+def login(portal, user):
+    signature = hmac.new(portal.call("GET", "widget/secret")["secret"].encode(), user.encode(), "sha256").hexdigest()
+    return f'data-user="{user}" data-signature="{signature}"'
+
+
+def unread(portal, user):
+    return {item["id"] for item in portal.call("GET", "recommendations", user=user, limit=50)["items"]}
+
+
+def test_without_consent_no_identifier_is_stored_or_sent(page, portal):
+    portal.publish()
+    page.context.add_cookies([{"name": "session", "value": "mine", "url": portal.service.url}])
+    wire = Wire(page)
+    page.goto(portal.write("/story/1", script=login(portal, "member-7")))
+    expect(page.locator(TITLES)).to_have_count(4)
+    page.evaluate("scarec.push({consent: 'false'})")
+    wire.wait_for("seen")
+    assert {name for body in wire.bodies for name in body} == {"url", "context", "events", "lists", "exclude"}
+    assert not any("cookie" in request.all_headers() for request in wire.requests)
+    assert page.evaluate(STORED) == {}
+    assert [cookie["name"] for cookie in page.context.cookies()] == ["session"]
+
+
+def test_with_consent_what_was_read_is_not_offered_again(page, portal):
+    portal.publish()
+    page.goto(portal.write("/story/1", CONSENTING))
+    expect(page.locator(TITLES)).to_have_count(4)
+    reader = page.evaluate("scarec.reader()")
+    assert re.fullmatch("visitor:[0-9a-f]{32}", reader)
+    eventually(lambda: "a1" not in unread(portal, reader))
+    page.goto(portal.write("/", CONSENTING))
+    expect(page.locator(TITLES)).to_have_text(["Story 2", "Story 3", "Story 4", "Story 5"])
+
+
+def test_a_pending_banner_holds_the_first_calls_back(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.clock.install(time=0)
+    page.clock.pause_at(1)
+    page.goto(portal.write("/story/1", script='data-consent="pending"'))
+    expect(page.locator("scarec-list")).to_have_attribute("data-state", "loading")
+    assert wire.bodies == []
+    page.evaluate("scarec.push({consent: true})")
+    assert "visitor" in wire.wait_for("read")[0]
+
+    page.reload()
+    page.clock.run_for(2000)  # no answer this time, though an id is stored
+    assert "visitor" not in wire.wait_for("read", 2)[1]
+
+
+def test_withdrawing_consent_forgets_the_id(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.goto(portal.write("/story/1", CONSENTING))
+    wire.wait_for("read")
+    assert list(page.evaluate(STORED)) == ["scarec.visitor"]
+    page.evaluate("scarec.push({consent: false, article: 'a2'})")
+    assert "visitor" not in wire.wait_for("read", 2)[1]
+    assert page.evaluate(STORED) == {}
+    assert page.evaluate("scarec.reader()") is None
+
+
+def test_a_login_takes_over_the_anonymous_history(page, portal):
+    portal.publish()
+    page.goto(portal.write("/story/1", CONSENTING))
+    expect(page.locator(TITLES)).to_have_count(4)
+    eventually(lambda: "a1" not in unread(portal, page.evaluate("scarec.reader()")))
+    page.goto(portal.write("/", CONSENTING, script=login(portal, "member-7")))
+    eventually(lambda: "a1" not in unread(portal, "member-7"))
+    page.wait_for_function("localStorage['scarec.visitor'] === 'login'")
+    assert page.evaluate("scarec.reader()") == "member-7"
+
+
+def goes_on_anonymously(page):
+    page.evaluate("sent.length = 0; scarec.push({article: 'a2'})")
+    sent = page.evaluate("sent")
+    assert sent and not any({"visitor", "user", "signature"} & body.keys() for body in sent)
+    assert page.evaluate(STORED) == {}
+    assert page.evaluate("scarec.reader()") is None
+
+
+@pytest.fixture(params=["visitor", "login"])
+def consenting(request, page, portal):
+    """A page that has sent its reader's id."""
+    portal.publish()
+    page.add_init_script(TAP)
+    page.goto(portal.write("/story/1", CONSENTING, script=login(portal, "ann") if request.param == "login" else ""))
+    page.wait_for_function("sent.some((body) => body.visitor || body.user)")
+    expect(page.locator(TITLES)).to_have_count(4)
+    return page
+
+
+def go_back(page):
+    page.evaluate("setTimeout(() => history.back())")
+
+    def is_back():
+        with suppress(Error):  # the page that is being left is gone
+            return page.evaluate("location.pathname === '/story/1' && 'restored' in window && 'reader' in scarec")
+
+    eventually(is_back)
+
+
+def test_withdrawal_reaches_another_open_tab(tabs, portal, consenting):
+    before, other = consenting.evaluate("scarec.reader()"), tabs.new_page()
+    other.goto(portal.write("/settings", script='data-consent="false"'))
+    consenting.wait_for_function("localStorage.length === 0")
+    goes_on_anonymously(consenting)
+    consenting.evaluate("scarec.push({consent: true})")
+    again = consenting.evaluate("scarec.reader()")
+    assert again == before if before == "ann" else again not in (None, before)
+
+
+@pytest.mark.parametrize("kept", [True, False], ids=["kept alive", "loaded again"])
+def test_withdrawal_reaches_a_page_that_back_brings_up(portal, consenting, kept):
+    if not kept:  # a page that listens for `unload` is not kept
+        consenting.evaluate("addEventListener('unload', () => {})")
+    consenting.goto(portal.write("/settings", script='data-consent="false"'))
+    go_back(consenting)
+    assert consenting.evaluate("restored") is kept
+    goes_on_anonymously(consenting)
+
+
+def test_back_keeps_a_consent_that_stands(portal, consenting):
+    before = consenting.evaluate("scarec.reader()")
+    consenting.goto(portal.write("/elsewhere"))
+    go_back(consenting)
+    assert consenting.evaluate("[restored, scarec.reader()]") == [True, before]
+
+
+def test_a_login_in_another_tab_does_not_bring_the_visitors_id_back(tabs, page, portal):
+    portal.publish()
+    page.goto(portal.write("/story/1", CONSENTING))
+    before = page.wait_for_function("scarec.reader()").json_value()
+    tabs.new_page().goto(portal.write("/", CONSENTING, script=login(portal, "ann")))
+    page.wait_for_function("localStorage['scarec.visitor'] === 'login'")
+    page.evaluate("scarec.push({article: 'a2'})")
+    assert page.evaluate("scarec.reader()") not in (None, before)

@@ -1,0 +1,229 @@
+import csv
+import json
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.portal import LIST
+
+TITLES = "scarec-list .title"
+MARKUP = '<img src=x onerror="window.broken=1">'
+PAGES = "overview clicks experiments maps preview rules placements changes feeds widget models readers health".split()  # noqa: SIM905
+
+
+def submit(tab, opener, action, **values):
+    """Opens a dialog, fills it in by label, and waits for it to close."""
+    tab.get_by_role("button", name=opener, exact=True).first.click()
+    dialog = tab.get_by_role("dialog")
+    for label, value in values.items():
+        dialog.get_by_label(label, exact=True).first.fill(value)
+    dialog.get_by_role("button", name=action, exact=True).click()
+    expect(dialog).to_have_count(0)
+
+
+def card(tab, title):
+    return tab.locator("section.card").filter(has=tab.get_by_role("heading", name=title, exact=True))
+
+
+def settled(tab):
+    expect(tab.locator("main h1")).to_be_visible()
+    expect(tab.locator(".loading")).to_have_count(0)
+    assert tab.locator(".notice.bad:visible").all_inner_texts() == []
+    return tab
+
+
+def reload_until(page, titles):
+    """Every worker knows of a change within a moment, so a reader may need a second look."""
+    for _ in range(50):
+        page.reload()
+        expect(page.locator("scarec-list")).to_have_attribute("data-state", "ready")
+        if page.locator(TITLES).all_inner_texts() == titles:
+            return
+    expect(page.locator(TITLES)).to_have_text(titles, timeout=1)
+
+
+def test_from_a_feed_to_the_widget_to_a_click_that_shows_in_the_console(page, portal, console):
+    titles = ["Ferry returns", "Comet is seen", "Derby is drawn", "Bakery opens", "Storm passes"]
+    tab = console("feeds")
+    submit(tab, "Add a feed", "Add", Address=portal.feed(titles))
+    expect(tab.get_by_role("row").filter(has_text="Working").locator("[data-label=Articles]")).to_have_text("5")
+
+    submit(console("widget"), "New public key", "Make the key", Sites=f"{portal.url}/any/page")
+    expect(tab.locator("pre", has_text="data-key")).to_have_count(2)
+    [pasted] = [text for text in tab.locator("pre", has_text="data-key").all_inner_texts() if portal.key not in text]
+    portal.files["/story/1"] = portal.files["/story/3"] = ("text/html", f"<!doctype html>{pasted}")
+    portal.call("POST", "sync")
+
+    page.goto(f"{portal.url}/story/1")
+    expect(page.locator(TITLES)).to_have_text(titles[1:])
+    page.get_by_role("link", name="Derby is drawn").click()
+    expect(page).to_have_url(f"{portal.url}/story/3")
+    expect(page.locator(TITLES)).to_have_count(4)
+
+    clicks = card(console("clicks"), "By position").locator("td[data-label=Clicks]")
+    expect(clicks).to_have_text(["0", "1", "0", "0"])
+    ticks = [float(text.rstrip("%")) for text in tab.locator(".rule span").all_inner_texts()]
+    assert ticks == pytest.approx([step * ticks[1] for step in range(5)])
+    with tab.expect_download() as download:
+        card(tab, "By position").get_by_role("button", name="Download as CSV").click()
+    with download.value.path().open(encoding="utf-8-sig") as rows:
+        assert [row["clicks"] for row in csv.DictReader(rows)] == ["0", "1", "0", "0"]
+    expect(card(console("overview"), "Clicks in lists").locator("strong")).to_have_text("1")
+    expect(card(tab, "Reads").locator("strong")).to_have_text("2")
+    expect(card(tab, "Most read")).to_contain_text("Derby is drawn")
+
+
+def test_a_pin_made_in_the_console_shows_in_the_widget_until_a_block_beats_it(page, portal, console):
+    portal.publish()
+    page.goto(portal.url)
+    expect(page.locator(TITLES)).to_have_text(["Story 1", "Story 2", "Story 3", "Story 4"])
+
+    tab = console("rules")
+    tab.get_by_role("button", name="Pin").click()
+    tab.get_by_label("Article", exact=True).fill("Story 11")
+    tab.get_by_role("button", name="Story 11").click()
+    tab.get_by_label("Slot").fill("2")
+    tab.get_by_role("button", name="Save pin").click()
+    expect(card(tab, "In force")).to_contain_text("to slot 2")
+    reload_until(page, ["Story 1", "Story 11", "Story 2", "Story 3"])
+
+    submit(tab, "Edit", "Save pin", Slot="1")
+    pinned = console("preview").get_by_role("listitem").filter(has_text="Story 11")
+    expect(pinned.locator(".badge")).to_have_text("Pinned")
+    pinned.get_by_role("button", name="Block").click()
+    tab.get_by_role("button", name="Save block").click()
+    expect(pinned).to_have_count(0)
+    reload_until(page, ["Story 1", "Story 2", "Story 3", "Story 4"])
+    expect(console("changes").locator("td[data-label=Change]")).to_have_text(["created", "changed", "created"])
+
+
+def test_boosts_and_caps_are_saved_as_the_form_says_and_can_be_deleted(portal, console):
+    tab = console("rules")
+    submit(tab, "Cap", "Save cap", Starts="2099-01-01T12:00", **{"At most": "3"})
+    tab.get_by_role("button", name="Boost").click()
+    tab.get_by_label("Article", exact=True).fill("second thoughts")
+    tab.get_by_label("Applies to").select_option("A tag")
+    tab.get_by_role("textbox", name="Tag").fill("election")
+    tab.get_by_label("Ends").select_option("When it is deleted")
+    tab.get_by_role("button", name="Save boost").click()
+    expect(card(tab, "In force")).to_contain_text("Tag election")
+    expect(card(tab, "Scheduled")).to_contain_text("2 Jan, 12:00")
+    rules = {rule["action"]: rule for rule in portal.call("GET", "rules")["items"]}
+    assert [rules["boost"].get(name) for name in ("article", "factor", "ends_at")] == [None, 3, None]
+    assert rules["cap"]["most"] == 3
+    submit(tab, "Delete", "Delete")
+    assert [rule["action"] for rule in portal.call("GET", "rules")["items"]] == ["cap"]
+
+
+def test_a_page_keeps_its_figures_while_the_service_is_away_and_then_recovers(portal, console):
+    portal.publish()
+    tab = console("health")
+    figure = card(tab, "Live articles").locator("strong")
+    expect(figure).to_have_text("12")
+    tab.route("**/v1/**", lambda route: route.abort())
+    expect(tab.get_by_role("alert")).to_have_text("The service does not answer.")
+    expect(figure).to_have_text("12")
+    tab.unroute("**/v1/**")
+    expect(tab.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_placement_and_an_experiment_made_in_the_console_take_effect(page, portal, console):
+    portal.publish()
+    tab = console("placements")
+    submit(tab, "New placement", "Save", Name="sport", Articles="2", **{"Only these categories": "Sport"})
+    page.goto(portal.write("/", LIST.replace("heading", 'placement="sport" heading')))
+    reload_until(page, ["Story 1", "Story 3"])
+
+    console("experiments").get_by_role("button", name="New experiment").click()
+    tab.get_by_label("Name").first.fill("my trial")
+    assert "No spaces" in tab.get_by_label("Name").first.evaluate("input => input.validationMessage")
+    tab.get_by_label("Name").first.fill("trial")
+    for number, strategy in ((1, "recent"), (2, "no-such")):
+        tab.get_by_role("group", name=f"Variant {number}").get_by_label("Strategy").fill(strategy)
+    tab.get_by_role("button", name="Start").click()
+    expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("variants[1].strategy")
+    tab.get_by_role("group", name="Variant 2").get_by_label("Strategy").fill("popular")
+    tab.get_by_role("button", name="Start").click()
+    expect(tab.locator("td[data-label=Variant] small")).to_have_text(["recent", "popular"])
+    expect(tab.locator("td[data-label=Verdict]")).to_have_text(["Control", "Too early to tell"])
+    submit(tab, "Stop", "Stop")
+    assert portal.call("GET", "experiments/trial")["state"] == "stopped"
+
+
+@pytest.mark.parametrize("filled", [False, True])
+def test_every_page_shows_a_portals_text_as_text_and_fits_a_phone(portal, console, filled):
+    if filled:
+        odd = portal.article(1, id=MARKUP, title=MARKUP + "long" * 99, category=MARKUP, url="javascript:broken=1")
+        portal.publish([odd | {"image": "javascript:broken=1"}, portal.article(2)])
+        portal.call("POST", "impressions", {"article": MARKUP, "user": MARKUP})
+        portal.call("POST", "errors", {"message": MARKUP})
+        portal.call("POST", "rules", {"action": "pin", "article": MARKUP, "slot": 1, "note": MARKUP})
+        portal.call("PUT", "placements/side", {"title": MARKUP, "category": [MARKUP]})
+        portal.call("POST", "sync")
+    for name in PAGES:
+        tab = console(name)
+        tab.set_viewport_size({"width": 360, "height": 740})
+        settled(tab)
+        if filled and name in ("overview", "preview", "rules", "placements", "changes", "health"):
+            expect(tab.locator("main")).to_contain_text(MARKUP)
+        assert tab.locator("[href^=javascript], [src^=javascript], [onerror]").count() == 0, name
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360, name
+    assert tab.evaluate("window.broken") is None
+
+
+def test_the_console_asks_for_the_admin_key_and_takes_no_other(page, portal):
+    server_key = portal.call("POST", "keys", {"kind": "server"})["key"]
+    origins = set()
+    # Articles' pictures are the only thing that comes from elsewhere.
+    page.on("request", lambda request: request.resource_type == "image" or origins.add(request.url.split("/")[2]))
+    page.goto(portal.service.url)
+    for key in ("wrong", server_key, portal.service.key):
+        page.get_by_label("Admin key").fill(key)
+        with page.expect_response("**/v1/publishers"):
+            page.get_by_role("button", name="Sign in").click()
+        if key != portal.service.key:
+            expect(page.get_by_label("Admin key")).to_be_empty()
+            expect(page.get_by_role("alert")).to_contain_text("does not open")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Admin key")).to_be_visible()
+    assert origins == {f"127.0.0.1:{portal.service.port}"}
+
+
+def test_a_readers_data_is_exported_and_erased_from_the_console(portal, console):
+    portal.publish()
+    portal.call("POST", "impressions", {"article": "a3", "user": "reader/7?"})
+    tab = console("readers")
+    tab.get_by_label("Reader").fill("reader/7?")
+    tab.get_by_role("button", name="Look up").click()
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="Export").click()
+    assert "a3" in json.dumps(json.loads(download.value.path().read_text()))
+    submit(tab, "Erase", "Erase")
+    assert "a3" in portal.service.recommend(publisher=portal.publisher, user="reader/7?")
+
+
+def test_the_api_docs_list_every_call_and_make_one(page, portal):
+    portal.publish()
+    page.goto(f"{portal.service.url}/docs#key={portal.service.key}")
+    paths = portal.service.get("/openapi.json")["paths"]
+    expect(page.locator(".operation")).to_have_count(sum(map(len, paths.values())))
+    assert portal.service.key not in page.url
+    page.evaluate("document.querySelectorAll('.operation').forEach((panel) => (panel.open = true))")
+    expect(page.get_by_role("button", name="Send")).to_have_count(page.locator(".operation").count())
+
+    panel = page.locator(".operation").filter(has=page.locator("summary b").get_by_text("/v1/recommendations"))
+    for name, value in {"publisher": portal.publisher, "limit": "1", "exclude": "a1, a2"}.items():
+        panel.get_by_label(name, exact=True).fill(value)
+    panel.get_by_role("button", name="Send").click()
+    assert [item["id"] for item in json.loads(panel.locator("pre").first.inner_text())["items"]] == ["a3"]
+
+
+def test_only_the_pages_own_files_are_served_and_a_known_copy_is_not_sent_again(service):
+    with httpx.Client(base_url=service.url) as http:
+        first = http.get("/console/main.js")
+        assert "default-src 'none'" in first.headers["Content-Security-Policy"]
+        assert http.get("/console/main.js", headers={"If-None-Match": first.headers["ETag"]}).status_code == 304
+        for path in ("..%2F..%2Fapp.py", "%2e%2e/widget.js", "pages", "nothing.js"):
+            assert http.get(f"/console/{path}").status_code in (400, 404)

@@ -1,0 +1,156 @@
+import gzip
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from scarec.launch.children import free_port
+from tests.web.portal import LIST, Wire
+
+TITLES = "scarec-list .title"
+SPACER = '<div style="height:3000px"></div>'
+MARKUP = '<img src=x onerror="window.broken=1"><script>window.broken=1</script>'
+SHIFTS = """window.shifted = 0;
+new PerformanceObserver((list) => list.getEntries().forEach((shift) => (shifted += shift.value)))
+    .observe({ type: "layout-shift" });"""
+
+
+def test_widget_is_under_6_kb_gzipped(service):
+    response = httpx.get(f"{service.url}/widget.js")
+    assert response.headers["Content-Encoding"] == "gzip"
+    assert int(response.headers["Content-Length"]) < 6000
+    assert len(gzip.compress(response.content)) < 6000
+
+
+def test_cards_are_links_in_a_named_list_without_the_page_itself(page, portal):
+    portal.publish()
+    page.goto(f"{portal.url}/story/2?utm_source=mail#top")
+    expect(page.locator(TITLES)).to_have_text(["Story 1", "Story 3", "Story 4", "Story 5"])
+    page.keyboard.press("Tab")
+    first = page.get_by_role("region", name="Read next").get_by_role("listitem").first.get_by_role("link")
+    expect(first).to_be_focused()
+    expect(first).to_have_attribute("href", f"{portal.url}/story/1")
+
+
+def test_no_article_shows_twice_on_a_page_even_in_a_list_added_later(page, portal):
+    portal.publish()
+    page.goto(portal.write("/", LIST + LIST))
+    expect(page.locator(TITLES)).to_have_count(8)
+    page.evaluate("document.body.append(document.createElement('scarec-list'))")
+    expect(page.locator(TITLES)).to_have_count(12)
+    assert len(set(page.locator(TITLES).all_inner_texts())) == 12
+
+
+def test_a_wrong_placement_does_not_blank_the_other_lists(page, portal):
+    portal.publish()
+    page.goto(portal.write("/", f'<scarec-list placement="gone"></scarec-list>{LIST}'))
+    expect(page.locator(TITLES)).to_have_count(4)
+    expect(page.locator("[placement=gone]")).to_have_attribute("data-state", "empty")
+
+
+@pytest.mark.parametrize("width", [1200, 340])
+def test_nothing_on_the_page_moves_or_overflows(page, portal, width):
+    portal.publish([portal.article(n, title=f"{n} " + "Verylongword" * 30) for n in range(1, 10)])
+    rows = '<scarec-list layout="rows" heading="More" style="display:block;height:376px"></scarec-list>'
+    page.set_viewport_size({"width": width, "height": 900})
+    page.add_init_script(SHIFTS)
+    held = []
+    page.route("**/widget.js", lambda route: held.append(route))
+    page.goto(portal.write("/", LIST + rows), wait_until="domcontentloaded")
+    page.screenshot()  # the page is painted before the script arrives
+    before = page.locator("#after").bounding_box()
+    held[0].continue_()
+    expect(page.locator(TITLES)).to_have_count(8)
+    page.screenshot()
+    assert page.locator("#after").bounding_box() == before
+    assert page.evaluate("shifted") == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_page_themes_the_cards(page, portal):
+    portal.publish()
+    theme = "<style>:root{--scarec-accent:rgb(1,2,3)} scarec-list::part(title){font-size:31px}</style>"
+    page.goto(portal.write("/", theme + LIST))
+    expect(page.locator("scarec-list .category").first).to_have_css("color", "rgb(1, 2, 3)")
+    expect(page.locator(TITLES).first).to_have_css("font-size", "31px")
+
+
+def test_markup_and_script_urls_from_the_catalogue_stay_text(page, portal):
+    portal.publish([portal.article(1, title=MARKUP, category=MARKUP), portal.article(2, url="javascript:broken=1")])
+    page.goto(portal.url)
+    expect(page.locator(TITLES)).to_have_text([MARKUP])
+    assert page.evaluate("window.broken") is None
+
+
+def test_the_widget_itself_refuses_script_urls(page, portal):
+    urls = ["javascript:broken=1", " JavaScript:broken=1", "data:text/html,x", f"{portal.url}/fine"]
+    items = [{"id": url, "url": url, "image": "javascript:broken=1"} for url in urls]
+    answer = {"json": {"lists": [{"id": "x", "items": items}]}, "headers": {"Access-Control-Allow-Origin": "*"}}
+    page.route("**/v1/widget/lists*", lambda route: route.fulfill(**answer))
+    page.goto(portal.url)
+    expect(page.locator(TITLES)).to_have_text(urls[-1:])
+    expect(page.locator("scarec-list img")).to_have_count(0)
+
+
+@pytest.mark.parametrize("failure", ["script", "refused", "503", "nonsense"])
+def test_a_service_that_is_down_leaves_the_page_and_its_fallback_alone(page, portal, failure):
+    cors = {"Access-Control-Allow-Origin": "*"}
+    answers = {
+        "503": lambda route: route.fulfill(status=503, headers=cors),
+        "nonsense": lambda route: route.fulfill(body="<html>", headers=cors),
+    }
+    page.route("**/v1/widget/**", answers.get(failure, lambda route: route.abort()))
+    page.add_init_script(SHIFTS)
+    body = LIST.replace("><", '><a href="/latest">Our latest</a><') + LIST
+    page.goto(portal.write("/", body, service=f"http://127.0.0.1:{free_port()}" if failure == "script" else None))
+    expect(page.locator("[data-state=empty]")).to_have_count(0 if failure == "script" else 2)
+    expect(page.get_by_role("link", name="Our latest")).to_be_visible()
+    page.screenshot()
+    assert page.evaluate("shifted") == 0
+
+
+def test_a_list_counts_as_seen_only_once_it_has_been_in_view(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.goto(portal.write("/", LIST + SPACER + LIST))
+    assert [event["articles"] for event in wire.wait_for("seen")] == [["a1", "a2", "a3", "a4"]]
+    page.locator("#after").scroll_into_view_if_needed()
+    above, below = wire.wait_for("seen", 2)
+    assert below["articles"] == ["a5", "a6", "a7", "a8"]
+    assert below["recommendation"] != above["recommendation"]
+
+
+def test_a_read_names_the_page_before_only_if_it_is_the_portals_own(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.goto(f"{portal.url}/story/1", referer=f"{portal.service.url}/elsewhere")
+    page.get_by_role("link", name="Story 2").click()
+    assert [event.get("referrer") for event in wire.wait_for("read", 2)] == [None, f"{portal.url}/story/1"]
+
+
+def test_reading_time_stops_while_the_reader_is_away_and_goes_with_scroll_depth(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.clock.install()
+    page.goto(
+        portal.write("/story/1", '<div data-scarec-text style="position:absolute;top:0;height:4000px;width:9px"></div>')
+    )
+    wire.wait_for("read")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 10)
+    page.evaluate("scrollTo(0, 1200); dispatchEvent(new Event('scroll')); scrollTo(0, 0)")
+    page.clock.fast_forward("10:00")
+    page.evaluate("dispatchEvent(new Event('pagehide'))")
+    [engagement] = wire.wait_for("engagement")
+    assert 40 <= engagement["seconds"] < 50
+    assert engagement["scroll"] == 0.5
+
+
+def test_a_single_page_app_reports_each_article_and_gets_new_lists(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.goto(portal.write("/app", script='data-article="a1"'))
+    expect(page.locator(TITLES).first).to_have_text("Story 2")
+    page.evaluate("scarec.push({article: 'a2'})")
+    assert [event["article"] for event in wire.wait_for("read", 2)] == ["a1", "a2"]
+    expect(page.locator(TITLES)).to_have_count(4)
+    expect(page.locator(TITLES, has_text="Story 2")).to_have_count(0)

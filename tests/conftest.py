@@ -23,6 +23,28 @@ from tests.servers import PROGRAMS, redis_server
 from tests.service import Service
 from tests.storage.site import Site
 
+_SLOW_FIXTURES = {
+    "service",
+    "events_service",
+    "start_service",
+    "start_module_service",
+    "search_url",
+    "java_home",
+    "cluster",
+    "commit",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Only the tests that need no service and take no time.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        slow = {item for item in items if item.get_closest_marker("slow") or _SLOW_FIXTURES & set(item.fixturenames)}
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+
 
 @pytest.fixture
 def publisher():

@@ -60,19 +60,19 @@ class LateArticles:
                 watch.revision = None
                 raise
             except Exception:
-                logger.exception("The held reads of %s could not be released", publisher)
+                logger.exception("The waiting reads of %s could not be released", publisher)
 
     def _look(self, replica: Replica, watch: _Watch) -> None:
-        held, started = WaitingReads(self._store, replica.publisher), time.thread_time()
-        held.expire(millis(self._settings.hold_for), self._store.settled)
-        arrived = {page: article for page in held.pages() if (article := _article(replica, page))}
+        waiting, started = WaitingReads(self._store, replica.publisher), time.thread_time()
+        waiting.expire(millis(self._settings.hold_for), self._store.settled)
+        arrived = {page: article for page in waiting.pages() if (article := _article(replica, page))}
         watch.rested_at = time.monotonic() + REST * (time.thread_time() - started)
         room = 4 * BATCH  # the thread has snapshots to keep current too
         for page, article in arrived.items():
             watch.revision = None  # until a look finds that nothing is left
-            while room > 0 and (batch := held.on_page(page)):
+            while room > 0 and (batch := waiting.on_page(page)):
                 self._count(replica, article, batch)
-                held.settle(batch)
+                waiting.settle(batch)
                 room -= max(len(batch), 10)
 
     def _count(self, replica: Replica, article: str, batch: list[WaitingRead]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from scarec.api.list_ids import ListIds, Origin
 from scarec.api.meter import Meter
 from scarec.api.overload import Overload
+from scarec.pace import Pace
 from scarec.recommend.facade import Answer, Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
@@ -22,7 +23,7 @@ from scarec.storage.snapshots.replicas import Replicas
 from scarec.storage.store import Store
 
 MAX_BUFFERED = 50_000
-EACH_PUBLISHER, LONGEST_WAIT = 0.02, 4.0  # seconds. A flush logs an entry for each publisher, so many make it rarer.
+PACE = Pace(each_publisher=0.02, longest=4.0)
 
 
 class Serving:
@@ -72,7 +73,7 @@ class Serving:
             for _ in range(len(self._served)):
                 publisher, served = self._served.popleft()
                 by_publisher.setdefault(publisher, []).append(served)
-            self.flush_at = time.monotonic() + min(EACH_PUBLISHER * len(by_publisher), LONGEST_WAIT)
+            self.flush_at = time.monotonic() + PACE.pause(len(by_publisher))
             self._unsent += by_publisher.items()
             try:
                 self._send()

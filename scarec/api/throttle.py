@@ -22,9 +22,9 @@ class RecentCounts:
 
     def add(self, thing: str, now: int, window: int, times: int = 1) -> int:
         """How often `thing` has been added in its current window, this time included."""
-        cell, mark, count = self._find(thing, now, window)
+        cell, tag, count = self._find(thing, now, window)
         count = min(count + times, _MAX_COUNT)
-        self._cells[cell] = mark << _COUNT_BITS | count
+        self._cells[cell] = tag << _COUNT_BITS | count
         return count
 
     def count(self, thing: str, now: int, window: int) -> int:
@@ -33,6 +33,6 @@ class RecentCounts:
     def _find(self, thing: str, now: int, window: int) -> tuple[int, int, int]:
         digest = xxh3_128_intdigest(thing.encode(), self._seed)
         cell, phase = (digest >> 64) % len(self._cells), digest % window  # so that windows do not all end together
-        mark = (digest + (now + phase) // window) % (1 << 64 - _COUNT_BITS)
-        held = self._cells[cell]
-        return cell, mark, held & _MAX_COUNT if held >> _COUNT_BITS == mark else 0
+        tag = (digest + (now + phase) // window) % (1 << 64 - _COUNT_BITS)
+        stored = self._cells[cell]
+        return cell, tag, stored & _MAX_COUNT if stored >> _COUNT_BITS == tag else 0

@@ -17,7 +17,7 @@ CROWD = 10  # more readers than this with uncounted reads at one private address
 # An address's other allowances, as multiples of `reads_per_address`, so that one setting fits them all to an intranet.
 STEPS = 0.2  # reads of an article that teach what led to it. A page has far fewer of these than it has reads.
 CLICKS = 10  # on all articles together
-HELD = 100
+WAITING = 100
 
 _recent = cache(RecentCounts)
 
@@ -70,8 +70,8 @@ class Guards:
         return on_article <= allowed and self._times("clicks", visit.where) <= CLICKS * allowed
 
     def allows_holding(self, visit: Visit) -> bool:
-        held = self._recent.add(f"held {visit.where}", wall_clock(), millis(self._settings.hold_for))
-        return held <= HELD * self._settings.reads_per_address
+        waiting = self._recent.add(f"waiting {visit.where}", wall_clock(), millis(self._settings.hold_for))
+        return waiting <= WAITING * self._settings.reads_per_address
 
     def is_crowd(self, visit: Visit) -> bool:
         """Whether an uncounted read looks like one of many readers' behind a proxy that does not say who they are."""

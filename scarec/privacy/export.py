@@ -99,7 +99,7 @@ class ReaderExporter:
             user,
         )
         self._family, self._links = lineage(archive, publisher, [user])
-        self._owners = Attribution(self._links, store.tombstones(publisher))
+        self._attribution = Attribution(self._links, store.tombstones(publisher))
 
     def export(self, since: int | None = None, until: int | None = None) -> ReaderExport:
         """The bounds narrow the three long lists from the archive."""
@@ -110,12 +110,12 @@ class ReaderExporter:
         history, seen = self._histories({article_key(id): id for id in named if id})
 
         erased_at = self._store.tombstones(self._publisher).positions([self._user]).get(self._user, 0)
-        own = [link for link in sorted(self._links) if self._user in link[3:] and not self._owners.is_erased(link)]
+        own = [link for link in sorted(self._links) if self._user in link[3:] and not self._attribution.is_erased(link)]
         merges = [PastMerge(format_time(link.at), link.user, link.into) for link in own]
         hidden = erased_at and not impressions  # the job may not have reached the models yet
         models = [] if hidden else models_naming(self._store, self._publisher, self._user)
-        held = WaitingReads(self._store, self._publisher).of(self._user)
-        waiting = [RememberedRead(r.article, format_time(r.at or 0), None, bool(r.recommendation)) for r in held]
+        reads = WaitingReads(self._store, self._publisher).of(self._user)
+        waiting = [RememberedRead(r.article, format_time(r.at or 0), None, bool(r.recommendation)) for r in reads]
         archived = impressions, engagements, lists, merges
         return ReaderExport(self._user, self._publisher, history, seen, *archived, models, waiting)
 
@@ -127,7 +127,7 @@ class ReaderExporter:
                 raise TooManyRows(
                     f"This reader has over {MAX_ROWS:,} {table}. Export them in parts, by since and until"
                 )
-        rows = self._owners.assign(pa.Table.from_batches(batches, SCHEMAS[table])).sort_by(LOG_ORDER).to_pylist()
+        rows = self._attribution.assign(pa.Table.from_batches(batches, SCHEMAS[table])).sort_by(LOG_ORDER).to_pylist()
         return [msgspec.convert(_readable(row), kind) for row in rows if row["user"] == self._user]
 
     def _histories(self, ids: dict[int, str]) -> tuple[list[RememberedRead], list[str | None]]:

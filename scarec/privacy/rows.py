@@ -30,13 +30,13 @@ class ReaderRows:
     def __init__(self, store: Store, archive: Archive, publisher: str, users: Collection[str]) -> None:
         self._store, self._archive, self._publisher = store, archive, publisher
         self.family, self._links = lineage(archive, publisher, users)
-        self._owners = Attribution(self._links, store.tombstones(publisher))
+        self._attribution = Attribution(self._links, store.tombstones(publisher))
 
     def bar_former_ids(self) -> None:
         """Keeps out the late events of a visitor who became an erased reader, up to that merge and no further."""
         tombstones = self._store.tombstones(self._publisher)
         for user, links in groupby(sorted(self._links, key=lambda link: (link.user, link)), lambda link: link.user):
-            if erased := list(takewhile(self._owners.is_erased, links)):
+            if erased := list(takewhile(self._attribution.is_erased, links)):
                 last = erased[-1]
                 self._store.log.append_again(
                     self._publisher, Removal("reader", tombstones.hash(user), last.position, last.at)
@@ -46,7 +46,7 @@ class ReaderRows:
         """Can be repeated. The merges go last, as they tell whose the other rows are."""
         reads, engagements, lists = self._erased("impressions"), self._erased("engagements"), self._erased("lists")
         self._unread(reads, engagements)
-        merges = [link._asdict() for link in self._links if self._owners.is_erased(link)]
+        merges = [link._asdict() for link in self._links if self._attribution.is_erased(link)]
         self._archive.erase(self._publisher, "impressions", reads)
         self._archive.erase(self._publisher, "engagements", engagements)
         self._archive.erase(self._publisher, "lists", lists)
@@ -57,15 +57,15 @@ class ReaderRows:
     def _erased(self, table: Table) -> pa.Table:
         columns = ["position", "index", "user", "at", "article", *["seen"] * (table == "engagements")]
         batches = self._archive.scan(self._publisher, table, columns, users=self.family)
-        return self._owners.erased(pa.Table.from_batches(batches, pa.schema(map(SCHEMAS[table].field, columns))))
+        return self._attribution.erased(pa.Table.from_batches(batches, pa.schema(map(SCHEMAS[table].field, columns))))
 
     def _unread(self, reads: pa.Table, engagements: pa.Table) -> None:
-        held: defaultdict[str, tuple[list[Impression], list[str]]] = defaultdict(lambda: ([], []))
+        merged: defaultdict[str, tuple[list[Impression], list[str]]] = defaultdict(lambda: ([], []))
         for row in reads.to_pylist():
-            if holder := self._owners.holder(row["user"], row["position"]):
-                held[holder][0].append(Impression(row["article"], at=row["at"]))
+            if holder := self._attribution.holder(row["user"], row["position"]):
+                merged[holder][0].append(Impression(row["article"], at=row["at"]))
         for row in engagements.to_pylist():
-            if row["seen"] and (holder := self._owners.holder(row["user"], row["position"])):
-                held[holder][1].extend(row["seen"])
-        for holder, unwanted in held.items():
+            if row["seen"] and (holder := self._attribution.holder(row["user"], row["position"])):
+                merged[holder][1].extend(row["seen"])
+        for holder, unwanted in merged.items():
             Histories(self._store, self._publisher).unread(holder, *unwanted)

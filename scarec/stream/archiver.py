@@ -10,6 +10,7 @@ from threading import Thread
 import pyarrow as pa
 from redis.lock import Lock
 
+from scarec.pace import Pace
 from scarec.records import HourlyCounts
 from scarec.settings import Settings
 from scarec.storage.archive.archive import ArchiveUnavailable
@@ -34,10 +35,10 @@ from scarec.times import DAY, HOUR, SECOND, millis, wall_clock
 logger = logging.getLogger(__name__)
 
 BATCH_BYTES = 8 * 2**20
-PAUSE = 0.5  # seconds, as are the next four
+PACE = Pace(each_publisher=0.2, longest=60.0)
+PAUSE = 0.5  # seconds, as are the next three
 AFTER_FAILURE = 3.0
 COUNT_EVERY = JOURNAL_EVERY = 10.0
-EACH_PUBLISHER, LONGEST_WAIT = 0.2, 60.0  # a batch costs milliseconds however small, so with many each waits longer
 COUNTING_STEP = 0.02  # seconds of aggregations in one step, as a rebuild, import or job may wait for the next
 COUNTING_SHARE = 0.05  # of the time, at most, goes into one publisher's aggregations
 
@@ -119,7 +120,7 @@ class Archiver:
         return False
 
     def _copy(self, publisher: str, turn: _Turn, lease: Lock) -> None:
-        """Every step may be repeated, and the mark comes last, so a crash loses and doubles nothing."""
+        """Every step may be repeated, and the position moves last, so a crash loses and doubles nothing."""
         head = self._store.head(publisher)
         self._check_continuity(publisher, head)
         if not head.archived:
@@ -136,7 +137,7 @@ class Archiver:
         if entries:
             self._store.followers.mark_archived(publisher, entries[-1])
         turn.wanted = max(turn.wanted, head.logged) if entries else 0
-        turn.archive_at = time.monotonic() + max(self._every, min(EACH_PUBLISHER * self._waiting, LONGEST_WAIT))
+        turn.archive_at = time.monotonic() + PACE.pause(self._waiting, self._every)
 
     def _rows(self, publisher: str, entries: list[Entry]) -> list[tuple[Table, pa.Table]]:
         """An entry that fits no row is set aside."""
@@ -157,7 +158,7 @@ class Archiver:
 
     def _check_continuity(self, publisher: str, head: Head) -> None:
         if publisher not in self._checked:
-            # Hourly counts and a rebuild move the mark without leaving a row, so this is a hint and no proof.
+            # Hourly counts and a rebuild move the position without leaving a row, so this is a hint and no proof.
             if time_of(head.archived - self._archive.last_position(publisher)) > HOUR:
                 logger.warning(
                     "Part of the history of %s may be in another archive: see `scarec move-archive`", publisher

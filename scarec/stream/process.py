@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
+from scarec.pace import Pace
 from scarec.recommend.warm_up import sample_snapshot
 from scarec.settings import Settings
 from scarec.signals.text.analysis import Analyser
@@ -21,7 +22,7 @@ from scarec.times import wall_clock
 logger = logging.getLogger(__name__)
 
 PAUSE = 0.1  # seconds between batches, unless a sync asks for one sooner
-EACH_PUBLISHER, LONGEST_PAUSE = 0.0025, 0.5  # every worker pays for each batch, so many busy publishers get fewer
+PACE = Pace(each_publisher=0.0025, longest=0.5)
 TIDY_EVERY = 1.0
 AFTER_FAILURE, WHILE_MOVING = 5.0, 1.0
 
@@ -55,7 +56,7 @@ class Stream:
                 busy += 1
         if time.monotonic() - self._tidied > TIDY_EVERY:
             self._tidy(heads)
-        return 0 if behind else min(max(PAUSE, EACH_PUBLISHER * busy), LONGEST_PAUSE)
+        return 0 if behind else PACE.pause(busy, PAUSE)
 
     def _tidy(self, heads: dict[str, Head]) -> None:
         more, settled = False, self._store.tick()

@@ -91,7 +91,7 @@ def test_embargo_and_expiry_follow_the_clock(site, publisher):
     site.post("articles", [{"id": "held", "published_at": soon}, {"id": "expiring", "expires_at": soon}], publisher)
     site.sync()
     assert set(site.recommend(publisher=publisher, limit=100)) - set(IDS) == {"expiring"}
-    time.sleep(max(0, soon - wall_clock()) / 1000 + 0.01)
+    eventually(lambda: wall_clock() > soon)
     assert on_every_worker(site, publisher=publisher) - set(IDS) == {"held"}
 
 

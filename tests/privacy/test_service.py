@@ -1,5 +1,6 @@
 """Erasure and rebuilding as a portal sees them, on a whole service."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -112,3 +113,12 @@ def test_rebuild_waits_for_a_publisher_that_the_archive_does_not_know_yet(servic
     assert rebuild.result().returncode == 0, rebuild.result().stderr
     service.sync()
     assert service.recommend(publisher=publisher) == ["a"]
+
+
+def test_every_key_in_redis_is_in_the_table(service):
+    service.post("impressions", {"user": "ann", "article": "a", "id": "read"})
+    service.sync()
+    table = [key.of("P") for key in keys.OWN.values()] + [f"scarec:{key.name}" for key in keys.SHARED]
+    families = tuple(name for name in table if name.endswith(":"))
+    found = {re.sub("{.*?}", "{P}", name.decode(), count=1) for name in connect(service.redis_url).keys("scarec:*")}
+    assert len(found) > 20 and {name for name in found.difference(table) if not name.startswith(families)} == set()

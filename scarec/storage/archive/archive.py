@@ -64,13 +64,13 @@ class Archive(ABC):
         for batch in self.scan(publisher, table, ["position"], since=since, positions=positions):
             moments, counts = np.unique(batch["position"].to_numpy() // _GRAIN, return_counts=True)
             grains.update(dict(zip(moments.tolist(), counts.tolist(), strict=True)))
-        start, held, last = positions.start, 0, max(grains, default=0)
+        start, rows, last = positions.start, 0, max(grains, default=0)
         for moment in sorted(grains):
-            if (held := held + grains[moment]) >= size or moment == last:
+            if (rows := rows + grains[moment]) >= size or moment == last:
                 stretch = range(start, start := min((moment + 1) * _GRAIN, positions.stop))
                 batches = self.scan(publisher, table, since=since, positions=stretch)
                 yield pa.Table.from_batches(batches, SCHEMAS[table]).sort_by(LOG_ORDER)
-                held = 0
+                rows = 0
 
     def export(self, publisher: str, table: Table, folder: Path, *, since: int | None = None) -> None:
         """Streams rows into Parquet files in `folder`. With no rows, it writes one file that holds the schema."""

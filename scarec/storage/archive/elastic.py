@@ -157,7 +157,7 @@ class ElasticArchive(Archive):
 
     def _holding_deleted(self) -> list[str]:
         stats = self._cluster.call("GET", f"{self._indices.of(*SCHEMAS)}/_stats/docs").get("indices", {})
-        return [index for index, held in stats.items() if held["total"].get("docs", {}).get("deleted")]
+        return [index for index, figures in stats.items() if figures["total"].get("docs", {}).get("deleted")]
 
     def _drop_old_indices(self, table: Table, arrived_before: int) -> None:
         first_open = self._indices.holding(table, arrived_before)

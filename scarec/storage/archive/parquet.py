@@ -14,19 +14,19 @@ ROW_GROUP_BYTES = 16 * 2**20
 
 def regrouped(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
     """The same rows, in tables of about `size` bytes."""
-    held: list[pa.RecordBatch] = []
-    held_bytes = 0
+    pieces: list[pa.RecordBatch] = []
+    size_so_far = 0
     for batch in batches:
         step = max(1, len(batch) * size // max(1, batch.nbytes))
         for start in range(0, len(batch), step):
             piece = batch.slice(start, step)
-            if held and held_bytes + piece.nbytes > size:
-                yield pa.Table.from_batches(held)
-                held, held_bytes = [], 0
-            held.append(piece)
-            held_bytes += piece.nbytes
-    if held:
-        yield pa.Table.from_batches(held)
+            if pieces and size_so_far + piece.nbytes > size:
+                yield pa.Table.from_batches(pieces)
+                pieces, size_so_far = [], 0
+            pieces.append(piece)
+            size_so_far += piece.nbytes
+    if pieces:
+        yield pa.Table.from_batches(pieces)
 
 
 def write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:

@@ -57,12 +57,12 @@ class Rebuild:
 
     def check(self) -> None:
         """Refuses to trade a catalogue for an archive that lacks part of it."""
-        held = len(Catalogue(self._store, self._publisher))
+        in_redis = len(Catalogue(self._store, self._publisher))
         self._store.followers.wait_until_archived([self._publisher], PATIENCE)
         batches = self._archive.scan(self._publisher, "articles", ["id"])
-        if (archived := len({id for batch in batches for id in batch["id"].to_pylist()})) < held:
+        if (archived := len({id for batch in batches for id in batch["id"].to_pylist()})) < in_redis:
             raise SettingsError(
-                f"Redis holds {held:,} articles of {self._publisher} and the archive only {archived:,}. "
+                f"Redis holds {in_redis:,} articles of {self._publisher} and the archive only {archived:,}. "
                 "Is this the right archive? See `scarec move-archive`, or use --force."
             )
 
@@ -99,9 +99,9 @@ class Rebuild:
                 # A first fold that is under way would take the emptied log for the one that it read.
                 self._store.followers.wait_until_folded([self._publisher], PATIENCE)
             self._hide_taken_down()
-            marks: dict[str, Any] = {"archived": to_stream_id(head.archived), "generation": new_generation()}
+            place: dict[str, Any] = {"archived": to_stream_id(head.archived), "generation": new_generation()}
             after = to_stream_id(self._archive.last_position(self._publisher))
-            if _RESET(self._client, self._publisher, after=after, documents=self._documents(), **marks):
+            if _RESET(self._client, self._publisher, after=after, documents=self._documents(), **place):
                 break  # else a document was written meanwhile
         Histories(self._store, self._publisher).forget_all()
 
@@ -120,12 +120,12 @@ class Rebuild:
                 self._client.zadd(self._hidden, dict.fromkeys(ids, "+inf"))
 
     def _replay(self, advance: Callable[[int], None]) -> None:
-        owners = Attribution(links(self._archive, self._publisher), self._tombstones)
+        attribution = Attribution(links(self._archive, self._publisher), self._tombstones)
         retries_since = wall_clock() - RETRY_MEMORY
 
         def traffic(rows: pa.Table) -> pa.Table:
             ids = pc.if_else(pc.greater(rows["arrived"], retries_since), rows["id"], None)
-            return owners.assign(rows.set_column(rows.schema.get_field_index("id"), "id", ids))
+            return attribution.assign(rows.set_column(rows.schema.get_field_index("id"), "id", ids))
 
         def sightings(rows: pa.Table) -> pa.Table:  # other engagements leave nothing in Redis but a retry id
             seen = pc.field("user").is_valid() & (pc.list_value_length(pc.field("seen")) > 0)
@@ -137,7 +137,7 @@ class Rebuild:
         self._send(self._events("engagements", sightings, engagements), advance)
         # Redis may have been lost before a job had run. The models can tell of that only by a job.
         if self._client.exists(keys.ERASED.of(self._publisher)):
-            self._tombstones.reopen({"", *owners.unerased})
+            self._tombstones.reopen({"", *attribution.unerased})
 
     def _events(
         self, table: Table, prepare: Callable[[pa.Table], pa.Table], convert: Callable[[pa.Table], list[Any]]

@@ -63,15 +63,15 @@ class AppendCall:
         self, key: keys.Key, layout: tuple[int, ...], events: Sequence[Any], ids: list[bytes], additions: list[bytes]
     ) -> None:
         numbers: dict[str, int] = {}
-        marks: list[int] = []  # for each event: its key, from 1, and the lengths of its two parts of `binary`
+        spans: list[int] = []  # for each event: its key, from 1, and the lengths of its two parts of `binary`
         binary: list[bytes] = []
         for event, id, addition in zip(events, ids, additions, strict=True):
             number = numbers.setdefault(event.user, len(numbers) + 1) if event.user and addition else 0
-            marks += number, len(id), len(addition)
+            spans += number, len(id), len(addition)
             binary += id, addition
         prefix = key.of(self._publisher)
         self.keys, self.binary = [prefix + user for user in numbers], b"".join(binary)
-        self.arguments.update(marks=marks, layout=(len(prefix) + 1, *layout))
+        self.arguments.update(spans=spans, layout=(len(prefix) + 1, *layout))
 
     def _of_document(self, document: Document) -> None:
         self.arguments["document"] = f"{document.kind}/{document.id}"

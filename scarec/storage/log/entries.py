@@ -86,11 +86,11 @@ class Entry(NamedTuple):
     @classmethod
     def decode(cls, stream_id: bytes, fields: dict[bytes, bytes], skip: type | None = None) -> Self:
         position, arrived, data = to_position(stream_id), arrival(stream_id, fields), fields[b"e"]
-        code, restored, now, offset, size, marks = _HEADER.unpack_from(data)
+        code, restored, now, offset, size, count = _HEADER.unpack_from(data)
         if code not in _DECODERS:
             return cls(position, offset, object, restored, [], b"", b"", arrived, "It is of an unknown kind")
         (kind, decoder), end = _DECODERS[code], _HEADER.size + size
-        packed, lengths, earlier, flaw = data[_HEADER.size : end], data[end : end + marks], data[end + marks :], None
+        packed, lengths, earlier, flaw = data[_HEADER.size : end], data[end : end + count], data[end + count :], None
         try:
             events: list[Any] = [] if kind is skip else decoder.decode(packed)
         except ValueError as error:

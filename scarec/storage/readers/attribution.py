@@ -63,7 +63,7 @@ class Attribution:
         return self._of(link.user, link.position, link.index - 1) is None
 
     def holder(self, user: str, position: int) -> str | None:
-        """The other reader whose trails in Redis hold what `user` did there, if any still do."""
+        """The other reader whose history in Redis holds what `user` did there, if any still does."""
         *_, (holder, since) = self._path(user, position, 0)
         return holder if since > position and self._erased.get(holder, 0) <= since else None
 

@@ -45,12 +45,12 @@ class WaitingReads:
         return [page.decode() for page in self._client.hkeys(self._pages)]
 
     def on_page(self, page: str) -> list[WaitingRead]:
-        """The oldest batch. They stay held until they are settled."""
-        return [_held(*row) for row in self._run("on page", page, BATCH)]
+        """The oldest batch. They stay until they are settled."""
+        return [_waiting(*row) for row in self._run("on page", page, BATCH)]
 
     def settle(self, reads: Sequence[WaitingRead]) -> None:
         """Lets go of reads that are in the log, but not of one whose reader has been merged since it was fetched."""
-        self._run("settle", *chain.from_iterable((held.id, held.read.user or "") for held in reads))
+        self._run("settle", *chain.from_iterable((each.id, each.read.user or "") for each in reads))
 
     def merge(self, merges: Iterable[Merge]) -> None:
         """Call this before the merges are logged, so that a read which is released meanwhile is covered by either."""
@@ -58,7 +58,7 @@ class WaitingReads:
 
     def of(self, user: str) -> list[Impression]:
         """What this reader sent, or got by a merge. `article` and `previous` name pages."""
-        return [_held(*row).read for row in self._run("of user", user)]
+        return [_waiting(*row).read for row in self._run("of user", user)]
 
     def forget(self, users: Iterable[str]) -> None:
         """Drops what these readers sent, or got by a merge."""
@@ -76,6 +76,6 @@ def _sortable(time: int) -> str:
     return f"{max(time, 0):012x}"
 
 
-def _held(id: bytes, page: bytes, sender: bytes, owner: bytes, read: bytes) -> WaitingRead:
+def _waiting(id: bytes, page: bytes, sender: bytes, owner: bytes, read: bytes) -> WaitingRead:
     owned = msgspec.structs.replace(_decode(read), user=owner.decode() or None)
     return WaitingRead(id.decode(), sender.decode() or None, owned)

@@ -12,17 +12,18 @@ JUMP, PROBATION = 5 * MINUTE, DAY
 _TICK = """#!lua flags=allow-oom
 local time, jump, probation = redis.call('TIME'), tonumber(ARGV[1]), tonumber(ARGV[2])
 local wall = time[1] * 1000 + math.floor(time[2] / 1000)
-local stored = redis.call('HMGET', KEYS[1], 'settled', 'wall', 'held')
-local settled, step, held = tonumber(stored[1]) or wall, wall - (tonumber(stored[2]) or wall), tonumber(stored[3]) or 0
+local stored = redis.call('HMGET', KEYS[1], 'settled', 'wall', 'lasted')
+local settled, lasted = tonumber(stored[1]) or wall, tonumber(stored[3]) or 0
+local step = wall - (tonumber(stored[2]) or wall)
 if math.abs(step) <= jump then
-  settled, held = settled + step, held + step
+  settled, lasted = settled + step, lasted + step
 elseif math.abs(step) > probation then  -- shorter pauses, such as every night's, do not begin the day anew
-  held = 0
+  lasted = 0
 end
-if held >= probation or math.abs(wall - settled) <= jump then
-  settled, held = wall, 0
+if lasted >= probation or math.abs(wall - settled) <= jump then
+  settled, lasted = wall, 0
 end
-redis.call('HSET', KEYS[1], 'settled', settled, 'wall', wall, 'held', held)
+redis.call('HSET', KEYS[1], 'settled', settled, 'wall', wall, 'lasted', lasted)
 return settled
 """
 

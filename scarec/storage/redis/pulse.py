@@ -20,11 +20,11 @@ def _key(follower: Follower) -> str:
     return keys.PULSE + follower
 
 
-def keep_beating(client: Redis, follower: Follower, mark: str = "") -> None:
+def keep_beating(client: Redis, follower: Follower, folder_id: str = "") -> None:
     def beat() -> None:
         while True:
             with suppress(*UNAVAILABLE):
-                client.set(_key(follower), mark, px=_SILENCE[follower])
+                client.set(_key(follower), folder_id, px=_SILENCE[follower])
             time.sleep(BEAT)
 
     Thread(target=beat, daemon=True).start()
@@ -44,6 +44,6 @@ def forget_pulses(client: Redis) -> None:
 
 
 def pulse(client: Redis, follower: Follower) -> str | None:
-    """The mark of one that is alive, if any is."""
-    mark = client.get(_key(follower))
-    return None if mark is None else str(mark.decode())
+    """The folder_id of one that is alive, if any is."""
+    folder_id = client.get(_key(follower))
+    return None if folder_id is None else str(folder_id.decode())

@@ -51,16 +51,16 @@ def label(client: Redis) -> None:
 
 
 def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -> str:
-    """Refuses an embedded archive other than the one that has this Redis's history. Returns a mark of its folder."""
+    """Refuses an embedded archive other than the one that has this Redis's history. Returns its folder's own id."""
     if settings.search_url:
         return ""
     write_whole(path := settings.data_dir / "archive" / "id", secrets.token_hex(16).encode(), replace=False)
-    mark, deadline = str(path.stat().st_ino), time.monotonic() + _OUTLASTS_A_PULSE
+    folder_id, deadline = str(path.stat().st_ino), time.monotonic() + _OUTLASTS_A_PULSE
     is_other = _keep(client, keys.ARCHIVE, path.read_text(), settings.new_archive or owns_redis) != path.read_text()
     if owns_redis:
         forget_pulses(client)
     # A copy of the folder has the same id, and another inode.
-    while not is_other and pulse(client, "archiver") not in (None, "", mark):
+    while not is_other and pulse(client, "archiver") not in (None, "", folder_id):
         is_other = time.monotonic() > deadline
         time.sleep(0.2)
     if is_other:
@@ -69,7 +69,7 @@ def claim_archive(client: Redis, settings: Settings, owns_redis: bool = False) -
             "would split it. Use that folder, or give both services one search server in SCAREC_SEARCH_URL. "
             "If that folder is gone for good, start once with SCAREC_NEW_ARCHIVE=true."
         )
-    return mark
+    return folder_id
 
 
 def require_archive(client: Redis, settings: Settings) -> None:

@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Moves the archive's mark, if one is given, and trims the log behind whichever of its two followers is further back.
+-- Moves the archive's position, if one is given, and trims the log behind whichever of its two followers is further back.
 if arg.offset > (tonumber(redis.call('HGET', key.head, 'archived_bytes')) or 0)
   and arg.offset <= (tonumber(redis.call('HGET', key.head, 'logged_bytes')) or 0) then
   redis.call('HSET', key.head, 'archived', arg.position, 'archived_bytes', arg.offset)

@@ -62,14 +62,14 @@ end
 
 -- For each record: how many reads came before it in the reader's history, or 255 for a retry; and those reads.
 local lengths, earlier, repeats, read, arrived = {}, {}, 0, 0, tostring(arg.arrived)
-if arg.marks then
-  local marks, id_start, size, keep, lookback = arg.marks, unpack(arg.layout)
+if arg.spans then
+  local spans, id_start, size, keep, lookback = arg.spans, unpack(arg.layout)
   local active, is_active, tail = {}, {}, tostring(-lookback * size)
-  for i = 1, #marks / 3 do
-    local reader, split = marks[3 * i - 2], read + marks[3 * i - 1]
+  for i = 1, #spans / 3 do
+    local reader, split = spans[3 * i - 2], read + spans[3 * i - 1]
     local is_retry = split > read and call('ZADD', key.ids, 'NX', arrived, sub(binary, read + 1, split)) == 0
     local length = 0
-    read = split + marks[3 * i]
+    read = split + spans[3 * i]
     if is_retry and not restored then
       length, repeats = 255, repeats + 1
     elseif reader > 0 then

@@ -17,9 +17,9 @@ from scarec.times import millis
 
 @dataclass(frozen=True)
 class Exploration:
-    share: Annotated[float, Meta(ge=0, le=1)] = 0.05  # of lists, which give up their last slot
-    max_age: timedelta = timedelta(hours=6)
-    enough_reads: int = 20
+    share: Annotated[float, Meta(ge=0, le=1), "The share of lists that give their last place to a new article."] = 0.05
+    max_age: Annotated[timedelta, "An older article is no longer new."] = timedelta(hours=6)
+    enough_reads: Annotated[int, "Nor is one with so many reads."] = 20
     random: Random = field(default_factory=Random, init=False)
 
     def propose(self, request: Request) -> Proposal | None:

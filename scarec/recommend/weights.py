@@ -46,8 +46,8 @@ class Weights(Struct, gc=False):
 class Fatigue:
     """From the `after`-th time on that a reader sees an article and does not open it, its weight falls by `factor`."""
 
-    after: Positive = 3
-    factor: Annotated[float, Meta(gt=0, le=1)] = 0.5
+    after: Annotated[Positive, "An article sinks once a reader has seen it so often unopened."] = 3
+    factor: Annotated[float, Meta(gt=0, le=1), "Its weight falls by this each time. 1 turns fatigue off."] = 0.5
 
     def weights(self, request: Request, policy: Policy) -> Weights | None:
         """None if the strategy's order stands."""

@@ -4,12 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from scarec.models.fitted import FittedModel
 from scarec.records import HourlyCounts
 from scarec.storage.archive.tables import Table
 from scarec.training.training_set import TrainingSet
+
+Every = Annotated[timedelta, "How often it is trained. 0s trains it on demand only."]
+Window = Annotated[timedelta, "How much traffic is fitted."]
+Enough = Annotated[int, "Impressions that a site must have had before the schedule starts."]
 
 
 class TooLittleData(Exception):
@@ -31,9 +35,9 @@ class Trainer(ABC):
     tables: ClassVar[tuple[Table, ...]] = ("impressions",)  # those that `fit` reads
     needs: ClassVar[tuple[str, ...]] = ()  # models that are trained first if there is none yet
 
-    every: timedelta = timedelta(hours=6)  # the schedule; 0 trains on demand only
-    window: timedelta = timedelta(days=7)  # how much traffic it wants
-    enough: int = 1000  # impressions that a site must have had before the schedule starts
+    every: Every = timedelta(hours=6)
+    window: Window = timedelta(days=7)
+    enough: Enough = 1000
 
     @abstractmethod
     def fit(self, data: TrainingSet) -> FittedModel:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class History(NamedTuple):
 class Search:
     """How a reader's neighbours are looked for."""
 
-    neighbours: Positive = 100
-    effort: Positive = 4000  # readers met through the latest reads; the best twentieth are compared in full
+    neighbours: Annotated[Positive, "How many of the most similar readers count."] = 100
+    effort: Annotated[Positive, "Readers looked at to find them. The best twentieth are compared in full."] = 4000
 
 
 @dataclass(eq=False)

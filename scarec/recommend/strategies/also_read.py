@@ -17,8 +17,8 @@ from scarec.settings import Positive
 class AlsoRead(FromSharedReaders):
     """Sums the nearness to each of the latest reads. A rating below the site's mean counts against its neighbours."""
 
-    reads: Positive = 30
-    decay: Annotated[float, Meta(ge=0, le=1)] = 0.5  # from one read to the one before; ratings do not fade
+    reads: Annotated[Positive, "How many of the latest reads count."] = 30
+    decay: Annotated[float, Meta(ge=0, le=1), "A read's weight against the next. Ratings do not fade."] = 0.5
 
     def affinity(self, shared: SharedReads, history: History) -> Values:
         articles, ratings = history.articles[: self.reads], history.ratings[: self.reads]

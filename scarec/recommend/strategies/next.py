@@ -1,6 +1,7 @@
 """What readers opened right after this article."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +20,9 @@ _COLUMNS = NEXT.index(M20), NEXT.index(H3)
 class Next(Strategy):
     """Sequential rules: p(next | this) at two half-lives, plus a little of what everybody reads just now."""
 
-    short_weight: float = 1.0  # half-life 20 minutes
-    long_weight: float = 0.5  # 3 hours
-    share_weight: float = 0.2  # 5 minutes
+    short_weight: Annotated[float, "The weight of what was read next, at a half-life of 20 minutes."] = 1.0
+    long_weight: Annotated[float, "The weight of what was read next, at a half-life of 3 hours."] = 0.5
+    share_weight: Annotated[float, "The weight of what everybody reads, at a half-life of 5 minutes."] = 0.2
 
     def propose(self, request: Request) -> list[Proposal]:
         counters = request.snapshot.signals.counters

@@ -1,6 +1,7 @@
 """The most read articles."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from scarec.recommend.request import ARTICLE_SEGMENTS, Request
 from scarec.recommend.strategy import Proposal, Strategy
@@ -15,7 +16,7 @@ _SPANS = {"1h": "hour", "4h": "4 hours", "24h": "24 hours", "48h": "2 days", "72
 class Popular(Strategy):
     """Scores an article by its reads within a window and, with `by`, within the request's segment."""
 
-    window: Window = "4h"
+    window: Annotated[Window, "How far back reads count, unless a request says otherwise."] = "4h"
 
     def propose(self, request: Request) -> list[Proposal]:
         proposals = [Proposal(self._counted(request)[1])]

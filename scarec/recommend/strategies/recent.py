@@ -19,9 +19,9 @@ from scarec.times import DAY, MINUTE, millis
 class Recent(Strategy):
     """Prefers what was published or updated lately."""
 
-    offset: timedelta = timedelta(hours=2)  # ten minutes old and two hours old are equally fresh
-    scale: timedelta = timedelta(hours=24)  # this much later, freshness is down to `decay`
-    decay: Annotated[float, Meta(gt=0, lt=1)] = 0.5
+    offset: Annotated[timedelta, "Up to this age, all articles are equally fresh."] = timedelta(hours=2)
+    scale: Annotated[timedelta, "This much later, freshness is down to the decay."] = timedelta(hours=24)
+    decay: Annotated[float, Meta(gt=0, lt=1), "What is left of freshness by then."] = 0.5
 
     def propose(self, request: Request) -> Iterator[Proposal]:
         if segment := self._segment(request):

@@ -26,11 +26,13 @@ _TELLING_READS = 5  # with fewer, a reader is near few others
 class MapSettings:
     """SCAREC_MAP_*"""
 
-    articles: Annotated[int, Meta(gt=0, le=20_000)] = 10_000  # the most read
-    readers: Annotated[int, Meta(gt=0, le=20_000)] = 3000  # a sample
-    segments: Positive = 8
-    grouping: Annotated[float, Meta(ge=0, le=2)] = 1.0
-    section_share: Annotated[float, Meta(ge=0, le=1)] = 0.02
+    articles: Annotated[int, Meta(gt=0, le=20_000), "So many of the most read articles are on the site's map."] = 10_000
+    readers: Annotated[int, Meta(gt=0, le=20_000), "A sample of so many readers is on the readers' map."] = 3000
+    segments: Annotated[Positive, "The number of segments on the readers' map."] = 8
+    grouping: Annotated[float, Meta(ge=0, le=2), "Trades true distances for groups that can be told apart."] = 1.0
+    section_share: Annotated[float, Meta(ge=0, le=1), "The share of all reads that makes a URL's folder a section."] = (
+        0.02
+    )
 
     def labels(self, ids: Sequence[str], readers: list[int], catalogue: Mapping[str, Article]) -> Labels:
         articles = [catalogue.get(id) or Article(id) for id in ids]

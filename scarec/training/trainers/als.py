@@ -17,7 +17,7 @@ from scarec.training import ratings
 from scarec.training.engines.base import AlsTask, Engine, open_engine
 from scarec.training.held_out import hit_rates, rating_errors
 from scarec.training.situations import define_assignment, define_situations
-from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.trainer import Every, TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
 Above0 = Annotated[float, Meta(gt=0, le=1e6)]
@@ -32,24 +32,27 @@ MAX_READS = 1000  # of one reader; more is a crawler
 class AlsTrainer(Trainer):
     tables = ("impressions", "engagements")
 
-    every: timedelta = timedelta(hours=1)
-    window: timedelta = timedelta(days=3)
-    feedback: Literal["auto", "implicit", "explicit"] = "auto"  # auto: explicit if most readers' articles are rated
-    max_articles: Positive = 20_000  # the most read
+    every: Every = timedelta(hours=1)
+    window: Window = timedelta(days=3)
+    feedback: Annotated[
+        Literal["auto", "implicit", "explicit"],
+        "Whether reads or ratings are fitted. auto takes ratings if most reads have one.",
+    ] = "auto"
+    max_articles: Annotated[Positive, "Only so many of the most read articles are fitted."] = 20_000
 
-    rank: Rank = 32
-    iterations: Positive = 10
-    regularisation: Above0 = 30.0  # in-process
-    spark_regularisation: Above0 = 0.3  # Spark multiplies it by the number of reads of each reader and article
-    alpha: Above0 = 10.0  # confidence is 1 + alpha · log(1 + r / epsilon)
-    epsilon: Above0 = 1.0
-    click_weight: Above0 = 2.0  # r for a click in a served list; it is 1 for a plain read
-    long_read_weight: Above0 = 3.0
-    long_read: timedelta = timedelta(seconds=60)
+    rank: Annotated[Rank, "The length of each vector."] = 32
+    iterations: Annotated[Positive, "How many rounds a fit takes."] = 10
+    regularisation: Annotated[Above0, "The penalty λ, in-process."] = 30.0
+    spark_regularisation: Annotated[Above0, "The penalty λ on Spark, which multiplies it by the number of reads."] = 0.3
+    alpha: Annotated[Above0, "Confidence is 1 + alpha · log(1 + r / epsilon)."] = 10.0
+    epsilon: Annotated[Above0, "It divides r in the confidence. A plain read has an r of 1."] = 1.0
+    click_weight: Annotated[Above0, "The r of a click in a served list."] = 2.0
+    long_read_weight: Annotated[Above0, "The r of a long read."] = 3.0
+    long_read: Annotated[timedelta, "From this length on, a read is long."] = timedelta(seconds=60)
 
-    explicit_rank: Rank = ratings.RANK
-    explicit_iterations: Positive = ratings.ITERATIONS
-    explicit_regularisation: Above0 = ratings.REGULARISATION
+    explicit_rank: Annotated[Rank, "The length of each vector, for ratings."] = ratings.RANK
+    explicit_iterations: Annotated[Positive, "How many rounds a fit of ratings takes."] = ratings.ITERATIONS
+    explicit_regularisation: Annotated[Above0, "The penalty λ, for ratings."] = ratings.REGULARISATION
 
     def fit(self, data: TrainingSet) -> FittedModel:
         with open_engine(data) as engine:

@@ -15,7 +15,7 @@ from scarec.records import HourlyCounts
 from scarec.times import HOUR, millis
 from scarec.training.engines.base import Engine, open_engine
 from scarec.training.situations import define_assignment, define_encoding, define_situations
-from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.trainer import Every, TooLittleData, Trainer
 from scarec.training.training_set import TrainingSet
 
 MIN_READS = 100
@@ -24,12 +24,18 @@ MAX_COMMON, MAX_RARE = 256, 64  # columns
 
 @dataclass(frozen=True)
 class ClustersTrainer(Trainer):
-    every: timedelta = timedelta(hours=24)
-    k: Annotated[int, Meta(ge=2, le=200)] = 19
-    elbow: bool = False  # choose the number of clusters, up to k, at the elbow of WSSSE
-    rare_share: Annotated[float, Meta(ge=0, le=0.1)] = 0.002  # a name's values with less of the reads share a column
-    time_weight: Annotated[float, Meta(gt=0, le=10)] = 0.25  # at 1, clusters are mostly days of the week
-    half_life: timedelta = timedelta(hours=24)  # of the traffic that the centres follow between fits
+    every: Every = timedelta(hours=24)
+    k: Annotated[int, Meta(ge=2, le=200), "The number of clusters."] = 19
+    elbow: Annotated[bool, "Chooses the number of clusters, up to k, at the elbow of WSSSE."] = False
+    rare_share: Annotated[
+        float, Meta(ge=0, le=0.1), "A context name's values with less of the reads share a column."
+    ] = 0.002
+    time_weight: Annotated[
+        float, Meta(gt=0, le=10), "The weight of hour and weekday. At 1, clusters are mostly days of the week."
+    ] = 0.25
+    half_life: Annotated[timedelta, "The half-life of the traffic that the centres follow between fits."] = timedelta(
+        hours=24
+    )
 
     def fit(self, data: TrainingSet) -> FittedModel:
         with open_engine(data) as engine:

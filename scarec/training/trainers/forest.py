@@ -18,7 +18,7 @@ from scarec.signals.relevance import FIRST_LABEL, attributes, feature_matrix, lo
 from scarec.signals.text.analysis import Analyser
 from scarec.training.engines.base import Engine, TreesTask, open_engine
 from scarec.training.situations import define_assignment, define_situations
-from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.trainer import TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
 MIN_ARTICLES, MIN_CLUSTER_READS = 20, 20
@@ -31,14 +31,14 @@ class ForestTrainer(Trainer):
     tables = ("impressions", "articles")
     needs = ("clusters",)
 
-    window: timedelta = timedelta(days=3)
-    method: Literal["forest", "boosted"] = "forest"
-    trees: Positive = 20
-    depth: Annotated[int, Meta(gt=0, le=30)] = 10
-    min_leaf: Positive = 5
-    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.1  # of boosting
-    max_features: Positive = 300
-    max_articles: Positive = 20_000  # a sample of them is fitted if there are more
+    window: Window = timedelta(days=3)
+    method: Annotated[Literal["forest", "boosted"], "Whether the trees are a random forest or boosted."] = "forest"
+    trees: Annotated[Positive, "The number of trees for each cluster."] = 20
+    depth: Annotated[int, Meta(gt=0, le=30), "The greatest depth of a tree."] = 10
+    min_leaf: Annotated[Positive, "The fewest articles in a leaf."] = 5
+    learning_rate: Annotated[float, Meta(gt=0, le=1), "The learning rate of boosting."] = 0.1
+    max_features: Annotated[Positive, "So many of the commonest attributes and terms are used."] = 300
+    max_articles: Annotated[Positive, "Of more articles than this, a sample is fitted."] = 20_000
 
     def fit(self, data: TrainingSet) -> FittedModel:
         if "clusters" not in data.models:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,7 +22,7 @@ from scarec.training.listnet import Case
 from scarec.training.ranking_cases import case_of, choose_moments, context_names, requests
 from scarec.training.recording import Recording
 from scarec.training.replay import Replay
-from scarec.training.trainer import Declined, TooLittleData, Trainer
+from scarec.training.trainer import Declined, Enough, Every, TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
 MIN_LISTS = 200
@@ -36,13 +36,13 @@ TOP = 10
 class Ranker(Trainer):
     tables: ClassVar[tuple[Table, ...]] = ("impressions", "articles")
 
-    every: timedelta = timedelta(hours=12)  # the counters carry the news; how to weigh them changes slowly
-    window: timedelta = timedelta(days=3)
-    enough: int = 5000
-    lists: Positive = 120_000  # at most, for a first fit; a later one goes on from the serving network with a quarter
-    max_reads: Positive = 3_000_000  # the newest, of a larger window
-    epochs: Positive = 5
-    seed: int = 0
+    every: Every = timedelta(hours=12)
+    window: Window = timedelta(days=3)
+    enough: Enough = 5000
+    lists: Annotated[Positive, "The most lists that a first fit learns from. A later fit takes a quarter."] = 120_000
+    max_reads: Annotated[Positive, "Of a larger window, only so many of the newest reads are replayed."] = 3_000_000
+    epochs: Annotated[Positive, "How often a fit goes through its lists."] = 5
+    seed: Annotated[int, "The seed of a fit's random choices."] = 0
 
     def fit(self, data: TrainingSet) -> FittedModel:
         with threadpool_limits(1):  # the matrices are small

@@ -16,7 +16,7 @@ from scarec.models.similarity.shared_reads import SharedReads
 from scarec.settings import Positive
 from scarec.training.similarity.atlas import MapSettings
 from scarec.training.similarity.reads import Reads, load_reads
-from scarec.training.trainer import TooLittleData, Trainer
+from scarec.training.trainer import Every, TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
 Alpha = Annotated[float, Meta(gt=0, le=1)]
@@ -27,20 +27,25 @@ Beta = Annotated[float, Meta(gt=0, le=10)]
 class Similarity(Trainer):
     tables = ("impressions", "articles")
 
-    every: timedelta = timedelta(hours=1)
-    window: timedelta = timedelta(days=14)
+    every: Every = timedelta(hours=1)
+    window: Window = timedelta(days=14)
 
-    measure: Name | None = None  # unset: pearson where reads have ratings, else significance
-    alpha: Alpha = Measure.alpha
-    reader_alpha: Alpha = 0.05  # a few reads cannot reach a stricter level
-    beta1: Beta = Measure.beta1
-    beta2: Beta = Measure.beta2
-    min_shared: Positive | None = None  # unset: 2 readers or 1 article; 5 with ratings, as any two lie on a line
-    min_reads: Positive = 2  # rarer readers are dropped
-    min_readers: Positive = 5  # rarer articles are dropped
-    neighbours: Positive = 100  # kept for each article
-    max_articles: Positive = 50_000  # the most read
-    max_readers: Positive = 50_000  # that can be someone's neighbour: the lately active. All count between articles.
+    measure: Annotated[
+        Name | None, "How similarity is measured. Unset, it is pearson with ratings, else significance."
+    ] = None
+    alpha: Annotated[Alpha, "The level of significance between articles."] = Measure.alpha
+    reader_alpha: Annotated[Alpha, "The level between readers, whose few reads cannot reach a stricter one."] = 0.05
+    beta1: Annotated[Beta, "The parameter β₁ of the significance measure."] = Measure.beta1
+    beta2: Annotated[Beta, "The parameter β₂ of the significance measure."] = Measure.beta2
+    min_shared: Annotated[
+        Positive | None,
+        "The least that a similar pair shares. Unset, it is 2 readers or 1 article, and 5 with ratings.",
+    ] = None
+    min_reads: Annotated[Positive, "Readers with fewer reads are dropped."] = 2
+    min_readers: Annotated[Positive, "Articles with fewer readers are dropped."] = 5
+    neighbours: Annotated[Positive, "How many neighbours are kept for each article."] = 100
+    max_articles: Annotated[Positive, "Only so many of the most read articles are fitted."] = 50_000
+    max_readers: Annotated[Positive, "So many lately active readers can be someone's neighbour."] = 50_000
 
     def fit(self, data: TrainingSet) -> FittedModel:
         data.progress(0.0, "counting reads")

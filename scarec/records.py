@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeVar
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from scarec.times import DAY, parse_time, wall_clock
+from scarec.wording import FieldError as FieldError
 from scarec.wording import form
 
 DEFAULT_PUBLISHER = "default"
@@ -36,13 +37,6 @@ Time = int | float | Annotated[str, Meta(max_length=64, description="RFC 3339, o
 Url = Annotated[str, Meta(max_length=4096)]
 EntityName = Annotated[str, Meta(min_length=1, max_length=256)]
 Context = dict[str, str]
-
-
-class FieldError(ValueError):
-    """A value that has the right type and is wrong all the same. Worded as msgspec words its own errors."""
-
-    def __init__(self, field: str, problem: object) -> None:
-        super().__init__(f"{problem} - at `$.{field}`")
 
 
 def spelt(field: str, value: T, longest: int = MAX_ID) -> T:

@@ -1,6 +1,5 @@
 """Query strings and bodies into the types that describe them."""
 
-import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -8,6 +7,7 @@ import msgspec
 from msgspec import inspect
 
 from scarec.api.problems import Fault, Problem
+from scarec.wording import FieldError, broken_json, converted, faults
 
 T = TypeVar("T")
 
@@ -41,9 +41,9 @@ class QueryDecoder(Generic[T]):
                     raise Problem.of(400, Fault("Unknown parameter", name[:300]))
                 values.setdefault(group, {})[entry] = value
         try:
-            return msgspec.convert(values, self._kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise Problem.of(400, Fault.of(error, self._kind)) from None
+            return converted(values, self._kind, strict=False)
+        except FieldError as error:
+            raise Problem.of(400, Fault.of(error)) from None
 
 
 def _parse(decode: Callable[[bytes], T], body: bytes) -> T:
@@ -63,13 +63,17 @@ def _flaw(body: bytes, error: ValueError) -> str:
     except UnicodeDecodeError as undecodable:
         place, flaw = undecodable.start, "another encoding"
     else:
-        found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error))
-        place, flaw = (int(found[2]), found[1]) if found else (len(body.rstrip()), "it ends too soon")
+        cause, byte = broken_json(error)
+        place, flaw = (len(body.rstrip()), "it ends too soon") if byte is None else (byte, cause)
         # A line of NDJSON that is left open shows only as the next one begins.
         if (begun := body.find(b"\n{", max(place - 1, 0), place + 1)) >= 0 and not body.lstrip().startswith(b"["):
             place, flaw = len(body[:begun].rstrip()), "it ends too soon"
     line = body.count(b"\n", 0, place) + 1
     return f"line {line}: {flaw}"
+
+
+def _fault(body: bytes, kind: Any, record: int | None = None) -> Fault:
+    return Fault.of(_parse(lambda body: next(faults(msgspec.Raw(body), kind)), body), record)
 
 
 def _trimmed(body: bytes) -> bytes:
@@ -84,9 +88,9 @@ class BodyDecoder(Generic[T]):
 
     def __call__(self, body: bytes) -> T:
         try:
-            return _parse(self._decoder.decode, _trimmed(body))
-        except msgspec.ValidationError as error:
-            raise Problem.of(422, Fault.of(error, self._decoder.type)) from None
+            return _parse(self._decoder.decode, body := _trimmed(body))
+        except msgspec.ValidationError:
+            raise Problem.of(422, _fault(body, self._decoder.type)) from None
 
 
 class RecordsDecoder(Generic[T]):
@@ -105,14 +109,14 @@ class RecordsDecoder(Generic[T]):
         try:
             return _within_limit(_parse(decode, body))
         except msgspec.ValidationError as error:
-            faults = [self._fault(raw, place) for place, raw in enumerate(_within_limit(_parse(split, body)))]
-            raise Problem.of(422, *(list(filter(None, faults)) or [Fault.of(error)])) from None
+            found = [self._fault(raw, place) for place, raw in enumerate(_within_limit(_parse(split, body)))]
+            raise Problem.of(422, *(list(filter(None, found)) or [Fault(str(error))])) from None
 
     def _fault(self, raw: msgspec.Raw, place: int) -> Fault | None:
         try:
             _parse(self._one.decode, bytes(raw))
-        except msgspec.ValidationError as error:
-            return Fault.of(error, self._one.type, place)
+        except msgspec.ValidationError:
+            return _fault(bytes(raw), self._one.type, place)
         return None
 
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Generic, TypeVar
 
-import msgspec
 from msgspec import Meta, Struct, structs
 
 from scarec.api.keys import Key
@@ -16,7 +15,7 @@ from scarec.recommend.registry import Registry
 from scarec.storage.documents import Documents, Kind
 from scarec.storage.store import Store
 from scarec.times import format_time
-from scarec.wording import form, in_words
+from scarec.wording import FieldError, converted, form
 
 T = TypeVar("T")
 
@@ -35,9 +34,9 @@ class Items(Struct, Generic[T]):
 
 def require_name(id: str) -> None:
     try:
-        msgspec.convert(id, Name)
-    except msgspec.ValidationError as error:
-        raise Problem.of(400, Fault(in_words(error), "id")) from None
+        converted(id, Name)
+    except FieldError as error:
+        raise Problem.of(400, Fault(error.problem, "id")) from None
 
 
 def require_strategy(registry: Registry, strategy: str | None, field: str) -> None:

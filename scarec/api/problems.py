@@ -1,7 +1,6 @@
 """Errors as RFC 9457 problem details."""
 
 import logging
-import re
 from http import HTTPStatus
 from typing import Any
 
@@ -18,7 +17,7 @@ from scarec.storage.publishers import NoSuchPublisher
 from scarec.storage.redis.connection import SLOT_MOVING, UNAVAILABLE
 from scarec.storage.removals.journal import JournalUnavailable
 from scarec.storage.snapshots.replicas import RedisAway
-from scarec.wording import in_words
+from scarec.wording import FieldError
 
 logger = logging.getLogger(__name__)
 
@@ -31,13 +30,8 @@ class Fault(msgspec.Struct, omit_defaults=True):
     record: int | None = None  # its place in the batch, from 0
 
     @classmethod
-    def of(cls, error: Exception, kind: Any = None, record: int | None = None) -> "Fault":
-        """Takes the field from an error worded as msgspec words them. `kind` is the type that was decoded."""
-        detail, _, path = str(error).partition(" - at ")
-        named = re.search(r"(?:required|unknown) field `(.*)`", detail)
-        parts = [*reversed(re.findall(r"`\$\.?([^`]*)`", path)), named[1] if named else ""]
-        field = ".".join(filter(None, parts)).replace("[...]", "")
-        return cls(in_words(error, kind)[:300], field[:300] or None, record)
+    def of(cls, error: FieldError, record: int | None = None) -> "Fault":
+        return cls(error.problem[:300], error.field[:300] or None, record)
 
     def __str__(self) -> str:
         record = None if self.record is None else f"record {self.record}"

@@ -5,8 +5,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 from urllib.parse import parse_qsl
 
-import msgspec
-
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.registry import strategy_types
@@ -14,7 +12,7 @@ from scarec.settings import Settings, SettingsError
 from scarec.settings.variables import variable_name
 from scarec.training.trainer import Trainer
 from scarec.training.trainers import load_trainers, trainer_types
-from scarec.wording import in_words
+from scarec.wording import FieldError, converted
 
 PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity")
 
@@ -59,9 +57,9 @@ class Contender:
 
     def overrides(self) -> dict[str, Any]:
         try:
-            query = msgspec.convert(self.parameters, Query, strict=False)
-        except msgspec.ValidationError as error:
-            raise SettingsError(f"{self.label}: {in_words(error, Query)}") from None
+            query = converted(self.parameters, Query, strict=False)
+        except FieldError as error:
+            raise SettingsError(f"{self.label}: {error}") from None
         return {name: getattr(query, name) for name in self.parameters}
 
     def trainers(self) -> dict[str, Trainer]:

@@ -15,7 +15,7 @@ from scarec.importers.staging import StagedArticle
 from scarec.records import ArticleUpdate
 from scarec.signals.text.words import normalised
 from scarec.times import format_time
-from scarec.wording import in_words
+from scarec.wording import converted
 
 _TIMES = ("published_at", "updated_at", "expires_at")
 _TOTALS = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
@@ -33,8 +33,7 @@ def articles_in(cells: Cells, dates: Dates) -> Iterator[StagedArticle]:
         try:
             update = _update(given)
         except ValueError as error:
-            field = str(error).partition(" - at `$.")[2].removesuffix("`")
-            cells.file.reject(line, f"{field}: {in_words(error)}" if field else str(error))
+            cells.file.reject(line, str(error))
         else:
             changed_at = given.get("updated_at", given.get("published_at"))
             yield StagedArticle.of(publishers[row], line, update, changed_at)
@@ -70,7 +69,7 @@ def _update(given: dict[str, Any]) -> ArticleUpdate:
         fields["id"] = sha256(content.encode()).hexdigest()[:16]
     if _TOTALS.fullmatch(fields["id"]) and not fields.keys() & {"title", "text", "url"}:
         raise ValueError("this looks like a row of totals, not like an article")
-    return msgspec.convert(fields, ArticleUpdate, strict=False)
+    return converted(fields, ArticleUpdate, strict=False)
 
 
 def _list(cell: str) -> list[Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from scarec.importers.mapping import Mapping
 from scarec.importers.reading import Chunk, File, quoted
-from scarec.records import PUBLISHER_PATTERN
+from scarec.records import MAX_ID, PUBLISHER_PATTERN
 
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?$"
 EXPONENT_FORM = "is in exponent form, which loses digits; export the column as text"
@@ -95,7 +95,7 @@ class Cells:
         return text
 
     def id(self, field: str, *, required: bool = False) -> pa.Array:
-        ids = self.label(field, 512)
+        ids = self.label(field, MAX_ID)
         # One id may look so by chance, as 192.168.100.200 does. A spreadsheet formats the whole column.
         if pc.all(pc.match_substring_regex(ids, _IN_THOUSANDS)).as_py():
             grouped = where(pc.greater(pc.utf8_length(ids), 3))

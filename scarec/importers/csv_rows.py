@@ -1,4 +1,7 @@
-"""Delimited text: finds the header and the separator, and keeps count of the lines."""
+"""Delimited text: finds the header and the separator, and keeps count of the lines.
+
+DuckDB's reader does not say on which line a row starts, takes a title for the header, and needs a download for cp1252.
+"""
 
 import csv
 from collections.abc import Iterable, Iterator

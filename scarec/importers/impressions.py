@@ -8,9 +8,7 @@ from scarec.importers.cells import Cells, where
 from scarec.importers.dates import Dates
 from scarec.importers.mapping import CONTEXT, is_field
 from scarec.importers.staging import IMPRESSIONS, SEPARATOR
-from scarec.records import MAX_CONTEXT_NAMES
-
-_MAX_CONTEXT_VALUE = 256
+from scarec.records import MAX_CONTEXT_NAMES, MAX_LABEL
 
 
 def impressions_in(cells: Cells, dates: Dates) -> pa.Table:
@@ -43,7 +41,7 @@ def _context(cells: Cells) -> pa.Array:
         parts[0] = parts[0].fill_null("")
     for field in sorted(cells.mapping.columns):
         if field.startswith(CONTEXT):
-            coded = cells.label(field, _MAX_CONTEXT_VALUE).dictionary_encode()
+            coded = cells.label(field, MAX_LABEL).dictionary_encode()
             values = pc.replace_substring(coded.dictionary, SEPARATOR, " ")
             parts.append(pc.binary_join_element_wise(field.removeprefix(CONTEXT), values, "=").take(coded.indices))
     return pc.ascii_ltrim(pc.binary_join_element_wise(*parts, SEPARATOR, null_handling="skip"), SEPARATOR)
@@ -57,5 +55,5 @@ def _unpacked(cell: str) -> str | None:
         return None
     pairs = packed.items() if isinstance(packed, dict) else [segment.partition("=")[::2] for segment in packed]
     context = {name: str(value).replace(SEPARATOR, " ") for name, value in pairs if value not in (None, "")}
-    fits = all(is_field(CONTEXT + name) and len(value) <= _MAX_CONTEXT_VALUE for name, value in context.items())
+    fits = all(is_field(CONTEXT + name) and len(value) <= MAX_LABEL for name, value in context.items())
     return SEPARATOR.join(map("=".join, context.items())) if fits and len(context) <= MAX_CONTEXT_NAMES else None

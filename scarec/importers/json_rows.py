@@ -1,4 +1,7 @@
-"""JSON arrays and NDJSON, streamed: an object is a row, and the keys of a nested one are `outer.inner` columns."""
+"""JSON arrays and NDJSON, streamed: an object is a row, and the keys of a nested one are `outer.inner` columns.
+
+DuckDB's readers number objects, not lines, and give no cause for a line that they pass over.
+"""
 
 import json
 import re
@@ -13,6 +16,7 @@ import pyarrow as pa
 from scarec.importers.cells import from_values
 from scarec.importers.mapping import recognised
 from scarec.importers.reading import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, File, Unreadable, quoted
+from scarec.wording import broken_json
 
 _BLOCK = 2**20
 _MAX_OBJECT = 16 * 2**20
@@ -46,8 +50,8 @@ def json_rows(file: File, text: TextIO) -> Iterator[Chunk]:
 
 def _in_place(error: Exception, source: str) -> str:
     """Shows the text at which decoding stopped, such as NaN or a comment, in place of its offset."""
-    cause, _, offset = str(error).removeprefix("JSON is malformed: ").removesuffix(")").partition(" (byte ")
-    return f"{cause} at {quoted(source.encode()[int(offset or 0) :].decode(errors='ignore').strip())}"
+    cause, byte = broken_json(error)
+    return f"{cause} at {quoted(source.encode()[byte:].decode(errors='ignore').strip())}"
 
 
 def _refuse_wrapper(only: dict[str, Any], file: File) -> None:

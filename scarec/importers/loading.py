@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from scarec.importers.log import HELD_COLUMNS, FileLog
+from scarec.importers.log import ARCHIVED_COLUMNS, FileLog
 from scarec.importers.reading import CLOCK_SKEW
 from scarec.records import ArticleChange, Impression
 from scarec.storage.archive.archive import Archive
@@ -26,7 +26,7 @@ _PATIENCE = 120.0  # seconds without any progress
 class Loaded:
     articles: int = 0  # new or changed
     impressions: int = 0
-    held: int = 0  # impressions that the service had already
+    known: int = 0  # impressions that the service had already
     erased: int = 0  # impressions of erased readers, which the log refuses
 
 
@@ -50,8 +50,8 @@ class Loader:
         self._on_state("Waiting for any other import")  # two at once would not find each other's reads in the archive
         with self._store.lease(self._publisher, "importing") as self._lease:
             self._wait(self._store.followers.wait_until_folded, "the stream process")
-            loaded = Loaded(held=self._drop_held(files))
-            self._on_impressions(loaded.held)
+            loaded = Loaded(known=self._drop_archived(files))
+            self._on_impressions(loaded.known)
             changes, reads = files.articles(self._publisher), files.reads(self._publisher)
             upcoming = next(changes, None)
 
@@ -72,14 +72,14 @@ class Loader:
         self._wait(self._store.followers.sync, "the stream process")
         return loaded
 
-    def _drop_held(self, files: FileLog) -> int:
+    def _drop_archived(self, files: FileLog) -> int:
         if not (span := files.span(self._publisher)):
             return 0
         self._wait(self._store.followers.wait_until_archived, "the archive")
         self._on_state("Looking for reads that are there already")
         since, until = span[0] - CLOCK_SKEW, span[1] + 1
-        held = self._archive.scan(self._publisher, "impressions", HELD_COLUMNS, since=since, until=until)
-        return files.drop_held(self._publisher, held)
+        archived = self._archive.scan(self._publisher, "impressions", ARCHIVED_COLUMNS, since=since, until=until)
+        return files.drop_archived(self._publisher, archived)
 
     def _describe(self, changes: Iterator[ArticleChange]) -> None:
         while batch := list(islice(changes, _ARTICLE_BATCH)):

@@ -13,7 +13,7 @@ from scarec.records import ArticleChange, ArticleUpdate, Impression
 from scarec.storage.archive.tables import SCHEMAS
 from scarec.times import wall_clock
 
-HELD_COLUMNS = ("id", "user", "article", "at", "source")
+ARCHIVED_COLUMNS = ("id", "user", "article", "at", "source")
 
 _COMPUTED = {
     "position": "file",
@@ -45,11 +45,11 @@ _SUMMARIES = """
     FROM (SELECT publisher, "at" FROM impressions UNION ALL SELECT publisher, NULL FROM articles)
     GROUP BY publisher ORDER BY count(*) DESC, publisher
 """
-_HOLD = """INSERT INTO held SELECT try_cast('0x' || id AS UBIGINT), "user", article, "at", source FROM chunk"""
-_DROP_HELD = (
-    "DELETE FROM impressions WHERE publisher = ? AND key IN (SELECT key FROM held)",
-    """DELETE FROM impressions AS new USING held WHERE publisher = ? AND held.source != 'import'
-       AND new."user" = held."user" AND new.article = held.article AND new."at" = held."at"
+_ADD_KNOWN = """INSERT INTO known SELECT try_cast('0x' || id AS UBIGINT), "user", article, "at", source FROM chunk"""
+_DROP_KNOWN = (
+    "DELETE FROM impressions WHERE publisher = ? AND key IN (SELECT key FROM known)",
+    """DELETE FROM impressions AS new USING known WHERE publisher = ? AND known.source != 'import'
+       AND new."user" = known."user" AND new.article = known.article AND new."at" = known."at"
     """,
 )
 
@@ -118,21 +118,21 @@ class FileLog:
         """Records in time order, each article ahead of its first read."""
         return heapq.merge(self.articles(publisher), self.reads(publisher), key=lambda event: event.at or 0)
 
-    def drop_held(self, publisher: str, held: Iterable[pa.RecordBatch]) -> int:
-        """Drops the impressions among `held`, batches of `HELD_COLUMNS`, and says how many they were.
+    def drop_archived(self, publisher: str, archived: Iterable[pa.RecordBatch]) -> int:
+        """Drops the impressions in `archived`, batches of `ARCHIVED_COLUMNS`, and says how many they were.
 
         An imported read is known by its id. One that came in live is known by its reader, article and time.
         """
-        self._database.execute('CREATE TABLE held (key UBIGINT, "user" TEXT, article TEXT, "at" BIGINT, source TEXT)')
+        self._database.execute('CREATE TABLE known (key UBIGINT, "user" TEXT, article TEXT, "at" BIGINT, source TEXT)')
         try:
-            for batch in held:
+            for batch in archived:
                 self._database.register("chunk", pa.Table.from_batches([batch]))
-                self._database.execute(_HOLD)
-            if not len(self._database.table("held")):
+                self._database.execute(_ADD_KNOWN)
+            if not len(self._database.table("known")):
                 return 0
-            return sum(self._database.execute(delete, [publisher]).fetchall()[0][0] for delete in _DROP_HELD)
+            return sum(self._database.execute(delete, [publisher]).fetchall()[0][0] for delete in _DROP_KNOWN)
         finally:
-            self._database.execute("DROP TABLE held")
+            self._database.execute("DROP TABLE known")
 
     def _sorted(self, publisher: str, names: Sequence[str], batch_size: int) -> Iterator[pa.RecordBatch]:
         computed = _COMPUTED | {"at": f'least("at", {self._now})'}  # no clock may be moved past the wall's

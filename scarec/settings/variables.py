@@ -8,10 +8,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
-import msgspec
-
 from scarec.times import format_duration, millis, parse_duration
-from scarec.wording import in_words
+from scarec.wording import converted
 
 T = TypeVar("T")
 
@@ -49,7 +47,7 @@ def build(kind: type[T], section: str, variables: Mapping[str, str]) -> T:
             try:
                 values[field.name] = _parse(hint, text)
             except ValueError as error:
-                raise SettingsError(f"{variable}={text if field.repr else '…'}: {in_words(error, hint)}") from None
+                raise SettingsError(f"{variable}={text if field.repr else '…'}: {error}") from None
     return kind(**values)
 
 
@@ -85,7 +83,7 @@ def _parse(hint: Any, text: str) -> Any:
         return timedelta(milliseconds=parse_duration(text))
     if Path in (bare, *get_args(bare)):
         return Path(text).expanduser().absolute()
-    return msgspec.convert(text, hint, strict=False)
+    return converted(text, hint, strict=False)
 
 
 def _spelt(value: object) -> str:

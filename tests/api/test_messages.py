@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 import scarec
+from scarec.records import ArticleUpdate
 from scarec.settings import Settings, SettingsError
+from scarec.wording import FieldError, converted
 
 ORIGINS = b'{"kind": "public", "origins": ["https://news.example/"]}'
 
@@ -24,6 +26,9 @@ ORIGINS = b'{"kind": "public", "origins": ["https://news.example/"]}'
         ("POST rules", b'{"action": "hide"}', "action: Expected one of block, boost, cap, pin"),
         ("POST widget/events?key=x", b'{"events": [{"type": "view"}]}', "Expected one of read, click, seen"),
         ("POST articles", b'{"id": "a", "title": 7}', "title: Expected a string, not an integer"),
+        ("POST articles", b'{"id": "a", "entities": ["b", {"name": "c", "relevance": 2}]}', "entities[1].relevance: "),
+        ("POST widget/events?key=x", b'{"events": [{"type": "click"}]}', "events[0].article: Object missing"),
+        ("POST impressions", b'{"article": "a", "rating": 1e999}', "rating: Number out of range"),
         ("POST articles", b'{"id": ""}', "id: Expected at least 1 character"),
         ("POST articles", b'{"id": "a", "published_at": 20270101}', "Write a date as 2027-01-01T00:00:00Z"),
         ("POST impressions", b'{"article": "a", "at": "20261231"}', "Write a date as 2026-12-31T00:00:00Z"),
@@ -50,6 +55,12 @@ def test_a_refusal_gives_the_fix(service, call, body, fix):
 def test_a_wrong_setting_lists_the_choices():
     with pytest.raises(SettingsError, match="SCAREC_CLOCK=log: Expected one of events, wall"):
         Settings.read({"SCAREC_CLOCK": "log"})
+
+
+def test_a_check_inside_a_list_is_named_with_its_place():
+    with pytest.raises(FieldError) as refusal:
+        converted([{"id": "a"}, {"id": "b", "expires_at": "soon"}], list[ArticleUpdate])
+    assert (refusal.value.field, refusal.value.problem[:15]) == ("[1].expires_at", "Expected a time")
 
 
 def test_no_pattern_lacks_its_words():

@@ -59,13 +59,13 @@ def test_overlapping_files_count_once_also_after_a_rebuild(load, events_service,
     load(write_reads(tmp_path / "first.csv", range(12)))
     assert events_service.command("rebuild", "--publisher", publisher).returncode == 0
     loaded = load(write_reads(tmp_path / "second.csv", range(17, 5, -1)))
-    assert (loaded.articles, loaded.impressions, loaded.held) == (0, 6, 6)
+    assert (loaded.articles, loaded.impressions, loaded.known) == (0, 6, 6)
     assert popular(events_service, publisher) == {"a": 9, "b": 6, "c": 3}
 
 
 def test_reads_that_came_in_live_are_not_imported_again(load, events_service, publisher, tmp_path):
     events_service.post("impressions", {"user": "u0", "article": "a", "at": NOON}, publisher)
-    assert load(write_reads(tmp_path / "reads.csv", range(6))).held == 1
+    assert load(write_reads(tmp_path / "reads.csv", range(6))).known == 1
 
 
 def test_interrupted_import_is_completed_by_the_next(load, events_service, publisher, tmp_path):
@@ -76,7 +76,7 @@ def test_interrupted_import_is_completed_by_the_next(load, events_service, publi
     reads = write_reads(tmp_path / "reads.csv", range(2400))
     with pytest.raises(KeyboardInterrupt):
         load(reads, on_impressions=interrupt)
-    assert 0 < load(reads).held < 2400
+    assert 0 < load(reads).known < 2400
     assert popular(events_service, publisher) == {"a": 1200, "b": 800, "c": 400}
 
 

@@ -72,7 +72,7 @@ def _import(files: FileLog, publisher: str, store: Store, settings: Settings) ->
     span = files.span(publisher)
     loaded = _load(files, publisher, store, settings)
     articles = _some(loaded.articles, "new or changed article")
-    ending = f"; {loaded.held:,} had been counted already" if loaded.held else _period(span)
+    ending = f"; {loaded.known:,} had been counted already" if loaded.known else _period(span)
     click.echo(f"{publisher}: imported {articles} and {_some(loaded.impressions)}{ending}.")
     if loaded.erased:
         click.echo(f"{publisher}: left out {_some(loaded.erased)} of readers who have been erased.")

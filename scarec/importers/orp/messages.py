@@ -13,6 +13,7 @@ from scarec.importers.orp import vectors
 from scarec.importers.orp.vectors import Vectors, identifier, identifiers, inner
 from scarec.records import Article, ArticleChange, ArticleUpdate, Complaint, Context, Impression, checked_time
 from scarec.times import SECOND, format_time, parse_time, wall_clock
+from scarec.wording import FieldError
 
 MessageType = Literal["item_update", "event_notification", "recommendation_request", "error_notification", "user"]
 Body = dict[str, Any]
@@ -36,8 +37,9 @@ _DATES = {"created_at": "published_at"} | {name: name for name in ("published_at
 _decode = msgspec.json.Decoder(Body).decode
 
 
-class BadMessage(ValueError):
-    pass
+class BadMessage(FieldError):
+    def __init__(self, problem: str, field: str = "") -> None:
+        super().__init__(field, problem)
 
 
 class Question(NamedTuple):
@@ -88,8 +90,8 @@ def translate(
     if isinstance(stamp := body.get("timestamp"), int | float | str) and stamp and stamp is not True:
         try:
             at = checked_time("timestamp", stamp, past=True)
-        except (ValueError, OverflowError) as error:
-            raise BadMessage(str(error)) from None
+        except FieldError as error:
+            raise BadMessage(error.problem, error.field) from None
     if type == "item_update":
         return _item(body, entities or {}, at, zone)
     if type == "error_notification":

@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 from scarec.demo.audience import Audience, history
 from scarec.demo.newspaper import Newspaper
 from scarec.storage.archive.tables import SCHEMAS
+from scarec.testing import NOON
 from scarec.times import HOUR
 from scarec.training.training_set import TrainingSet
-from tests.site import NOON
 
 
 def newspaper_log(visits_a_minute=12, until=NOON):

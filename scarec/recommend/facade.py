@@ -1,4 +1,4 @@
-"""From a request to a list: propose, admit, score, show, and fill up."""
+"""From a request to a list: complete the query, propose, admit, score, arrange."""
 
 from collections.abc import Sequence
 
@@ -6,20 +6,18 @@ import numpy as np
 from msgspec import Struct
 
 from scarec.recommend.diversity import diversify
-from scarec.recommend.draft import Draft
 from scarec.recommend.exploration import Exploration
 from scarec.recommend.gate import Gate, is_public
 from scarec.recommend.newsroom.newsroom import Newsroom
-from scarec.recommend.newsroom.policy import Policy
 from scarec.recommend.paging import NO_KEYS, next_cursor, read_cursor
 from scarec.recommend.query import Query
 from scarec.recommend.registry import Registry
 from scarec.recommend.request import Reader, Request
 from scarec.recommend.strategy import Strategy
-from scarec.recommend.weights import Fatigue
+from scarec.recommend.weights import Fatigue, Weights
 from scarec.records import Article
 from scarec.settings import Settings
-from scarec.signals.arrays import Slots
+from scarec.signals.arrays import Scores, Slots
 from scarec.signals.history import article_keys
 from scarec.signals.snapshot import Snapshot
 
@@ -45,6 +43,7 @@ class Facade:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings = settings or Settings()
         self.registry = Registry(settings)
+        self._recent = self.registry.get("recent")
         self.exploration, self.fatigue = settings.of(Exploration, "exploration"), settings.of(Fatigue, "fatigue")
 
     def recommend(
@@ -57,36 +56,52 @@ class Facade:
         beside: Sequence[str] = (),
     ) -> Answer:
         """`beside` names the articles in other lists of the same page."""
+        # Complete the query, from its placement and the settings.
         newsroom = Newsroom.of(snapshot)
         query, variant = newsroom.complete(query)
         policy = newsroom.policy(query.placement, snapshot, now)
         request = Request.of(query, reader, snapshot, now)
         name, strategy = self._choose(request, degraded)
-        gate = Gate(request, policy)
-        draft = Draft(request, gate)
-
         earlier = read_cursor(query.cursor) if query.cursor else NO_KEYS
+        weights = self.fatigue.weights(request, policy)
+        diversity = 0 if degraded else self.settings.diversity if query.diversity is None else query.diversity
+
+        # Propose. In a cascade, another strategy does.
+        source = None if query.candidates is None or degraded else self._source(query.candidates, request)
+        proposals = (source or strategy).propose(request)
+        depth = max(weights.depth if weights else 0, query.limit + (DEEP if diversity or policy.caps else SPARE))
+
+        # Admit. Pins come first, so that caps count them and no candidate takes their story.
+        gate = Gate(request, policy)
         if beside or len(earlier):
             gate.avoid(snapshot.live.slots(np.concatenate((earlier, article_keys(list(beside))))))
-        if policy.pins:
-            draft.pin(policy, len(earlier))
-        self._select(request, gate, policy, strategy, draft, degraded)
-        if draft.pinned:
-            draft.place_pins()
-        cursor = next_cursor(earlier, gate.shown) if query.cursor and not gate.room else None
-        return Answer(
-            name, gate.shown, draft.scores, draft.reasons, degraded, query.placement, variant, draft.pinned, cursor
-        )
+        pins = gate.show_pins(len(earlier))
+        candidates = gate.admit(proposals, max(CASCADE_DEPTH, depth) if source else depth)
 
-    def candidates(
-        self, request: Request, gate: Gate, strategy: Strategy, degraded: bool = False, depth: int = 0
-    ) -> Slots:
-        query = request.query
-        if query.candidates is None or degraded:
-            return gate.admit(strategy.propose(request), depth or query.limit + SPARE)
-        source = self._ready(self.registry.get(query.candidates, query.aggregate, "candidates"), request)
-        proposed = gate.admit(source.propose(request), max(CASCADE_DEPTH, query.limit, depth))
-        return proposed[(-source.score(request, proposed)).argsort(kind="stable")]
+        # Score.
+        if source:  # its order settles ties
+            candidates = candidates[(-source.score(request, candidates)).argsort(kind="stable")]
+        scores = strategy.score(request, candidates)
+
+        # Arrange: the best, then the newest if there is room, a new article in the last place, and the pins in theirs.
+        order = diversify(snapshot, candidates, scores, diversity, query.limit)
+        if weights:
+            shown, reasons = self._show_weighted(request, gate, strategy, candidates[order], scores[order], weights)
+        else:
+            shown, reasons = _show(request, gate, strategy, candidates[order], scores[order])
+        if gate.room:
+            newest = gate.fill(self._recent.propose(request))
+            shown += [0.0] * len(newest)
+            reasons += self._recent.explain(request, newest)
+        unproven = self.exploration.propose(request) if query.strategy in (None, DEFAULT) else None
+        if unproven and shown and gate.replace_last(unproven, candidates):
+            shown[-1], reasons[-1] = 0.0, "Just in"
+        answer = Answer(name, gate.shown, shown, reasons, degraded, query.placement, variant)
+        if pins:
+            _place_pins(answer, pins)
+        if query.cursor and not gate.room:
+            answer.cursor = next_cursor(earlier, answer.articles)
+        return answer
 
     def rank(self, query: Query, reader: Reader, snapshot: Snapshot, now: int, given: Sequence[Article]) -> Answer:
         """Reorders the caller's own articles. Those that are not live keep their order, after the others."""
@@ -115,23 +130,41 @@ class Facade:
             return CHEAP, self.registry.get(CHEAP)
         return (name, strategy) if strategy.ready(request.snapshot) else (UNTRAINED, self.registry.get(UNTRAINED))
 
-    def _ready(self, strategy: Strategy, request: Request) -> Strategy:
+    def _source(self, name: str, request: Request) -> Strategy:
+        strategy = self.registry.get(name, request.query.aggregate, "candidates")
         return strategy if strategy.ready(request.snapshot) else self.registry.get(UNTRAINED)
 
-    def _select(
-        self, request: Request, gate: Gate, policy: Policy, strategy: Strategy, draft: Draft, degraded: bool
-    ) -> None:
-        query, weights = request.query, self.fatigue.weights(request, policy)
-        diversity = 0 if degraded else self.settings.diversity if query.diversity is None else query.diversity
-        depth = max(weights.depth if weights else 0, query.limit + (DEEP if diversity or policy.caps else SPARE))
-        candidates = self.candidates(request, gate, strategy, degraded, depth)
-        scores = strategy.score(request, candidates)
-        order = diversify(request.snapshot, candidates, scores, diversity, query.limit)
-        if weights:
-            draft.show_weighted(strategy, candidates[order], scores[order], weights, self.registry.get("recent"))
-        else:
-            draft.show(strategy, candidates[order], scores[order])
-        if gate.room:
-            draft.fill(self.registry.get("recent"))
-        if query.strategy in (None, DEFAULT) and (unproven := self.exploration.propose(request)):
-            draft.explore(unproven, candidates)
+    def _show_weighted(
+        self, request: Request, gate: Gate, strategy: Strategy, ranked: Slots, scores: Scores, weights: Weights
+    ) -> tuple[list[float], list[str]]:
+        """The newest articles line up behind the strategy's own, so that even a short list has room to sink in."""
+        spare = gate.admit([*self._recent.propose(request), *weights.proposals], weights.depth)
+        lineup = np.concatenate((ranked, spare))
+        order = weights.order(lineup)
+        best = order[gate.show(lineup[order])]
+        own = best < len(ranked)
+        reasons = iter(strategy.explain(request, lineup[best[own]]))
+        other_reasons = iter(() if own.all() else self._recent.explain(request, lineup[best[~own]]))
+        shown = [float(scores[place]) if place < len(ranked) else 0.0 for place in best.tolist()]
+        return shown, [next(reasons if is_own else other_reasons) for is_own in own.tolist()]
+
+
+def _show(
+    request: Request, gate: Gate, strategy: Strategy, ranked: Slots, scores: Scores
+) -> tuple[list[float], list[str]]:
+    """The scores and reasons of those that the gate shows."""
+    best = gate.show(ranked)
+    none_skipped = not best or best[-1] == len(best) - 1
+    chosen = slice(len(best)) if none_skipped else best  # a slice is much the cheaper
+    return scores[chosen].tolist(), strategy.explain(request, ranked[chosen])
+
+
+def _place_pins(answer: Answer, places: list[int]) -> None:
+    """Moves the pins from the head of the articles to their places, or as near as a short list allows."""
+    pins, others = answer.articles[: len(places)], len(answer.scores)
+    del answer.articles[: len(places)]
+    answer.pinned = [min(place, others + number) for number, place in enumerate(places)]
+    for place, pin in zip(answer.pinned, pins, strict=True):
+        answer.articles.insert(place, pin)
+        answer.scores.insert(place, 0.0)
+        answer.reasons.insert(place, "Chosen by the editors")

@@ -41,7 +41,7 @@ class Gate:
             if max_age:
                 self._born_after = max(self._born_after, self._now - parse_duration(max_age + "s" * max_age.isdigit()))
         self._stories = {getattr(self._live.articles[request.current], "story", 0)}
-        self._caps = policy.caps
+        self._pins, self._caps = policy.pins, policy.caps
         self.shown: list[Article] = []
 
     @property
@@ -52,6 +52,15 @@ class Gate:
         """Keeps out what the reader has before them in another list, and its near-duplicates."""
         self._open[slots] = False
         self._stories.update(getattr(self._live.articles[slot], "story", 0) for slot in slots.tolist())
+
+    def show_pins(self, offset: int) -> list[int]:
+        """Shows the eligible pins that fall on this page, and gives their places. Earlier pages held `offset`."""
+        places: list[int] = []
+        for place, article in self._pins:
+            on_page = max(place - offset, places[-1] + 1 if places else 0)
+            if place >= offset and on_page < self._limit and self.show(self.admit([Proposal(article)], 1), pinned=True):
+                places.append(on_page)
+        return places
 
     def admit(self, proposals: Iterable[Proposal], depth: int) -> Slots:
         """The first eligible articles of each proposal that were not admitted before."""
@@ -82,16 +91,23 @@ class Gate:
                 break
         return places
 
-    def reopen(self, slots: Slots) -> None:
-        """Lets articles that were admitted and not shown be admitted again."""
-        self._open[slots] = True
-        self._open[[self._live.slot(article.id) for article in self.shown]] = False
+    def fill(self, proposals: Iterable[Proposal]) -> Slots:
+        """Shows articles of each proposal in turn, until the list is full or none is left. Returns those shown."""
+        added = [NO_SLOTS]
+        for proposal in proposals:
+            depth = self.room
+            while self.room and len(slots := self.admit([proposal], depth)):
+                added.append(slots[self.show(slots)])
+                depth *= 4
+        return np.concatenate(added)
 
-    def replace_last(self, slots: Slots) -> bool:
-        """Gives the last place of a full list to the first of these admitted articles that can be shown."""
+    def replace_last(self, proposal: Proposal, passed_over: Slots) -> bool:
+        """Gives the last place of a full list to a proposed article, which may have been admitted and passed over."""
         if self.room:
             return False
-        last = self.shown.pop()
+        self._open[passed_over] = True
+        self._open[[self._live.slot(article.id) for article in self.shown]] = False
+        slots, last = self.admit([proposal], 1), self.shown.pop()
         if not (replaced := bool(self.show(slots))):
             self.shown.append(last)
         return replaced

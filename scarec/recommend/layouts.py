@@ -6,14 +6,14 @@ from scarec.models.fitted import Manifest
 from scarec.models.network import Network
 from scarec.models.similarity import model as similarity
 from scarec.models.similarity.rows import SparseRows
-from scarec.recommend.evidence import ADVISERS
+from scarec.recommend.features import ADVISER_ROWS
 from scarec.signals import features, relevance
 from scarec.signals.text import terms
 
 LAYOUTS = {
     "clusters": fingerprint(clusters),
     "forest": fingerprint(trees, relevance, terms.FORMAT, terms.STEM),
-    "ranker": fingerprint(features.NAMES, features.SITUATION, list(ADVISERS), Network),
+    "ranker": fingerprint(features.NAMES, features.SITUATION, list(ADVISER_ROWS), Network),
     "similarity": fingerprint(SparseRows, similarity.Labels, similarity.Segment),
 }
 

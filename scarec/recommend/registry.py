@@ -1,17 +1,26 @@
 """Strategies by name. An outside package adds one with an entry point in the group `scarec.strategies`."""
 
-import pkgutil
 import re
 from functools import lru_cache
-from importlib import import_module
 from importlib.metadata import entry_points
 
-from scarec.recommend import strategies
 from scarec.recommend.blend import Blend
 from scarec.recommend.query import Aggregate, QueryError
+from scarec.recommend.strategies import als, also_read, content, context, next, popular, ranker, recent, similar_readers
 from scarec.recommend.strategy import Strategy
 from scarec.settings import Settings
 
+BUILT_IN: dict[str, type[Strategy]] = {
+    "als": als.Als,
+    "also-read": also_read.AlsoRead,
+    "content": content.Content,
+    "context": context.Context,
+    "next": next.Next,
+    "popular": popular.Popular,
+    "ranker": ranker.Ranker,
+    "recent": recent.Recent,
+    "similar-readers": similar_readers.SimilarReaders,
+}
 NAMED_BLENDS = {"trending": "popular:3,recent:1", "hybrid": "als:4,context:2,popular:1"}
 MAX_PARTS, MAX_WEIGHT = 8, 100
 
@@ -19,13 +28,7 @@ _PART = re.compile(r"([\w-]+)(?::([0-9]*\.?[0-9]+))?")
 
 
 def strategy_types() -> dict[str, type[Strategy]]:
-    """`strategies/also_read.py` holds the class `AlsoRead`, which is the strategy `also-read`."""
-    modules = [module.name for module in pkgutil.iter_modules(strategies.__path__)]
-    built_in = {
-        name.replace("_", "-"): getattr(import_module(f"{strategies.__name__}.{name}"), name.title().replace("_", ""))
-        for name in modules
-    }
-    return built_in | {point.name: point.load() for point in entry_points(group="scarec.strategies")}
+    return BUILT_IN | {point.name: point.load() for point in entry_points(group="scarec.strategies")}
 
 
 class Registry:
@@ -34,6 +37,11 @@ class Registry:
         self._strategies = {name: settings.of(kind, name) for name, kind in strategy_types().items()}
         self.names = sorted([*self._strategies, *NAMED_BLENDS])
         self.get = lru_cache(256)(self._resolve)
+
+    def add(self, name: str, strategy: Strategy) -> None:
+        self._strategies[name] = strategy
+        self.names = sorted({*self.names, name})
+        self.get.cache_clear()
 
     def _resolve(self, text: str, aggregate: Aggregate = "product", field: str = "strategy") -> Strategy:
         if text in self._strategies:

@@ -1,5 +1,6 @@
 """What a strategy gets to see."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Request(Struct, gc=False):
     now: int
     read: Slots  # one for each entry of the history; 0 where that article is not live
     current: int  # the slot of the article being read or, if none is named, of the last read in this visit; or 0
-    notes: dict[str, Any] = {}  # what a strategy works out once and uses again within the request
+    notes: dict[Hashable, Any] = {}  # saves work within the request; whatever is missing is worked out again
 
     @classmethod
     def of(cls, query: Query, reader: Reader, snapshot: Snapshot, now: int) -> "Request":

@@ -4,8 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
+from scarec.models.ordering import best_first
 from scarec.models.similarity.model import NAME, SimilarityModel
-from scarec.models.similarity.rows import Indices, Values, greatest
+from scarec.models.similarity.rows import Indices, Values
 from scarec.models.similarity.shared_reads import History, SharedReads, compile_kernels, distinct
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
@@ -60,7 +61,7 @@ class FromSharedReaders(Strategy):
 
     def propose(self, request: Request) -> list[Proposal]:
         affinity = self._affinity(request)
-        return [Proposal(request.snapshot.view(LiveSimilarity).slots[greatest(affinity, len(affinity))])]
+        return [Proposal(request.snapshot.view(LiveSimilarity).slots[best_first(affinity, stable=True)])]
 
     def score(self, request: Request, slots: Slots) -> Scores:
         numbers = request.snapshot.view(LiveSimilarity).numbers[slots]

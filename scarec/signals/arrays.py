@@ -21,11 +21,3 @@ def grown(array: A, rows: int) -> A:
     larger = np.zeros((rows, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger  # type: ignore[return-value]
-
-
-def best_first(scores: NDArray[Any], most: int | None = None) -> Slots:
-    """The slots that have a positive score, given one score for every slot."""
-    slots = np.flatnonzero(scores > 0)
-    if most and len(slots) > most:
-        slots = slots[scores[slots].argpartition(-most)[-most:]]
-    return slots[np.argsort(-scores[slots])].astype(np.int32)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from scarec.boxed import Boxed
 from scarec.kernel import kernel, wide
-from scarec.signals.arrays import Scores, Slots, best_first
+from scarec.models.ordering import best_first
+from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
 from scarec.signals.features.context import CONTEXT_NAMES
 from scarec.signals.rows import CountRows, prefetch_row

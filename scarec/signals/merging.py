@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from scarec.records import Article, ArticleChange
 from scarec.signals.history import article_key
-from scarec.signals.pages import Pages
+from scarec.signals.pages import LookUp, Pages, Record
 
 
 def _words(article: Article | None) -> object:
@@ -30,3 +30,26 @@ def merge(
     reworded = [article for article in pages.articles if _words(article) != _words(pages.before(article.id))]
     pages.changed.update((article_key(article.id), article) for article in analyse(reworded))
     return pages.articles
+
+
+class ChangingCatalogue:
+    """Stored records, and over them those that have changed since. The stream and a replay both fold through it."""
+
+    def __init__(self, stored: LookUp = lambda keys: {}) -> None:
+        self._stored = stored
+        self.changed: dict[int, Record] = {}
+
+    def merge(self, changes: list[ArticleChange], analyse: Callable[[list[Article]], list[Article]]) -> list[Article]:
+        known, pages = self.articles([article_key(change.update.id) for change in changes]), Pages(self._records)
+        articles = merge(changes, {article.id: article for article in known.values()}, analyse, pages)
+        self.changed |= pages.changed
+        return articles
+
+    def articles(self, keys: list[int]) -> dict[int, Article]:
+        return {key: record for key, record in self._records(keys).items() if isinstance(record, Article)}
+
+    def article(self, key: int) -> Article | None:
+        return self.articles([key]).get(key)
+
+    def _records(self, keys: list[int]) -> dict[int, Record]:
+        return {**self._stored(keys), **{key: self.changed[key] for key in keys if key in self.changed}}

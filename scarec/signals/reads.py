@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.records import Impression, Source
-from scarec.signals.history import READ, History, Keys, article_keys
+from scarec.signals.history import READ, History, Keys, article_key, article_keys
 from scarec.times import HOUR, MINUTE
 
 LOOKBACK = 32  # a read of an article that is among this many earlier reads is a reload, and is not counted
@@ -54,8 +54,19 @@ class Reads(Struct, tag=True):
         histories: History,
         start: Indices,
         stop: Indices,
+        previous: Keys | None,
     ) -> Self:
-        """Before read i, its reader's history was `histories[start[i] : stop[i]]`."""
+        """Before read i, its reader's history was `histories[start[i] : stop[i]]`.
+
+        For a reader with no id, `previous[i]` is the article that they came from, or 0. It stands in for a history.
+        """
+        if previous is not None and len(referred := np.flatnonzero(previous)):
+            stand_ins, start, stop = np.zeros(len(referred), READ), start.copy(), stop.copy()
+            stand_ins["article"], stand_ins["at"] = previous[referred], at[referred] - REFERRED_AFTER
+            start[referred] = len(histories) + np.arange(len(referred))
+            stop[referred] = start[referred] + 1
+            histories = np.concatenate((histories, stand_ins))
+            histories.flags.writeable = False  # or the kernel is compiled a second time
         counted, first_link = np.empty(len(at), np.bool_), np.zeros(len(at) + 1, np.int64)
         links = np.empty(int(np.minimum(stop - start, NEARBY + 2).sum()), LINK)
         _link(article, at, teaches, histories, start, stop, counted, first_link, links)
@@ -67,6 +78,9 @@ class Reads(Struct, tag=True):
         distinct: dict[tuple[tuple[str, str], ...], int] = {}
         context = [distinct.setdefault(tuple(read.context.items()), len(distinct)) for read in impressions]
         bounds = np.concatenate(([0], np.frombuffer(lengths, np.uint8).cumsum(dtype=np.int64)))
+        previous = None
+        if any(read.previous for read in impressions):
+            previous = np.array([article_key(r.previous) if r.previous and not r.user else 0 for r in impressions])
         return cls.linked(
             article_keys([read.article for read in impressions]),
             np.array([read.at for read in impressions], np.int64),
@@ -76,6 +90,7 @@ class Reads(Struct, tag=True):
             np.frombuffer(histories, READ),
             bounds[:-1],
             bounds[1:],
+            previous,
         )
 
     @property

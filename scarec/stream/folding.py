@@ -1,15 +1,12 @@
 """Folds one publisher's log into deltas."""
 
 from itertools import groupby
-from typing import cast
 
 import numpy as np
 
 from scarec.records import Article, ArticleChange, HourlyCounts, Impression, ServedList
 from scarec.signals.clustering import with_clusters
-from scarec.signals.history import article_key
-from scarec.signals.merging import merge
-from scarec.signals.pages import Pages, Record
+from scarec.signals.merging import ChangingCatalogue
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Articles, Hours, Step
@@ -46,47 +43,37 @@ class Folding:
         if not entries:
             return
         self._replica.catch_up_documents()
-        delta, changed = Delta(), {}  # type: Delta, dict[int, Record]
+        delta, catalogue = Delta(), ChangingCatalogue(self._catalogue.records)
         counted = (e for e in entries if e.events and e.kind in (ArticleChange, Impression, HourlyCounts))
         for kind, run in groupby(counted, lambda entry: entry.kind):
-            for step in self._steps(kind, list(run), changed):
-                self._apply(step, delta, changed)
-        if not self._replica.commit(entries[-1], delta, changed):
+            for step in self._steps(kind, list(run), catalogue):
+                self._apply(step, delta, catalogue)
+        if not self._replica.commit(entries[-1], delta, catalogue.changed):
             raise Overtaken
 
-    def _steps(self, kind: type, entries: list[Entry], changed: dict[int, Record]) -> list[Step]:
+    def _steps(self, kind: type, entries: list[Entry], catalogue: ChangingCatalogue) -> list[Step]:
         if kind is Impression:
             return [with_clusters(reads_of(entries), self._replica.snapshot)]
         events = [event for entry in entries for event in entry.events]
         if kind is HourlyCounts:
             return [Hours(counts) for counts in events]
-        known = self._look_up([article_key(change.update.id) for change in events], changed)
-        pages = Pages(lambda keys: self._records(keys, changed))
-        articles = merge(events, {article.id: article for article in known.values()}, self._analyse, pages)
-        changed |= pages.changed
-        return [Articles([without_text(article) for article in articles])]
+        return [Articles([without_text(article) for article in catalogue.merge(events, self._analyse)])]
 
-    def _apply(self, step: Step, delta: Delta, changed: dict[int, Record]) -> None:
+    def _apply(self, step: Step, delta: Delta, catalogue: ChangingCatalogue) -> None:
         snapshot = self._replica.snapshot
         missing = []
         if isinstance(step, Reads):
             missing = np.unique(step.article[snapshot.live.slots(step.article) == 0]).tolist()
-        found, asked, revived = self._look_up(missing, changed), set(missing), {}
+        found, asked, revived = catalogue.articles(missing), set(missing), {}
 
         def revive(key: int) -> Article | None:
             # An article can also retire and come back within the step.
-            if article := (found if key in asked else self._look_up([key], changed)).get(key):
+            if article := found.get(key) if key in asked else catalogue.article(key):
                 revived[key] = without_text(article)
             return revived.get(key)
 
         snapshot.fold(step, revive)
         delta.steps.append((step, revived))
-
-    def _look_up(self, keys: list[int], changed: dict[int, Record]) -> dict[int, Article]:
-        return cast(dict[int, Article], self._records(keys, changed))
-
-    def _records(self, keys: list[int], changed: dict[int, Record]) -> dict[int, Record]:
-        return self._catalogue.records(keys) | {key: changed[key] for key in keys if key in changed}
 
     def _analyse(self, articles: list[Article]) -> list[Article]:
         signals = self._replica.snapshot.signals

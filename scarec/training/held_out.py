@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from scarec.models.factors import Factors
-from scarec.training.engines.base import Engine, factor_columns
+from scarec.training.engines.interface import Engine, factor_columns
 
 _TOP = 10
 

@@ -15,7 +15,7 @@ from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ArticleChange
 from scarec.signals.history import READ, REMEMBERED_READS, History, article_keys
-from scarec.signals.reads import REFERRED_AFTER, SEQUENCES, TEACHES, VISIT, Indices, Reads
+from scarec.signals.reads import SEQUENCES, TEACHES, VISIT, Indices, Reads
 from scarec.times import parse_time
 from scarec.training.training_set import TrainingSet
 
@@ -65,19 +65,12 @@ class Recording:
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         start = np.where(user < 0, place, user[order].searchsorted(user))
-
-        referred = np.flatnonzero(previous >= 0)
-        stand_ins = np.zeros(len(referred), READ)
-        stand_ins["article"], stand_ins["at"] = all_keys[previous[referred]], at[referred] - REFERRED_AFTER
-        first, stop = start.copy(), place.copy()
-        first[referred] = len(histories) + np.arange(len(referred))
-        stop[referred] = first[referred] + 1
-        histories = np.concatenate((histories, stand_ins))
         histories.flags.writeable = False
 
         segments = [tuple(msgspec.json.decode(text)) for text in contexts.to_pylist()]
         teaches = table["teaches"].to_numpy().copy()
-        reads = Reads.linked(keys, at, context, segments, teaches, histories, first, stop)
+        came_from = np.where(previous >= 0, all_keys[previous], 0)
+        reads = Reads.linked(keys, at, context, segments, teaches, histories, start, place, came_from)
         return cls(reads, ids.to_pylist(), article, previous, user, histories, start, place, _changes(data))
 
     @cached_property

@@ -2,10 +2,8 @@
 
 from bisect import bisect_right
 
-from scarec.records import Article
 from scarec.signals.clustering import with_clusters
-from scarec.signals.merging import merge
-from scarec.signals.pages import Pages, Record
+from scarec.signals.merging import ChangingCatalogue
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
 from scarec.signals.text.analysis import Analyser
@@ -17,8 +15,7 @@ class Replay:
         self.recording, self.snapshot = recording, Snapshot()
         self.folded = 0  # reads so far
         self._changed, self._change_times = 0, [at for at, _ in recording.changes]
-        self._known: dict[str, Article] = {}
-        self._records: dict[int, Record] = {}
+        self._catalogue = ChangingCatalogue()
         self._analyser = analyser or Analyser()
 
     def advance_to(self, moment: Moment) -> int:
@@ -30,16 +27,11 @@ class Replay:
     def advance(self, reads: int, now: int) -> None:
         """Folds the first `reads` reads and the article changes up to `now`."""
         if (changed := bisect_right(self._change_times, now)) > self._changed:
-            changes = (change for _, change in self.recording.changes[self._changed : changed])
-            pages = Pages(lambda keys: self._records)
-            articles = merge(changes, self._known, self._analyser.analyse, pages)
-            self._known.update((article.id, article) for article in articles)
-            self._records |= pages.changed
-            self.snapshot.fold(Articles(articles), self._article)
+            changes = [change for _, change in self.recording.changes[self._changed : changed]]
+            articles = self._catalogue.merge(changes, self._analyser.analyse)
+            self.snapshot.fold(Articles(articles), self._catalogue.article)
             self._changed = changed
         if reads > self.folded:
-            self.snapshot.fold(with_clusters(self.recording.reads[self.folded : reads], self.snapshot), self._article)
+            step = with_clusters(self.recording.reads[self.folded : reads], self.snapshot)
+            self.snapshot.fold(step, self._catalogue.article)
             self.folded = reads
-
-    def _article(self, key: int) -> Article | None:
-        return record if isinstance(record := self._records.get(key), Article) else None

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from scarec.models.clusters import CLUSTER, EPOCH_HOUR_OF_WEEK, HOUR_OF_DAY, WEEK_HOURS, WEEKDAY, Clusters
 from scarec.times import HOUR
-from scarec.training.engines.base import Engine
+from scarec.training.engines.interface import Engine
 
 
 def define_situations(engine: Engine) -> None:

@@ -14,9 +14,9 @@ from scarec.evaluation.contenders import Contender, swept
 from scarec.evaluation.metrics import Outcomes, estimate
 from scarec.evaluation.trial import Plan, run_trial
 from scarec.settings import Settings, SettingsError
+from scarec.testing import NOON
 from scarec.times import HOUR
 from tests.newspaper import newspaper_log, training_set
-from tests.site import NOON
 
 SETTINGS = Settings.read({"SCAREC_EXPLORATION_SHARE": "0"})  # its draws depend on which other moments are scored
 PAST = 1_600_000_000_000

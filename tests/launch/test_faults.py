@@ -11,7 +11,7 @@ import pytest
 
 from scarec.models.fitted import FittedModel, Manifest, pack_texts
 from scarec.models.network import Network
-from scarec.recommend.evidence import ADVISERS
+from scarec.recommend.features import ADVISER_ROWS
 from scarec.signals.features import NAMES, SITUATION
 from scarec.storage.models import ModelStore
 from scarec.storage.redis import keys
@@ -114,7 +114,7 @@ def test_corrupt_model_gives_way_to_the_version_before_it(service, traffic):
     client, publisher = connect(service.redis_url), traffic.publisher
     store = ModelStore(service.store(), publisher)
     for seed in (1, 2):
-        network = Network.untrained(len(NAMES) + len(ADVISERS), len(SITUATION), np.random.default_rng(seed))
+        network = Network.untrained(len(NAMES) + len(ADVISER_ROWS), len(SITUATION), np.random.default_rng(seed))
         arrays = network._asdict() | dict.fromkeys(("context_names", "advisers"), pack_texts([]))
         store.publish(FittedModel(Manifest("ranker"), arrays))
 

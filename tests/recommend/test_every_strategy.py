@@ -1,15 +1,27 @@
 """What holds for a list, whichever strategy made it."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scarec.models.fitted import FittedModel, Manifest, pack_texts
+from scarec.models.network import Network
+from scarec.recommend.features import ADVISER_ROWS
 from scarec.recommend.registry import Registry
+from scarec.recommend.strategies.popular import Popular
 from scarec.records import Article
+from scarec.signals.features import NAMES, SITUATION
+from scarec.testing import NOON, Site, check_strategy
 from scarec.times import DAY, HOUR
-from tests.site import NOON, Site
+from scarec.training.trainers.als import AlsTrainer
+from scarec.training.trainers.clusters import ClustersTrainer
+from scarec.training.trainers.forest import ForestTrainer
+from scarec.training.trainers.similarity import Similarity
+from tests.newspaper import newspaper_log, training_set
 
 STRATEGIES = [None, *Registry().names, "next:2,recent"]
 IDS = [str(n) for n in range(24)]
@@ -93,3 +105,34 @@ def test_near_duplicates_show_once():
     site.publish("other")
     assert len(site.ids()) == 2
     assert site.ids(article="our copy") == ["other"]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    data = training_set(tmp_path_factory.mktemp("models"), *newspaper_log(visits_a_minute=2))
+    fitted = {"clusters": ClustersTrainer(k=2).fit(data)}
+    data = replace(data, models=fitted)
+    others = AlsTrainer(iterations=1), ForestTrainer(trees=1), Similarity(measure="cosine")
+    network = Network.untrained(len(NAMES) + len(ADVISER_ROWS), len(SITUATION), np.random.default_rng(0))
+    names = {"context_names": pack_texts(["device"]), "advisers": pack_texts(list(ADVISER_ROWS))}
+    ranker = FittedModel(Manifest("ranker"), network._asdict() | names)
+    return [*fitted.values(), *(trainer.fit(data) for trainer in others), ranker]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", Registry().names)
+def test_it_keeps_the_contract(name, models):
+    check_strategy(Registry().get(name), models)
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        ({"score": lambda self, request, slots: np.full(len(slots), np.nan)}, "finite score"),
+        ({"explain": lambda self, request, slots: ["Good"]}, "a reason for each"),
+        ({"model": "mine"}, "needs the models"),
+    ],
+)
+def test_the_contract_finds_faults(fault, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        check_strategy(type("Faulty", (Popular,), fault)())

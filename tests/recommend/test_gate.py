@@ -6,7 +6,7 @@ from scarec.recommend.gate import Gate
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader, Request
 from scarec.recommend.strategy import Proposal
-from tests.site import NOON, Site
+from scarec.testing import NOON, Site
 
 IDS = list("abcdefghijkl")
 

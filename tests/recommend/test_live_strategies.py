@@ -5,8 +5,8 @@ import pytest
 from scarec.recommend.query import QueryError
 from scarec.recommend.registry import Registry
 from scarec.records import Article
+from scarec.testing import NOON, Site
 from scarec.times import DAY, HOUR, MINUTE
-from tests.site import NOON, Site
 
 
 @pytest.fixture

@@ -5,24 +5,25 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scarec.models.fitted import unpack_texts
+from scarec.models.fitted import Manifest, unpack_texts
 from scarec.models.network import Network, layers
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.facade import Facade
 from scarec.recommend.gate import Gate
+from scarec.recommend.layouts import fits
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader, Request
 from scarec.records import Impression
 from scarec.settings import Settings
 from scarec.signals.features import NAMES
 from scarec.signals.reads import VISIT
+from scarec.testing import NOON
 from scarec.training import listnet
 from scarec.training.recording import Moment, Recording
 from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, TooLittleData
 from scarec.training.trainers.ranker import Ranker
 from tests.newspaper import newspaper_log, training_set
-from tests.site import NOON
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +116,23 @@ def test_the_gradients_are_those_of_the_loss():
         step = 1e-3 * gradient / np.linalg.norm(gradient)
         up, down = (loss(net._replace(**{name: getattr(net, name) + sign * step})) for sign in (1, -1))
         assert (up - down) / 2e-3 == pytest.approx(np.linalg.norm(gradient), rel=0.1), name
+
+
+def test_reasons_are_the_same_whatever_was_scored_before(data, model):
+    recording = Recording.of(data)
+    replay, last = Replay(recording), Moment(len(recording.reads) - 1, after=True)
+    replay.advance_to(last)
+    replay.snapshot.set_model("ranker", model)
+    ranker, reasons = Facade().registry.get("ranker"), []
+    for scored in (slice(None), slice(3), None):
+        request = Request.of(recording.query(last), recording.reader(last), replay.snapshot, NOON)
+        slots = Gate(request).admit(ranker.propose(request), 0)
+        if scored:
+            ranker.score(request, slots[scored])
+        reasons.append(ranker.explain(request, slots))
+    assert reasons[0] == reasons[1] == reasons[2] and len(set(reasons[0])) > 2
+
+
+@pytest.mark.parametrize("name", ["clusters", "forest", "ranker", "similarity"])
+def test_a_model_of_the_first_release_still_serves(name):
+    assert fits(Manifest(name, layout=None))

@@ -9,10 +9,10 @@ from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
 from scarec.signals.history import unpack_history
+from scarec.testing import Site
 from scarec.training.trainers.similarity import Similarity
 from tests.models.similarity import planted
 from tests.models.similarity.planted import topic
-from tests.site import Site
 
 BOTH = pytest.mark.parametrize("strategy", ["also-read", "similar-readers"])
 IDS = [article["id"] for article in planted.articles()]

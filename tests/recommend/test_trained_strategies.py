@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scarec.records import Article, Impression
 from scarec.signals.state import Hours
 from scarec.signals.text.analysis import Analyser
+from scarec.testing import Site
 from scarec.times import HOUR
 from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.clusters import ClustersTrainer
 from scarec.training.trainers.forest import ForestTrainer
-from tests.site import Site
 from tests.training import planted
 from tests.training.planted import CONTEXTS, NOON, SUBJECTS
 

@@ -10,12 +10,12 @@ from scarec.records import ArticleChange, ArticleUpdate, Impression
 from scarec.settings import Settings
 from scarec.signals.counters import LEFT
 from scarec.signals.packing import pack
+from scarec.testing import NOON, Site
 from scarec.times import DAY, HOUR, MINUTE, SECOND
 from scarec.training.recording import Recording
 from scarec.training.replay import Replay
 from scarec.training.similarity.reads import load_reads
 from scarec.training.training_set import TrainingSet
-from tests.site import NOON, Site
 from tests.storage.archive.rows import rows
 from tests.storage.site import Site as StoredSite
 

@@ -17,8 +17,8 @@ from scarec.signals.packing import pack, unpack
 from scarec.signals.pages import MAX_CLAIMS, Pages, page_key
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles, Signals
+from scarec.testing import NOON, Site
 from scarec.times import DAY, HOUR, MINUTE
-from tests.site import NOON, Site
 
 URL, NEW_URL = "https://news.example/flood", "https://news.example/great-flood"
 COPY, NEW_COPY = link_id(URL), link_id(NEW_URL)

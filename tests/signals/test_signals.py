@@ -12,8 +12,8 @@ from scarec.signals.packing import pack, unpack
 from scarec.signals.segments import MAX_VALUES
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Hours, Signals
+from scarec.testing import NOON, Site
 from scarec.times import DAY, HOUR, MINUTE
-from tests.site import NOON, Site
 
 impressions = st.lists(
     st.builds(

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
+from scarec.models.ordering import best_first
 from scarec.models.similarity.measures import SHARED, SUMS, Test, add_shared, strength
-from scarec.models.similarity.rows import Indices, SparseRows, Values, greatest
+from scarec.models.similarity.rows import Indices, SparseRows, Values
 
 MAX_PROBES = 40
 
@@ -17,7 +18,7 @@ def all_neighbours(rows: SparseRows, test: Test, count: int) -> SparseRows:
     columns, values = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
     for row in range(rows.height):
         others, strengths = _against_all(row, rows, transposed, test, sums, met)
-        best = greatest(strengths, count)
+        best = best_first(strengths, count, stable=True)
         columns.append(others[best])
         values.append(strengths[best])
     return SparseRows(np.cumsum([len(row) for row in columns]), np.concatenate(columns), np.concatenate(values))
@@ -42,7 +43,7 @@ def neighbours_of(
     if len(met) > (shortlist := max(count, effort // 20)):
         met = met[np.argpartition(promise, -shortlist)[-shortlist:]]
     strengths = _against(columns, values, rows, met, test)
-    best = greatest(strengths, count)
+    best = best_first(strengths, count, stable=True)
     return met[best], strengths[best]
 
 

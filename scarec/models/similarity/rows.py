@@ -90,11 +90,3 @@ def weighted_sums(rows: SparseRows, picked: Indices, weights: Values, width: int
                 sums[rows.columns[entry]] += weights[place] * rows.values[entry]
                 totals[rows.columns[entry]] += weights[place]
     return sums, totals
-
-
-def greatest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
-    """The places of the greatest positive values, greatest first."""
-    places = np.flatnonzero(values > 0)
-    if len(places) > count:
-        places = np.sort(places[np.argpartition(-values[places], count)[:count]])
-    return places[np.argsort(-values[places], kind="stable")]

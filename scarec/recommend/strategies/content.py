@@ -28,6 +28,7 @@ _FADES: dict[str, Callable[[float], float]] = {
     "square": lambda x: x * x,
 }
 
+Fade = Literal["sqrt", "linear", "log", "square"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Factor = Annotated[float, Meta(gt=0, le=1000)]
 
@@ -40,18 +41,13 @@ class Content(Strategy):
     neighbours: Annotated[int, Meta(ge=1, le=500), "Neighbours of each read, or more to fill the list."] = 5
     degree: Annotated[float, Meta(ge=0, le=10), "The power of the distance that divides a weight."] = 1.0
     epsilon: Annotated[float, Meta(ge=1e-9, le=1), "It is added to each distance, so that none is 0."] = 0.0001
-    fade: Annotated[
-        Literal["sqrt", "linear", "log", "square"],
-        "The function f: the weights of the k-th latest read, from 0, are divided by f(start + step · k).",
-    ] = "sqrt"
+    fade: Annotated[Fade, "The weights of the k-th latest read are divided by fade(start + step · k)."] = "sqrt"
     start: Annotated[Factor, "Where the fading starts, for the latest read."] = 2.0
     step: Annotated[float, Meta(ge=0, le=1000), "How far the fading moves with each earlier read."] = 0.5
     below_median: Annotated[Factor, "The factor for weights below the median."] = 0.54
     above_median: Annotated[Factor, "The factor for the other weights."] = 2.0
     temperature: Annotated[Factor | None, "If set, the order is drawn from the weights' softmax. Try 1.5."] = None
-    seed: Annotated[Annotated[int, Meta(ge=0)] | None, "If set, the same reads and candidates give the same draw."] = (
-        None
-    )
+    seed: Annotated[Annotated[int, Meta(ge=0)] | None, "If set, the same request gives the same draw."] = None
     leaning: Annotated[Share, "How far sentiment can raise or lower a weight, as a share of it."] = 0.5
     # Embeddings' cosines vary far more than TF-IDF's.
     embedding_weight: Annotated[Share, "The embeddings' share of the similarity. TF-IDF has the rest."] = 0.25

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
+from scarec.models.ordering import best_first
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
-from scarec.signals.arrays import Scores, Slots, best_first
+from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H3, HALF_LIVES, M5, M20, NEXT
 from scarec.signals.rows import CountRows, place_of
 

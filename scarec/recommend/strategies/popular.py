@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from scarec.models.ordering import best_first
 from scarec.recommend.request import ARTICLE_SEGMENTS, Request
 from scarec.recommend.strategy import Proposal, Strategy
-from scarec.signals.arrays import Scores, Slots, best_first
+from scarec.signals.arrays import Scores, Slots
 from scarec.signals.windows import Window
 from scarec.times import MINUTE, parse_duration
 

@@ -1,7 +1,7 @@
 """What the ranker knows about a request and about each of its candidates.
 
-Every feature is a count, a share in thousandths or a lift, and ends up as log2(1 + x). Each module fills the rows that
-its NAMES list and the entries of the situation that its SITUATION lists, in that order. A fitted ranker depends on it.
+Every feature is a count, a share in thousandths or a lift, and ends up as log2(1 + x). A module declares its
+features' names, fills their rows in its kernel, and lists the reasons that they give. No other file knows a row.
 """
 
 from typing import Any
@@ -21,6 +21,7 @@ from scarec.signals.rows import prefetch_places, prefetch_row
 
 NAMES = (*popularity.NAMES, *sequence.NAMES, *reader.NAMES, *context.NAMES)
 SITUATION = (*sequence.SITUATION, *reader.SITUATION, *context.SITUATION, "traffic")
+REASONS = (*sequence.REASONS, *reader.REASONS, *context.REASONS, *popularity.REASONS)  # the most telling first
 
 _SEQUENCE, _READER, _CONTEXT = (NAMES.index(group.NAMES[0]) for group in (sequence, reader, context))
 _WHO, _WHERE = (SITUATION.index(group.SITUATION[0]) for group in (reader, context))

@@ -7,16 +7,17 @@ from scarec.kernel import kernel
 from scarec.signals import counters as c
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H12, ONWARD, Counters
+from scarec.signals.features.names import Above, Names, Reason
 from scarec.signals.features.shares import Features, Numbers, look_up
 
 CONTEXT_NAMES = 6  # that get features of their own
 
-NAMES = (
-    "context 1h",
-    "context 5m",
-    *(f"context {n} {span}" for n in range(CONTEXT_NAMES) for span in ("12h", "onward")),
-)
+NAMES = Names()
+_LIFT_1H, _LIFT_5M = map(NAMES.add, ("context 1h", "context 5m"))
+_BY_NAME = NAMES.add(*(f"context {n} {span}" for n in range(CONTEXT_NAMES) for span in ("12h", "onward")))
 SITUATION = tuple(f"context {n} {what}" for n in range(CONTEXT_NAMES) for what in ("size", "onward rate"))
+
+REASONS = (Reason("Popular with readers like you", Above("context 1h", 3)),)
 
 
 @kernel
@@ -38,10 +39,11 @@ def describe(
         scale = 1 / (reads[0, kinds[column], half_life] + 1e-9)
         for i, slot in enumerate(slots):
             usual[column, i] = reads[slot, kinds[column], half_life] * scale
-    out[:2] = 4
+    out[_LIFT_1H] = out[_LIFT_5M] = 4
     for name, segment in enumerate(segments):
+        row = _BY_NAME + 2 * name
         if not 0 < rows.totals[segment, 3] < 0.9 * reads[0, ANY, H12]:  # nearly everybody has no taste of their own
-            out[2 + 2 * name : 4 + 2 * name] = 4
+            out[row : row + 2] = 4
             continue
         look_up(rows, segment, numbers, counts)
         for column in range(4):
@@ -49,8 +51,8 @@ def describe(
             for i in range(len(slots)):
                 counts[column, i] = (counts[column, i] + one) / (total * usual[column, i] + one)
         for i in range(len(slots)):
-            out[0, i] *= np.sqrt(counts[0, i])
-            out[1, i] *= np.sqrt(counts[1, i])
-            out[2 + 2 * name, i], out[3 + 2 * name, i] = 4 * counts[3, i], 4 * counts[2, i]
+            out[_LIFT_1H, i] *= np.sqrt(counts[0, i])
+            out[_LIFT_5M, i] *= np.sqrt(counts[1, i])
+            out[row, i], out[row + 1, i] = 4 * counts[3, i], 4 * counts[2, i]
         situation[2 * name] = 30 * rows.totals[segment, 3] / (reads[0, ANY, H12] + 1e-9)
         situation[2 * name + 1] = 10 * rows.totals[segment, 2] / (rows.totals[segment, 0] + 1e-9)

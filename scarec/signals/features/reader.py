@@ -9,6 +9,7 @@ from scarec.kernel import kernel, wide
 from scarec.signals import counters as c
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H1, H3, H12, ONWARD, Counters
+from scarec.signals.features.names import Above, Names, Reason
 from scarec.signals.features.shares import Features, Numbers, add_share, look_up
 from scarec.signals.history import History
 from scarec.signals.reads import VISIT
@@ -16,13 +17,20 @@ from scarec.times import DAY, HOUR, SECOND
 
 RECENT_READS, _TASTE_READS = 12, 100
 
-NAMES = (
-    *("next after previous", "nearby in visit", "nearby in history", "nearby lift", "strongest nearby lift"),
-    *("taste", "taste lift", "recent taste", "passed over", "passed over last visit", "new since last visit"),
-)
-SITUATION = (
-    *("reads", "reads in visit", "reads in a day", "since previous read", "since last visit"),
-    *("mainstream", "onward taste", "age taste"),
+NAMES = Names()
+_PREVIOUS, _IN_VISIT, _IN_HISTORY = map(NAMES.add, ("next after previous", "nearby in visit", "nearby in history"))
+_LIFT, _STRONGEST_LIFT = map(NAMES.add, ("nearby lift", "strongest nearby lift"))
+_TASTE, _TASTE_LIFT, _RECENT_TASTE = map(NAMES.add, ("taste", "taste lift", "recent taste"))
+_PASSED, _PASSED_LAST, _NEW = map(NAMES.add, ("passed over", "passed over last visit", "new since last visit"))
+
+SITUATION = Names()
+_READS, _VISIT_READS, _DAY_READS = map(SITUATION.add, ("reads", "reads in visit", "reads in a day"))
+_SINCE_READ, _SINCE_VISIT = map(SITUATION.add, ("since previous read", "since last visit"))
+_MAINSTREAM, _ONWARD_TASTE, _AGE_TASTE = map(SITUATION.add, ("mainstream", "onward taste", "age taste"))
+
+REASONS = (
+    Reason("More from {category}, which you often read", Above("taste lift", 3.5)),
+    Reason("Read by people who read what you read", Above("nearby lift", 3.2)),
 )
 
 
@@ -49,7 +57,7 @@ def describe(
     counts = np.empty((3, len(slots)), np.float32)
     if visit < n and read[-1]:
         look_up(follows, wide(read[-1]), numbers, counts)
-        add_share(counts, 2, follows.totals[read[-1], 2], left[H3], 1.0, out, 0)
+        add_share(counts, 2, follows.totals[read[-1], 2], left[H3], 1.0, out, _PREVIOUS)
     usual = np.empty(len(slots), np.float32)
     for i, slot in enumerate(slots):
         usual[i] = reads[slot, ANY, H12] / (reads[0, ANY, H12] + 1e-9)
@@ -59,12 +67,12 @@ def describe(
         if total > 0:
             look_up(nearby, wide(read[j]), numbers, counts)
             if j >= visit:
-                add_share(counts, 0, nearby.totals[read[j], 0], left[H1], 1 / (n - max(visit, first)), out, 1)
-            add_share(counts, 1, total, left[H12], 1 / (n - first), out, 2)
+                add_share(counts, 0, nearby.totals[read[j], 0], left[H1], 1 / (n - max(visit, first)), out, _IN_VISIT)
+            add_share(counts, 1, total, left[H12], 1 / (n - first), out, _IN_HISTORY)
             for i in range(len(slots)):
                 lift = np.float32(4) * (counts[1, i] + np.float32(1)) / (np.float32(total) * usual[i] + np.float32(1))
-                out[3, i] += lift / np.float32(n - first)
-                out[4, i] = max(out[4, i], lift)
+                out[_LIFT, i] += lift / np.float32(n - first)
+                out[_STRONGEST_LIFT, i] = max(out[_STRONGEST_LIFT, i], lift)
 
     taste, hours = np.zeros((2, len(categories)), np.float32), np.zeros(c.HOURS_KEPT, np.float32)
     known = in_a_day = 0
@@ -78,26 +86,26 @@ def describe(
             taste[0, facts[read[j]]["category"]] += 1
             taste[1, facts[read[j]]["category"]] += 1 / (1 + age / HOUR)
             everyone = reads[read[j], ANY, H12]
-            situation[5] += 1000 * everyone / (reads[0, ANY, H12] + 1e-9)
-            situation[6] += 10 * (reads[read[j], ONWARD, H12] + 0.5) / (everyone + 1)
-            situation[7] += min(max(history[j]["at"] - facts[read[j]]["born"], 0), 2 * DAY) / HOUR
+            situation[_MAINSTREAM] += 1000 * everyone / (reads[0, ANY, H12] + 1e-9)
+            situation[_ONWARD_TASTE] += 10 * (reads[read[j], ONWARD, H12] + 0.5) / (everyone + 1)
+            situation[_AGE_TASTE] += min(max(history[j]["at"] - facts[read[j]]["born"], 0), 2 * DAY) / HOUR
     for i, slot in enumerate(slots):
         category = facts[slot]["category"]
         if category:
             expected = known * categories[-1, category] / (categories[-1, -1] + 1e-9)
-            out[5, i] = 30 * taste[0, category] / (known + 1)
-            out[6, i] = 4 * (taste[0, category] + 0.3) / (expected + 0.3)
-            out[7, i] = 10 * taste[1, category]
-        out[10, i] = 0 < last_visit < facts[slot]["born"]
+            out[_TASTE, i] = 30 * taste[0, category] / (known + 1)
+            out[_TASTE_LIFT, i] = 4 * (taste[0, category] + 0.3) / (expected + 0.3)
+            out[_RECENT_TASTE, i] = 10 * taste[1, category]
+        out[_NEW, i] = 0 < last_visit < facts[slot]["born"]
     for hour in range(c.HOURS_KEPT):
         if hours[hour]:
             scale, last = 200 / (hourly[0, hour] + 1), hour == last_visit // HOUR % c.HOURS_KEPT
             for i, slot in enumerate(slots):
-                out[8, i] += hours[hour] * hourly[slot, hour] * scale
-                out[9, i] += last * hourly[slot, hour] * scale
+                out[_PASSED, i] += hours[hour] * hourly[slot, hour] * scale
+                out[_PASSED_LAST, i] += last * hourly[slot, hour] * scale
 
-    situation[0], situation[1], situation[2] = n, n - visit, in_a_day
-    situation[3] = max(now - history[-1]["at"], 0) / (10 * SECOND) if visit < n else 0
-    situation[4] = min(max(now - last_visit, 0), 7 * DAY) / HOUR if visit else 0
-    for row in range(5, 8):
+    situation[_READS], situation[_VISIT_READS], situation[_DAY_READS] = n, n - visit, in_a_day
+    situation[_SINCE_READ] = max(now - history[-1]["at"], 0) / (10 * SECOND) if visit < n else 0
+    situation[_SINCE_VISIT] = min(max(now - last_visit, 0), 7 * DAY) / HOUR if visit else 0
+    for row in (_MAINSTREAM, _ONWARD_TASTE, _AGE_TASTE):
         situation[row] /= max(known, 1)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from scarec.records import ArticleChange, Complaint, Document, Engagement, HourlyCounts, Impression, ServedList
-from scarec.signals.history import READ, pack_read
-from scarec.signals.reads import REFERRED_AFTER, Reads
+from scarec.signals.history import READ
+from scarec.signals.reads import Reads
 
 
 class Merge(msgspec.Struct, array_like=True):
@@ -122,16 +122,4 @@ def reads_of(entries: Sequence[Entry]) -> Reads:
     """Entries of impressions as one batch for the counters."""
     impressions = [impression for entry in entries for impression in entry.events]
     lengths, histories = b"".join([e.lengths for e in entries]), b"".join([e.earlier for e in entries])
-    if any(impression.previous for impression in impressions):
-        lengths, histories = _with_previous(impressions, lengths, histories)
     return Reads.of(impressions, lengths, histories)
-
-
-def _with_previous(impressions: list[Impression], lengths: bytes, histories: bytes) -> tuple[bytes, bytes]:
-    """For a reader with no id, the article that they came from stands in for a history."""
-    source, parts = BytesIO(histories), []
-    for impression, length in zip(impressions, lengths, strict=True):
-        parts.append(source.read(length * READ.itemsize))
-        if impression.previous and not impression.user:
-            parts[-1] = pack_read(Impression(impression.previous, at=(impression.at or 0) - REFERRED_AFTER))
-    return bytes(len(part) // READ.itemsize for part in parts), b"".join(parts)

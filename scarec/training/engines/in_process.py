@@ -10,7 +10,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from scarec.models.trees import NODE, Trees
-from scarec.training.engines.base import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask, factor_columns
+from scarec.training.engines.interface import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask, factor_columns
 from scarec.training.ratings import fit_ratings
 from scarec.training.training_set import TrainingSet
 

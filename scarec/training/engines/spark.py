@@ -24,7 +24,7 @@ from scarec.models.trees import NODE, Trees
 from scarec.settings import SettingsError
 from scarec.settings.sections import SparkSettings
 from scarec.storage.archive.tables import SCHEMAS
-from scarec.training.engines.base import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask
+from scarec.training.engines.interface import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask
 from scarec.training.training_set import TrainingSet
 
 _KMEANS_READS = 200_000

@@ -9,10 +9,11 @@ import numpy as np
 from msgspec import Meta
 from scipy.cluster.vq import kmeans, vq
 
+from scarec.models.ordering import best_first
 from scarec.models.similarity.drawing import Drawing, draw
 from scarec.models.similarity.model import Atlas, Labels, Segment
 from scarec.models.similarity.neighbours import all_neighbours
-from scarec.models.similarity.rows import Indices, SparseRows, greatest
+from scarec.models.similarity.rows import Indices, SparseRows
 from scarec.models.similarity.shared_reads import SharedReads
 from scarec.records import Article
 from scarec.settings import Positive
@@ -30,9 +31,7 @@ class MapSettings:
     readers: Annotated[int, Meta(gt=0, le=20_000), "A sample of so many readers is on the readers' map."] = 3000
     segments: Annotated[Positive, "The number of segments on the readers' map."] = 8
     grouping: Annotated[float, Meta(ge=0, le=2), "Trades true distances for groups that can be told apart."] = 1.0
-    section_share: Annotated[float, Meta(ge=0, le=1), "The share of all reads that makes a URL's folder a section."] = (
-        0.02
-    )
+    section_share: Annotated[float, Meta(ge=0, le=1), "A folder with this share of reads is a section."] = 0.02
 
     def labels(self, ids: Sequence[str], readers: list[int], catalogue: Mapping[str, Article]) -> Labels:
         articles = [catalogue.get(id) or Article(id) for id in ids]
@@ -86,6 +85,6 @@ def _describe(reads: SparseRows, segment_of: Indices, labels: Labels) -> list[Se
         excess = {name: count - share * all_tastes[name] for name, count in _categories(read, labels).items()}
         ranked = sorted(excess, key=excess.__getitem__, reverse=True)
         categories = [name for name in ranked[:3] if excess[name] > 0.25 * abs(excess[ranked[0]])]
-        articles = greatest(np.bincount(read, minlength=len(all_reads)) - share * all_reads, 5)
+        articles = best_first(np.bincount(read, minlength=len(all_reads)) - share * all_reads, 5, stable=True)
         segments.append(Segment(categories, articles.tolist()))
     return segments

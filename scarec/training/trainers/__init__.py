@@ -1,7 +1,7 @@
-"""One module for each model. `NAME.py` exposes its Trainer class as `trainer`."""
+"""Trainers by the name of their model. An outside package adds one with an entry point in `scarec.trainers`."""
 
-import importlib
-import pkgutil
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from scarec.settings import Settings
@@ -9,11 +9,18 @@ from scarec.settings import Settings
 if TYPE_CHECKING:  # the API lists the names, and has no use for the libraries that training loads
     from scarec.training.trainer import Trainer
 
-NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+_TRAINERS = {
+    "als": "scarec.training.trainers.als:AlsTrainer",
+    "clusters": "scarec.training.trainers.clusters:ClustersTrainer",
+    "forest": "scarec.training.trainers.forest:ForestTrainer",
+    "ranker": "scarec.training.trainers.ranker:Ranker",
+    "similarity": "scarec.training.trainers.similarity:Similarity",
+} | {point.name: point.value for point in entry_points(group="scarec.trainers")}
+NAMES = tuple(_TRAINERS)
 
 
 def trainer_types() -> dict[str, type["Trainer"]]:
-    return {name: importlib.import_module(f"{__name__}.{name}").trainer for name in NAMES}
+    return {name: resolve_name(path) for name, path in _TRAINERS.items()}
 
 
 def load_trainers(settings: Settings) -> dict[str, "Trainer"]:

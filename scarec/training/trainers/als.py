@@ -14,7 +14,8 @@ from scarec.models.factors import Factors
 from scarec.models.fitted import FittedModel, pack_texts
 from scarec.settings import Positive
 from scarec.training import ratings
-from scarec.training.engines.base import AlsTask, Engine, open_engine
+from scarec.training.engines.interface import AlsTask, Engine
+from scarec.training.engines.start import open_engine
 from scarec.training.held_out import hit_rates, rating_errors
 from scarec.training.situations import define_assignment, define_situations
 from scarec.training.trainer import Every, TooLittleData, Trainer, Window
@@ -36,7 +37,7 @@ class AlsTrainer(Trainer):
     window: Window = timedelta(days=3)
     feedback: Annotated[
         Literal["auto", "implicit", "explicit"],
-        "Whether reads or ratings are fitted. auto takes ratings if most reads have one.",
+        "auto is explicit if most reads are rated.",
     ] = "auto"
     max_articles: Annotated[Positive, "Only so many of the most read articles are fitted."] = 20_000
 
@@ -149,6 +150,3 @@ def _mean_readers(engine: Engine, rank: int, clusters: FittedModel | None) -> di
     rows = np.column_stack([column.to_numpy() for column in engine.fetch(f"{query} ORDER BY 1").columns])
     vectors = rows[:, 1:].astype(np.float32)
     return {"reader_mean": vectors[0], "clusters": rows[1:, 0].astype(np.int64), "cluster_means": vectors[1:]}
-
-
-trainer = AlsTrainer

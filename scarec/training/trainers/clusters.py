@@ -13,7 +13,8 @@ from scarec.models.clusters import CLUSTER, HOUR_OF_DAY, WEEKDAY, Clusters
 from scarec.models.fitted import FittedModel, pack_texts
 from scarec.records import HourlyCounts
 from scarec.times import HOUR, millis
-from scarec.training.engines.base import Engine, open_engine
+from scarec.training.engines.interface import Engine
+from scarec.training.engines.start import open_engine
 from scarec.training.situations import define_assignment, define_encoding, define_situations
 from scarec.training.trainer import Every, TooLittleData, Trainer
 from scarec.training.training_set import TrainingSet
@@ -27,15 +28,9 @@ class ClustersTrainer(Trainer):
     every: Every = timedelta(hours=24)
     k: Annotated[int, Meta(ge=2, le=200), "The number of clusters."] = 19
     elbow: Annotated[bool, "Chooses the number of clusters, up to k, at the elbow of WSSSE."] = False
-    rare_share: Annotated[
-        float, Meta(ge=0, le=0.1), "A context name's values with less of the reads share a column."
-    ] = 0.002
-    time_weight: Annotated[
-        float, Meta(gt=0, le=10), "The weight of hour and weekday. At 1, clusters are mostly days of the week."
-    ] = 0.25
-    half_life: Annotated[timedelta, "The half-life of the traffic that the centres follow between fits."] = timedelta(
-        hours=24
-    )
+    rare_share: Annotated[float, Meta(ge=0, le=0.1), "Values with less of the reads share a column."] = 0.002
+    time_weight: Annotated[float, Meta(gt=0, le=10), "The weight of hour and weekday. Others have 1."] = 0.25
+    half_life: Annotated[timedelta, "The half-life of the traffic that centres follow."] = timedelta(hours=24)
 
     def fit(self, data: TrainingSet) -> FittedModel:
         with open_engine(data) as engine:
@@ -133,6 +128,3 @@ def _kept_numbers(columns: list[str], centres: NDArray[np.float64], before: Fitt
         numbers[new] = old.numbers[matched]
     numbers[numbers < 0] = np.setdiff1d(np.arange(len(centres)), numbers)[: (numbers < 0).sum()]
     return numbers
-
-
-trainer = ClustersTrainer

@@ -16,7 +16,8 @@ from scarec.records import Article
 from scarec.settings import Positive
 from scarec.signals.relevance import FIRST_LABEL, attributes, feature_matrix, looks
 from scarec.signals.text.analysis import Analyser
-from scarec.training.engines.base import Engine, TreesTask, open_engine
+from scarec.training.engines.interface import Engine, TreesTask
+from scarec.training.engines.start import open_engine
 from scarec.training.situations import define_assignment, define_situations
 from scarec.training.trainer import TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
@@ -127,6 +128,3 @@ def _define_labels(engine: Engine, clusters: Clusters, articles: Sequence[Articl
         keep=True,
     )
     return sorted(engine.fetch("SELECT DISTINCT cluster FROM labels")[0].to_pylist())
-
-
-trainer = ForestTrainer

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from scarec.models.fitted import FittedModel, pack_texts, unpack_texts
 from scarec.models.network import Network
-from scarec.recommend.evidence import ADVISER_ROWS, Evidence
+from scarec.recommend.evidence import Evidence
+from scarec.recommend.features import ADVISER_ROWS, advisers
 from scarec.recommend.gate import Gate
 from scarec.recommend.request import Request
 from scarec.recommend.strategies import ranker
@@ -60,9 +61,10 @@ class Ranker(Trainer):
 
         replay, incumbent = Replay(recording), ranker.Ranker() if serving else data.settings.of(Next, "next")
         replay.snapshot.set_model(ranker.MODEL, serving)
-        advisers = {name: model for name, model in data.models.items() if name in ("als", "clusters", "forest")}
+        needed = {"clusters", *(feature.model for feature in advisers().values())} - {ranker.MODEL}
+        models = {name: model for name, model in data.models.items() if name in needed}
         training, held_out, places = [], [], []  # type: list[Case], list[Case], list[int]
-        for n, (request, target) in enumerate(requests(replay, moments, advisers, random)):
+        for n, (request, target) in enumerate(requests(replay, moments, models, random)):
             if case := case_of(request, target, evidence, random if n < split else None):
                 (training if n < split else held_out).append(case)
             if n >= split:
@@ -100,18 +102,18 @@ class Ranker(Trainer):
 
 
 def _advisers(data: TrainingSet, recording: Recording) -> tuple[str, ...]:
-    """Text, and the models that were fitted early enough to leave a tenth of the log unseen."""
+    """Those that need no model, or one that was fitted early enough to leave a tenth of the log unseen."""
     cut = recording.reads.at[len(recording.reads) * 9 // 10]
-    fitted = [name for name in ADVISER_ROWS if name in data.models and data.models[name].manifest.data_until < cut]
-    return (*fitted, "text")
+    early = {None, *(name for name, model in data.models.items() if model.manifest.data_until < cut)}
+    return tuple(name for name, feature in advisers().items() if feature.model in early)
 
 
-def _without_idle_advisers(net: Network, advisers: tuple[str, ...], cases: list[Case]) -> tuple[Network, list[str]]:
+def _without_idle_advisers(net: Network, tried: tuple[str, ...], cases: list[Case]) -> tuple[Network, list[str]]:
     helpful = []
     for name, row in ADVISER_ROWS.items():
         without = net._replace(first=net.first.copy(), direct=net.direct.copy())
         without.first[:, row] = without.direct[row] = 0
-        if name in advisers and listnet.assess(without, cases)[0] > listnet.assess(net, cases)[0] + HELPS:
+        if name in tried and listnet.assess(without, cases)[0] > listnet.assess(net, cases)[0] + HELPS:
             helpful.append(name)
         else:
             net = without
@@ -120,7 +122,6 @@ def _without_idle_advisers(net: Network, advisers: tuple[str, ...], cases: list[
 
 def _place(strategy: Strategy, request: Request, target: int) -> int:
     """Where the strategy puts the target, from 1; 0 if nowhere."""
-    request.notes.clear()
     slots = Gate(request).admit(strategy.propose(request), TOP)
     order = slots[(-strategy.score(request, slots)).argsort(kind="stable")].tolist()
     return order.index(target) + 1 if target in order else 0
@@ -129,6 +130,3 @@ def _place(strategy: Strategy, request: Request, target: int) -> int:
 def _quality(prefix: str, places: list[int], lists: int) -> dict[str, float]:
     hits = [place for place in places if 0 < place <= TOP]
     return {f"{prefix}hit_rate": len(hits) / lists, f"{prefix}mrr": sum(1 / place for place in hits) / lists}
-
-
-trainer = Ranker

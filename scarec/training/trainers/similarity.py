@@ -30,16 +30,14 @@ class Similarity(Trainer):
     every: Every = timedelta(hours=1)
     window: Window = timedelta(days=14)
 
-    measure: Annotated[
-        Name | None, "How similarity is measured. Unset, it is pearson with ratings, else significance."
-    ] = None
+    measure: Annotated[Name | None, "Unset, the measure is pearson with ratings, and else significance."] = None
     alpha: Annotated[Alpha, "The level of significance between articles."] = Measure.alpha
     reader_alpha: Annotated[Alpha, "The level between readers, whose few reads cannot reach a stricter one."] = 0.05
-    beta1: Annotated[Beta, "The parameter β₁ of the significance measure."] = Measure.beta1
-    beta2: Annotated[Beta, "The parameter β₂ of the significance measure."] = Measure.beta2
+    beta1: Annotated[Beta, "The distance between the most similar articles."] = Measure.beta1
+    beta2: Annotated[Beta, "How fast distance falls as significance rises."] = Measure.beta2
     min_shared: Annotated[
         Positive | None,
-        "The least that a similar pair shares. Unset, it is 2 readers or 1 article, and 5 with ratings.",
+        "Unset, a pair must share 2 readers or 1 article; 5 with ratings.",
     ] = None
     min_reads: Annotated[Positive, "Readers with fewer reads are dropped."] = 2
     min_readers: Annotated[Positive, "Articles with fewer readers are dropped."] = 5
@@ -91,6 +89,3 @@ class Similarity(Trainer):
         near = all_neighbours(reads.transposed(articles), measure.test(reads.height, rated), self.neighbours)
         lately_active = reads.take(np.arange(min(self.max_readers, reads.height)))
         return SharedReads(measure, near, lately_active, rated, reader_measure)
-
-
-trainer = Similarity

@@ -10,8 +10,8 @@ from scarec.recommend.query import UNSTATED, Query, QueryError
 from scarec.recommend.request import Reader
 from scarec.records import Article
 from scarec.signals.history import article_keys
+from scarec.testing import NOON, Site
 from scarec.times import HOUR, MINUTE
-from tests.site import NOON, Site
 
 IDS = list("abcdefghijklmnopqrst")
 CATEGORIES = ["sport"] * 5 + ["arts", "world", "local"] * 5

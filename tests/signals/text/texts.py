@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 from scarec.records import Article
 from scarec.signals.text.analysis import Analyser
-from tests.site import Site
+from scarec.testing import Site
 
 
 def prose(topic, seed=0, length=120):

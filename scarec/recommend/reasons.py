@@ -1,0 +1,60 @@
+"""Tells from an article's features why the ranker chose it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel
+from scarec.models.network import Floats
+from scarec.recommend.features import ADVISER_ROWS, reasons
+from scarec.recommend.request import Request
+from scarec.signals.arrays import Slots
+from scarec.signals.features import NAMES
+from scarec.signals.features.names import Below
+
+_CONDITION = np.dtype([("reason", "i8"), ("row", "i8"), ("plus", "i8"), ("level", "f8"), ("sign", "f8")])
+
+
+class Reasons:
+    def __init__(self) -> None:
+        known, rows = reasons(), {None: -1} | {name: row for row, name in enumerate((*NAMES, *ADVISER_ROWS))}
+        conditions = [
+            (number, rows[c.feature], rows[c.plus], c.level, -1 if isinstance(c, Below) else 1)
+            for number, reason in enumerate(known)
+            for c in reason.conditions
+        ]
+        self._conditions = np.array(conditions, _CONDITION)
+        self._on_a_page, self._elsewhere = (
+            [reason.wording.replace("{article}", article) for reason in known]
+            for article in ("this article", "your last article")
+        )
+        self._by_category = {number for number, reason in enumerate(known) if "{category}" in reason.wording}
+
+    def of(self, request: Request, slots: Slots, described: Slots, features: Floats) -> list[str]:
+        """`features` are those of `described`. The answer is empty unless all of `slots` are among them."""
+        wording = self._on_a_page if request.query.article else self._elsewhere
+        articles = request.snapshot.live.articles
+        return [
+            wording[reason].replace("{category}", getattr(articles[slots[i]], "category", None) or "")
+            if reason in self._by_category
+            else wording[reason]
+            for i, reason in enumerate(_first_that_holds(self._conditions, features, described, slots))
+        ]
+
+
+@kernel
+def _first_that_holds(conditions: NDArray[Any], features: Floats, described: Slots, slots: Slots) -> list[int]:
+    found = [0] * len(slots)
+    for i, slot in enumerate(slots):
+        column = 0
+        while column < len(described) and described[column] != slot:
+            column += 1
+        if column == len(described):
+            return found[:0]
+        for c in conditions:  # in the order of their reasons; one that fails moves on to the next reason
+            if c["reason"] == found[i]:
+                level = c["level"] + (features[c["plus"], column] if c["plus"] >= 0 else 0.0)
+                if not c["sign"] * (features[c["row"], column] - level) > 0:
+                    found[i] += 1
+    return found

@@ -1,7 +1,6 @@
 """The HTTP contract, on the real service."""
 
 import json
-import time
 from urllib.parse import quote
 
 import pytest

@@ -23,7 +23,7 @@ def outside():
 def service(start_module_service, outside):
     service = start_module_service(redis_url=outside, workers=1)
     service.post("impressions", {"user": "ann", "article": "a"})
-    service.get("/v1/users/ann")  # which waits for the archiver
+    service.export("ann", "default")  # which waits for the archiver
     yield service
     service.stop()
 

@@ -13,6 +13,8 @@ import psutil
 import pytest
 
 from scarec.launch.processes import MODULES
+from scarec.storage.redis.connection import connect
+from scarec.storage.redis.pulse import expect_followers
 from tests.servers import environment, eventually, redis_server
 from tests.service import SCAREC, Service
 
@@ -120,6 +122,7 @@ def test_logs_hold_no_address_query_key_or_reader(honcho, publisher):
         stream = honcho.child("stream")
         stream.suspend()
         try:
+            expect_followers(connect(honcho.environment["SCAREC_REDIS_URL"]))  # so that the request waits
             honcho.post("articles", {"id": "a"}, publisher)
             assert problem(http.post("/v1/sync", params={"publisher": publisher})) == 503
         finally:

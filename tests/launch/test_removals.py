@@ -30,7 +30,7 @@ def past(start_module_service, tmp_path_factory):
         service.post("impressions", [{"user": user, "article": "kept"} for user in (reader, "bob")], publisher)
     service.keys = [service.http.post("/v1/keys", json={"publisher": name}).json() for name in ("default", "tenant")]
     assert service.http.delete("/v1/articles/mistake").status_code == 204
-    service.get("/v1/users/bob")  # which waits for the archive
+    service.export("bob", "default")  # which waits for the archive
     assert service.command("backup", saved / "backup.zip").returncode == 0
     shutil.copytree(service.data_dir / "redis" / "appendonlydir", saved / "appendonlydir")
 
@@ -47,7 +47,7 @@ def past(start_module_service, tmp_path_factory):
 
 def assert_removed(service, keys):
     assert "libel" not in service.recommend() and service.recommend(publisher="tenant") == []
-    assert service.get("/v1/users/bob")["history"] and service.http.get(f"/v1/users/{READER}").status_code == 404
+    assert service.export("bob", "default")["history"] and service.export(READER, "default") is None
     eventually(lambda: [status(service, key) for key in keys] == [401, 401], 5)
     eventually(lambda: set(service.recommend()) == {"kept", "mistake"})
     eventually(lambda: [found["id"] for found in service.get("/v1/publishers")["items"]] == ["default"], 120)

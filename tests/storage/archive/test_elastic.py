@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def test_one_command_moves_a_site_and_its_long_windows(site, search_url, prefix)
 
 
 def test_the_archive_is_not_moved_from_under_a_service_that_uses_it(tmp_path, dead_url):
-    (tmp_path / RUNNING_SERVICE).write_text("{}")
+    (tmp_path / RUNNING_SERVICE).write_text(json.dumps({"SCAREC_DATA_DIR": str(tmp_path)}))
     refused = CliRunner().invoke(move_archive.command, env=environment(data_dir=tmp_path, search_url=dead_url))
     assert refused.exit_code == 1 and "First restart the service" in refused.output
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from compileall import compile_dir
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def checkout(commit):
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             (draft := Path(scratch, commit)).mkdir()
             subprocess.run(["tar", "-x", "-C", draft], input=packed.stdout, check=True)
+            compile_dir(draft, quiet=1, ddir=str(folder))  # once, for all its processes
             with suppress(OSError):  # another run got there first
                 draft.rename(folder)
     return folder

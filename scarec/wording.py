@@ -39,6 +39,7 @@ _NAMES: dict[type, str] = {
 _UNREAD: dict[type, Any] = {list: list[Raw], dict: dict[str, Raw]}  # a large body is decoded only as far as it is wrong
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "under"}
 
+_decoder = cache(lambda kind: msgspec.json.Decoder(_UNREAD.get(kind, kind)))
 _type_info = cache(inspect.type_info)
 _fields = cache(lambda struct: {field.encode_name: field for field in structs.fields(struct)})
 
@@ -87,7 +88,7 @@ def broken_json(error: Exception) -> tuple[str, int | None]:
 
 def _read(value: Any, kind: Any, strict: bool) -> Any:
     if isinstance(value, Raw):
-        return msgspec.json.decode(value, type=_UNREAD.get(kind, kind))
+        return _decoder(kind).decode(value)
     return msgspec.convert(value, kind, strict=strict)
 
 

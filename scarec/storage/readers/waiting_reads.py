@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -33,12 +32,15 @@ class WaitingReads:
     def hold(self, read: Impression, most: int) -> None:
         """`read.article` names the page. Beyond `most` reads, the oldest gives way."""
         packed = msgspec.msgpack.encode(msgspec.structs.replace(read, user=None))
-        self._run("hold", _sortable(wall_clock()) + secrets.token_hex(8), read.article, read.user or "", packed, most)
+        id = _sortable(wall_clock()) + secrets.token_hex(8)
+        self._run("hold", packed, id=id, page=read.article, user=read.user or "", most=most)
 
     def expire(self, age: int, settled: int = 0) -> None:
         """Also drops what a clock that has since gone back dated far ahead."""
         earliest, latest = sorted((now := wall_clock(), settled or now))
-        while self._run("expire", BATCH, _sortable(earliest - age), _sortable(latest + age)) >= BATCH:
+        while (
+            self._run("expire", limit=BATCH, before=_sortable(earliest - age), after=_sortable(latest + age)) >= BATCH
+        ):
             pass
 
     def pages(self) -> list[str]:
@@ -46,30 +48,30 @@ class WaitingReads:
 
     def on_page(self, page: str) -> list[WaitingRead]:
         """The oldest batch. They stay until they are settled."""
-        return [_waiting(*row) for row in self._run("on page", page, BATCH)]
+        return [_waiting(*row) for row in self._run("on page", page=page, limit=BATCH)]
 
     def settle(self, reads: Sequence[WaitingRead]) -> None:
         """Lets go of reads that are in the log, but not of one whose reader has been merged since it was fetched."""
-        self._run("settle", *chain.from_iterable((each.id, each.read.user or "") for each in reads))
+        self._run("settle", owners={each.id: each.read.user or "" for each in reads})
 
     def merge(self, merges: Iterable[Merge]) -> None:
         """Call this before the merges are logged, so that a read which is released meanwhile is covered by either."""
-        self._in_batches("merge", [user for merge in merges for user in (merge.user, merge.into)])
+        self._in_batches("merge", "merges", [(merge.user, merge.into) for merge in merges])
 
     def of(self, user: str) -> list[Impression]:
         """What this reader sent, or got by a merge. `article` and `previous` name pages."""
-        return [_waiting(*row).read for row in self._run("of user", user)]
+        return [_waiting(*row).read for row in self._run("of user", user=user)]
 
     def forget(self, users: Iterable[str]) -> None:
         """Drops what these readers sent, or got by a merge."""
-        self._in_batches("forget", list(users))
+        self._in_batches("forget", "users", list(users))
 
-    def _in_batches(self, operation: str, users: list[str]) -> None:
-        for start in range(0, len(users), 2 * BATCH):
-            self._run(operation, *users[start : start + 2 * BATCH])
+    def _in_batches(self, operation: str, argument: str, values: Sequence[object]) -> None:
+        for start in range(0, len(values), BATCH):
+            self._run(operation, **{argument: values[start : start + BATCH]})
 
-    def _run(self, operation: str, *arguments: bytes | str | int) -> Any:
-        return _SCRIPT(self._client, self._publisher, *arguments, operation=operation)
+    def _run(self, operation: str, *blobs: bytes, **arguments: Any) -> Any:
+        return _SCRIPT(self._client, self._publisher, *blobs, operation=operation, **arguments)
 
 
 def _sortable(time: int) -> str:

@@ -58,32 +58,33 @@ end
 
 local operation = arg.operation
 if operation == 'hold' then
-  put(ARGV[2], ARGV[3], ARGV[4], ARGV[4], ARGV[5])
-  drop_all(ids(BY_TIME, math.max(0, math.min(2, redis.call('HLEN', reads) - ARGV[6]))))
+  put(arg.id, arg.page, arg.user, arg.user, blob(1))
+  drop_all(ids(BY_TIME, math.max(0, math.min(2, redis.call('HLEN', reads) - arg.most))))
 elseif operation == 'expire' then
-  return drop_all(ids(BY_TIME, ARGV[2], '', ARGV[3])) + drop_all(ids(BY_TIME, ARGV[2], ARGV[4]))
+  return drop_all(ids(BY_TIME, arg.limit, '', arg.before)) + drop_all(ids(BY_TIME, arg.limit, arg.after))
 elseif operation == 'on page' then
-  return rows(ids(by_page(ARGV[2]), ARGV[3]))
+  return rows(ids(by_page(arg.page), arg.limit))
 elseif operation == 'of user' then
-  return rows(ids(by_user(ARGV[2]), -1))
+  return rows(ids(by_user(arg.user), -1))
 elseif operation == 'settle' then
-  for i = 2, #ARGV, 2 do
-    local _, _, owner = get(ARGV[i])
-    if owner == ARGV[i + 1] then
-      drop(ARGV[i])
+  for id, expected in pairs(arg.owners) do
+    local _, _, owner = get(id)
+    if owner == expected then
+      drop(id)
     end
   end
 elseif operation == 'forget' then
-  for i = 2, #ARGV do
-    drop_all(ids(by_user(ARGV[i]), -1))
+  for _, user in ipairs(arg.users) do
+    drop_all(ids(by_user(user), -1))
   end
 elseif operation == 'merge' then
-  for i = 2, #ARGV, 2 do
-    for _, id in ipairs(ids(by_user(ARGV[i]), -1)) do
+  for _, merge in ipairs(arg.merges) do
+    local user, into = unpack(merge)
+    for _, id in ipairs(ids(by_user(user), -1)) do
       local page, sender, owner, read = get(id)
-      if owner == ARGV[i] then
+      if owner == user then
         drop(id)
-        put(id, page, sender, ARGV[i + 1], read)
+        put(id, page, sender, into, read)
       end
     end
   end

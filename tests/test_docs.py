@@ -8,6 +8,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from scarec.cli.configuration import every_setting
+from scarec.settings import Settings
 from tests.service import SCAREC
 
 ROOT = Path(__file__).parent.parent
@@ -81,6 +83,12 @@ def test_pages_that_the_code_names_exist():
     named = {link for file in files for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", file.read_text())}
     assert named
     assert [link for link in named if not resolves(ROOT, link)] == []
+
+
+def test_no_variable_that_the_docs_name_would_stop_the_start():
+    pages = [page for page in PAGES if page.name not in ("plugins.md", "contributing.md")]  # they make up their own
+    named = {name for page in pages for name in re.findall(r"SCAREC_[A-Z0-9_]*[A-Z0-9]\b", page.read_text())}
+    assert named == {setting.variable for setting in every_setting(Settings())}
 
 
 def test_generated_tables_are_up_to_date():

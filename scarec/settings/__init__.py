@@ -54,6 +54,7 @@ class Settings:
     secret: Annotated[
         Annotated[str, Meta(min_length=16)] | None, "Signs list ids and hashes erased ids. Unset: made likewise."
     ] = _secret(default=None)
+    key: Annotated[str | None, "The key that `scarec replay` sends, in place of `--key`."] = _secret(default=None)
     new_secret: Annotated[bool, "For one start: accept this secret in place of a lost one."] = False
     new_archive: Annotated[bool, "For one start: accept this embedded archive in place of a lost one."] = False
 

@@ -12,6 +12,7 @@ from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
+from scarec.settings import Settings
 from scarec.signals.history import article_key
 from scarec.signals.snapshot import Snapshot
 from scarec.storage.log.entries import Entry, reads_of
@@ -27,7 +28,7 @@ def hit_rate(visits: list[int], reads: list[Impression]) -> tuple[float, int]:
     following.reverse()
 
     catalogue = {article_key(read.article): Article(read.article) for read in reads}
-    snapshot, facade, hits = Snapshot(), Facade(), []
+    snapshot, facade, hits = Snapshot(), Facade(Settings.read()), []
     for start in range(0, len(reads), BATCH):
         batch = reads[start : start + BATCH]
         for read, target in zip(batch[::10], following[start : start + BATCH : 10], strict=True):

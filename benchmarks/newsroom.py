@@ -19,6 +19,7 @@ from scarec.recommend.newsroom.experiments import Experiment, Variant
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import Article, Impression
+from scarec.settings import Settings
 from scarec.signals.history import article_keys
 from scarec.signals.links import Links
 from scarec.signals.reads import Reads
@@ -49,7 +50,7 @@ def timed(label: str, work: Callable[[], object], times: int = 1) -> None:
 
 def requests(size: int) -> None:
     print(f"A list of 10 from `popular`, {size:,} live articles")
-    snapshot, facade = Snapshot(), Facade()
+    snapshot, facade = Snapshot(), Facade(Settings.read())
     articles = [Article(str(n), NOW, url=f"https://news.example/a/{n}", category=str(n % 12)) for n in range(size)]
     snapshot.fold(Articles(articles), lambda key: None)
     reads = [Impression(str(n % size), at=NOW) for n in random.zipf(1.3, 50_000).tolist()]

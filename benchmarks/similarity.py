@@ -71,7 +71,7 @@ def timed(what: str):
 
 def time_lists(fitted: FittedModel, model: SimilarityModel) -> None:
     """Whole lists through the facade, for the histories of readers whom it takes for new."""
-    snapshot, facade = Snapshot(), Facade()
+    snapshot, facade = Snapshot(), Facade(Settings.read())
     snapshot.fold(Articles([Article(id) for id in model.articles]), lambda key: None)
     snapshot.set_model("similarity", fitted)
     warm_up(facade)

@@ -29,7 +29,7 @@ class Child:
             process_group=0,
         )
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "scarec", "run", name],
+            [sys.executable, "-P", "-m", "scarec", "run", name, "--checked"],
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,

@@ -19,7 +19,7 @@ class Erased(Struct):
 
 
 def wanted(store: Store, publisher: str) -> bool:
-    return store.tombstones(publisher).any_pending()
+    return store.tombstones(publisher).any_pending() and not store.head(publisher).deleting
 
 
 def run(task: Task) -> Erased:

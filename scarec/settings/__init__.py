@@ -82,7 +82,7 @@ class Settings:
     spark: sections.SparkSettings = field(default_factory=sections.SparkSettings)
 
     # All variables, as they were at the start: for strategies and trainers, and for the programs that a process starts.
-    environment: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False, metadata={"setting": False})
 
     @classmethod
     def read(cls, environment: Mapping[str, str] = os.environ) -> Self:

@@ -38,10 +38,10 @@ def variable_name(*parts: str) -> str:
 
 
 def build(kind: type[T], section: str, variables: Mapping[str, str]) -> T:
-    """A field with no variable keeps its default, and one that is a dataclass is a section of its own."""
+    """A field with no variable keeps its default, and at the top, one that is a dataclass is a section."""
     values: dict[str, Any] = {}
     for field, hint in _fields(kind):
-        if isinstance(hint, type) and is_dataclass(hint):
+        if not section and isinstance(hint, type) and is_dataclass(hint):
             values[field.name] = build(hint, field.name, variables)
         elif text := variables.get(variable := variable_name(section, field.name)):
             try:
@@ -54,10 +54,10 @@ def build(kind: type[T], section: str, variables: Mapping[str, str]) -> T:
 def describe(settings: Any, section: str = "") -> Iterator[Setting]:
     """The value of a field that is left out of `repr` is a secret."""
     for field, hint in _fields(type(settings)):
-        if is_dataclass(value := getattr(settings, field.name)):
+        if is_dataclass(value := getattr(settings, field.name)) and not section:
             yield from describe(value, field.name)
         else:
-            shown = _spelt(value) if field.repr or not value else "(hidden)"
+            shown = _spelt(value) if field.repr else _spelt(value) and "(hidden)"
             meaning = next((part for part in reversed(get_args(hint)) if _is_meaning(hint, part)), "")
             yield Setting(variable_name(section, field.name), shown, _spelt(field.default), meaning)
 
@@ -70,7 +70,7 @@ def require_known(variables: Collection[str], known: Collection[str]) -> None:
 
 def _fields(kind: Any) -> Iterator[tuple[Field[Any], Any]]:
     hints = get_type_hints(kind, include_extras=True)
-    return ((field, hints[field.name]) for field in fields(kind) if field.init and field.compare)
+    return ((field, hints[field.name]) for field in fields(kind) if field.init and field.metadata.get("setting", True))
 
 
 def _is_meaning(hint: Any, part: object) -> bool:
@@ -89,4 +89,6 @@ def _parse(hint: Any, text: str) -> Any:
 def _spelt(value: object) -> str:
     if isinstance(value, timedelta):
         return format_duration(millis(value))
-    return "" if value in (None, MISSING) else str(value).lower() if isinstance(value, bool) else str(value)
+    if value is None or value is MISSING:
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)

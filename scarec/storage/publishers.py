@@ -54,7 +54,7 @@ class Publishers:
 
     def now(self, publisher: str) -> int:
         """The publisher's clock."""
-        return self.settings.now(self.head(publisher).clock)
+        return self.settings.now(self.head(publisher).clock if self.settings.clock == "events" else 0)
 
     def tombstones(self, publisher: str) -> Tombstones:
         if publisher not in self._tombstones:

@@ -1,5 +1,6 @@
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,6 +56,14 @@ def test_paging_ends_with_no_cursor(desk):
     first = desk.call("GET", "recommendations", strategy="recent", limit=5, cursor="start")
     last = desk.call("GET", "recommendations", strategy="recent", limit=5, cursor=first["cursor"])
     assert (ids(first), ids(last), "cursor" in last) == ("abcde", "fgh", False)
+
+
+def test_an_experiment_that_is_started_or_stopped_twice_at_once_answers_alike(desk):
+    with ThreadPoolExecutor(4) as pool:
+        for path in (f"experiments/e{number}" for number in range(10)):
+            for call in (("PUT", path, PLAN), ("POST", f"{path}/stop")):
+                first, *others = pool.map(lambda call: desk.call(*call), [call] * 4)
+                assert others == [first] * 3
 
 
 def test_an_experiment_goes_from_start_to_results(desk):

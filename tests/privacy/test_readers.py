@@ -8,11 +8,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from scarec.privacy import erasure
 from scarec.privacy import export as reader_export
 from scarec.records import Engagement, Impression, ServedList
 from scarec.signals.history import REMEMBERED_READS, article_key
 from scarec.storage.log.entries import Merge
 from scarec.storage.log.log import MERGES_AT_ONCE, LogFull
+from scarec.storage.removals.removals import Removals
 from scarec.storage.store import Store
 from scarec.times import wall_clock
 from tests.storage.site import T
@@ -36,6 +38,14 @@ def test_an_export_holds_what_was_sent(site):
     assert [(r.article, r.context, r.slot, r.rating) for r in export.impressions] == [("a", {"os": "ios"}, 2, 4.1)]
     assert (export.seen, export.engagements[0].scroll, export.lists[0].articles) == (["c"], 0.1, ["a"])
     assert site.export("Ann").is_empty
+
+
+def test_a_publisher_that_is_being_deleted_needs_no_erasure(site):
+    site.write(Impression("a", "ann"))
+    site.store.log.erase(site.publisher, ["ann"])
+    assert erasure.wanted(site.store, site.publisher)
+    Removals(site.store, site.publisher).delete_publisher()
+    assert not erasure.wanted(site.store, site.publisher)
 
 
 def test_a_long_export_is_taken_in_parts(site, monkeypatch):

@@ -1,6 +1,8 @@
 import ast
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -8,6 +10,7 @@ import scarec
 from scarec.cli.commands import settings as settings_command
 from scarec.cli.configuration import every_setting, read_settings
 from scarec.settings import Settings, SettingsError
+from scarec.settings.variables import describe
 
 KUBERNETES = {
     "SCAREC_PORT": "tcp://10.0.0.11:5100",
@@ -40,6 +43,22 @@ def test_every_setting_has_a_meaning_and_its_listed_default_reads_back():
     assert [setting.variable for setting in listed if not setting.meaning] == []
     assert len({setting.variable for setting in listed}) == len(listed)
     assert every_setting(Settings.read({setting.variable: setting.default for setting in listed})) == listed
+
+
+def test_a_plugin_may_have_fields_of_any_kind():
+    @dataclass(frozen=True)
+    class Weight:
+        value: float = 1
+
+    @dataclass(frozen=True)
+    class Plugin:
+        weight: Weight = Weight(5)
+        discount: float = field(default=0.5, compare=False)
+        table: np.ndarray = field(default_factory=lambda: np.ones(2))
+
+    plugin = Settings.read({"SCAREC_MINE_DISCOUNT": "0.1"}).of(Plugin, "mine")
+    assert (plugin.weight, plugin.discount) == (Weight(5), 0.1)
+    assert [setting.value for setting in describe(plugin, "mine")][1:] == ["0.1", "[1. 1.]"]
 
 
 def test_the_list_shows_values_and_hides_secrets(tmp_path):

@@ -1,5 +1,6 @@
 """A/B tests between strategies."""
 
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import structs
@@ -10,6 +11,7 @@ from scarec.api.problems import Problem
 from scarec.api.reporting import ReportQuery, send_report
 from scarec.recommend.newsroom.experiments import Experiment, Plan
 from scarec.statistics.reports import Results, ResultsReport
+from scarec.storage.documents import Conflict
 
 
 class StoredExperiment(Plan, frozen=True, kw_only=True):
@@ -53,6 +55,11 @@ class OneExperiment(Resource):
         require_placement(self.store, call, body.placement)
         for number, variant in enumerate(body.variants):
             require_strategy(self.services.facade.registry, variant.strategy, f"variants[{number}].strategy")
+        with suppress(Conflict):  # perhaps with the same call, sent twice
+            return self._start(call, id, body)
+        return self._start(call, id, body)
+
+    def _start(self, call: Call, id: str, body: Plan) -> StoredExperiment:
         experiments = self.documents(call, EXPERIMENTS)
         if same := experiments.all.get(id):
             if (
@@ -85,9 +92,9 @@ class ExperimentStop(Resource):
         """
         experiments = self.documents(call, EXPERIMENTS)
         if (experiment := experiments.get(id)).stopped_at is None:
-            experiment = structs.replace(experiment, stopped_at=self.store.now(call.publisher))
-            experiments.compare_and_set(id, experiment)
-        return _stored(experiment)
+            with suppress(Conflict):  # someone else has just stopped it
+                experiments.compare_and_set(id, structs.replace(experiment, stopped_at=self.store.now(call.publisher)))
+        return _stored(self.documents(call, EXPERIMENTS).get(id))
 
 
 class ExperimentResults(Resource):

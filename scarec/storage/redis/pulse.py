@@ -44,6 +44,6 @@ def forget_pulses(client: Redis) -> None:
 
 
 def pulse(client: Redis, follower: Follower) -> str | None:
-    """The folder_id of one that is alive, if any is."""
+    """What one that is alive says of its data folder, or None if none is."""
     folder_id = client.get(_key(follower))
     return None if folder_id is None else str(folder_id.decode())

@@ -67,6 +67,7 @@ data, trainers = training_set(Path(sys.argv[1]), updates, reads), load_trainers(
 assert trainers["loyalty"].fit(data).manifest.metrics["articles"] > 1000
 model = trainers["ranker"].fit(data)
 assert "same-section" in unpack_texts(model.arrays["advisers"])
+assert model.manifest.metrics["uses_same-section"] == 1
 
 site = Site()
 site.snapshot.set_model("ranker", model)

@@ -77,7 +77,7 @@ class Jobs:
                 "scarec.jobs.task.perform",
                 args=(publisher, kind, given),
                 job_id=secrets.token_hex(12),
-                description=f"{kind} for {publisher}",
+                description=f"{kind} for the publisher {publisher}",
                 timeout=_TIMEOUT_SECONDS[lane],
                 result_ttl=_KEPT_SECONDS[lane],
                 failure_ttl=_KEPT_SECONDS[lane],

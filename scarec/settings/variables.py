@@ -65,7 +65,10 @@ def describe(settings: Any, section: str = "") -> Iterator[Setting]:
 def require_known(variables: Collection[str], known: Collection[str]) -> None:
     if unknown := sorted(set(variables).difference(known)):
         nearest = get_close_matches(unknown[0], known, 1, cutoff=0)[0]
-        raise SettingsError(f"There is no setting {unknown[0]}. Did you mean {nearest}? `scarec settings` lists them.")
+        raise SettingsError(
+            f"There is no setting {unknown[0]} in ScaRec or an installed plug-in. Did you mean {nearest}? "
+            "`scarec settings` lists them."
+        )
 
 
 def _fields(kind: Any) -> Iterator[tuple[Field[Any], Any]]:

@@ -28,7 +28,7 @@ KUBERNETES = {
 )
 def test_a_mistyped_variable_is_refused_with_the_nearest_one(monkeypatch, typed, nearest):
     monkeypatch.setenv(f"SCAREC_{typed}", "1")
-    with pytest.raises(SettingsError, match=rf"no setting SCAREC_{typed}\. Did you mean SCAREC_{nearest}\?"):
+    with pytest.raises(SettingsError, match=rf"no setting SCAREC_{typed} .*\. Did you mean SCAREC_{nearest}\?"):
         read_settings()
 
 
@@ -69,9 +69,14 @@ def test_the_list_shows_values_and_hides_secrets(tmp_path):
     done = CliRunner().invoke(
         settings_command.command, ["--data-dir", str(tmp_path)], env=secrets | {"SCAREC_RETENTION": "36h"}
     )
-    rows = {line.split()[0]: line.split()[1:3] for line in done.output.splitlines() if "SCAREC_" in line}
+    rows = {line.split("\t")[0]: line.split("\t")[1:3] for line in done.output.splitlines() if "SCAREC_" in line}
     assert rows["SCAREC_RETENTION"] == ["36h", "90d"] and "Zq8x" not in done.output
     assert {rows[name][0] for name in secrets} == {"(hidden)"}
+
+
+def test_the_list_ends_by_naming_a_mistyped_variable(tmp_path):
+    done = CliRunner().invoke(settings_command.command, ["--data-dir", str(tmp_path)], env={"SCAREC_PROT": "1"})
+    assert "SCAREC_PORT\t5100\t5100\t" in done.output and "Did you mean SCAREC_PORT?" in str(done.exception)
 
 
 def modules_that_use(attribute, of=None):

@@ -83,6 +83,7 @@ class Ranker(Trainer):
         metrics = {"loss": loss, "candidate_recall": len(held_out) / len(places)}
         metrics["lists"] = len(training) + (serving.manifest.metrics["lists"] if serving and goes_on else 0)
         metrics |= _quality("", new_places.tolist(), len(places)) | _quality("serving_", places, len(places))
+        metrics |= {f"uses_{name}": float(name in helpful) for name in evidence.advisers}
         if metrics["mrr"] < metrics["serving_mrr"]:
             rival = "the serving version" if serving else "`next`"
             raise Declined(

@@ -1,4 +1,4 @@
-"""Fixtures that all tests share. Servers last for the session, and tests keep apart by publisher."""
+"""Fixtures that all tests share. Servers outlast a test, so tests keep apart by publisher."""
 
 import socket
 import uuid
@@ -39,9 +39,14 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Only the tests that need no service and take no time.")
 
 
+def _is_slow(item):
+    starts_processes = item.path.parent.name in ("launch", "web", "upgrades") or _SLOW_FIXTURES & set(item.fixturenames)
+    return starts_processes or item.get_closest_marker("slow")
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
-        slow = {item for item in items if item.get_closest_marker("slow") or _SLOW_FIXTURES & set(item.fixturenames)}
+        slow = set(filter(_is_slow, items))
         config.hook.pytest_deselected(items=list(slow))
         items[:] = [item for item in items if item not in slow]
 
@@ -51,9 +56,9 @@ def publisher():
     return f"site-{uuid4().hex[:12]}"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def redis_url():
-    """A Redis that no service uses."""
+    """A Redis that no service uses. One for each file, as it keeps to the secret of the first process that joins."""
     with servers.redis_server() as url:
         yield url
 
@@ -137,7 +142,7 @@ def dead_url():
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def own_redis_url():
     """An archiver process takes every publisher's log, so it must not run on a Redis that other tests use."""
     with redis_server() as url:

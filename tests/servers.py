@@ -50,6 +50,7 @@ def running(name, ready=None, **settings):
             yield child
         finally:
             child.end()
+            print(Path(log.name).read_text())  # which pytest shows if the test fails
 
 
 @contextmanager

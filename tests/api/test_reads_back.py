@@ -34,6 +34,8 @@ from tests.importers import orp_messages
 from tests.servers import redis_server
 from tests.storage.site import Site
 
+pytestmark = pytest.mark.slow
+
 AT, LATER = "2020-01-01T00:00:00Z", "2900-01-01T00:00:00Z"
 ARTICLE = {
     "id": "a",

@@ -22,6 +22,7 @@ SETTINGS = Settings.read({"SCAREC_EXPLORATION_SHARE": "0"})  # its draws depend 
 PAST = 1_600_000_000_000
 
 
+@pytest.mark.slow
 def test_no_list_depends_on_what_happens_after_it(tmp_path):
     updates, reads = newspaper_log(visits_a_minute=3)
     cut, random = next(i for i, read in enumerate(reads) if read.at > NOON - HOUR), Random(0)

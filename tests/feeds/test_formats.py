@@ -147,6 +147,7 @@ def test_what_is_no_feed_is_refused_with_the_cause(data, cause):
         articles(data)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.sampled_from(list(SAMPLES.values())), st.data())
 def test_a_damaged_feed_gives_sound_articles_or_a_cause(sample, data):

@@ -124,6 +124,7 @@ def test_a_feed_cannot_send_the_poller_to_another_server(portal, polled):
         assert other.asked == []
 
 
+@pytest.mark.slow
 def test_a_feed_that_drips_is_cut_off_and_holds_up_no_other(portal, redis_url, publisher, tmp_path):
     portal.pages["/slow"] = 200, {}, (time.sleep(0.1) or b" " for _ in range(600))
     portal.pages["/fine"] = rss(item("a"))

@@ -83,6 +83,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_file_gives_the_same_reads(read, form):
     log = read(FORMS[form])
@@ -100,6 +101,7 @@ def test_batches_have_the_shape_of_the_archive(read):
     assert batch["context"].to_pylist() == [["device=phone"], []]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("time", "options"),
     [
@@ -259,6 +261,7 @@ def test_equal_rows_are_separate_reads_within_a_file_and_the_same_across_files(r
     assert ids[0] < ids[1]
 
 
+@pytest.mark.slow
 def test_reads_with_the_longest_contexts_are_sorted(tmp_path):
     count = 60_000
     values = pa.array([f"{n:0256}" for n in range(10)] * (count // 10))
@@ -310,6 +313,7 @@ def test_bare_table_gets_names_and_ids_that_do_not_depend_on_row_order(read):
 WORDS = st.text("ab1,;'\"\n\tß語 ", min_size=1, max_size=6).map(lambda word: f"x{word}x")
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=30, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(WORDS, WORDS, st.integers(NOON, NOON + 3)), max_size=8), st.sampled_from(",;\t|"))
 def test_whatever_csv_is_written_is_read_back_in_time_order(read, rows, delimiter):

@@ -170,6 +170,7 @@ def test_event_adds_only_what_is_new_about_its_article():
     assert news_in(change, Article("11", category="4", tags=("9",))).update == ArticleUpdate("11", category="3")
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(st.sampled_from(list(TYPES)), damaged)
 def test_any_message_is_refused_or_gives_records_that_the_api_would_take(type, body):

@@ -10,7 +10,6 @@ import pytest
 from scarec.jobs.queue import Jobs, lane_queue
 from scarec.jobs.schedule import RETRY_FIRST_FIT, TrainingSchedule
 from scarec.jobs.scheduler import Scheduler
-from scarec.jobs.train import note_attempt
 from scarec.models.fitted import FittedModel, Manifest
 from scarec.records import Impression
 from scarec.settings import Settings, SettingsError
@@ -31,7 +30,7 @@ class Newsroom:
         self.store.log.append(self.publisher, [Impression("a", at=wall_clock() - ago)] * count)
 
     def train(self, name, succeed=True):
-        note_attempt(self.store, self.publisher, name)
+        self.models.note_attempt(name)
         if succeed:
             self.models.publish(FittedModel(Manifest(name, trained_at=wall_clock()), {"value": np.zeros(1)}))
 

@@ -99,6 +99,7 @@ def test_a_reason_quotes_the_read_article_only_while_it_is_public():
     assert site.answer(strategy="content", user="me").reasons == ["Similar to an article you read"]
 
 
+@pytest.mark.slow
 def test_sampling_follows_the_softmax_and_repeats_with_a_seed():
     def site_with(**settings):
         site = TextSite(**settings)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ from scarec.testing import NOON, Site
 IDS = list("abcdefghijkl")
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from([-1, 0, 0.5, 1, 2, 3, np.nan]), min_size=len(IDS), max_size=len(IDS)),

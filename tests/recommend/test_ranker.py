@@ -36,6 +36,7 @@ def model(data):
     return Ranker(lists=8000).fit(data)
 
 
+@pytest.mark.slow
 def test_it_beats_next_on_the_held_out_hours(model):
     metrics = model.manifest.metrics
     assert metrics["mrr"] > 1.05 * metrics["serving_mrr"] > 0
@@ -76,6 +77,7 @@ def test_an_articles_features_owe_nothing_to_other_candidates_or_earlier_request
     assert followed > 100
 
 
+@pytest.mark.slow
 def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_article(tmp_path):
     updates, reads = newspaper_log()
     latest, anonymous = {}, []
@@ -89,6 +91,7 @@ def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_artic
     assert np.abs(network.first[:, NAMES.index("taste")]).max() == 0
 
 
+@pytest.mark.slow
 def test_a_worse_fit_does_not_replace_the_serving_one(data, model):
     with pytest.raises(Declined, match="serving version"):
         Ranker(lists=400_000, max_reads=1500, epochs=200).fit(replace(data, models={"ranker": model}))

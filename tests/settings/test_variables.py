@@ -88,6 +88,7 @@ def modules_that_use(attribute, of=None):
     return found
 
 
+@pytest.mark.slow
 def test_only_the_settings_read_the_environment_and_only_storage_talks_to_redis():
     assert modules_that_use("environ", of="os") | modules_that_use("getenv") == {"settings"}
     assert modules_that_use("client") == {"storage"}

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 # How a kernel's module gets a constant, how the kernel names it, and the file that holds it.
 FORMS = [
     ("from paper.desk0 import N", "N", "desk0/__init__.py"),
@@ -29,6 +31,7 @@ for number in range({len(FORMS)}):
 """
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_when_anything_that_it_imports_changes_and_only_then(tmp_path):
     def run(files):
         for name, source in files.items():

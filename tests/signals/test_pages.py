@@ -237,6 +237,7 @@ def seen(paper):
     return paper.listed(), [getattr(live.articles[live.slot(id)], "id", None) for id in IDS]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=500)
 @given(st.lists(changes, min_size=2, max_size=14), st.sets(st.integers(1, 13)), st.randoms(use_true_random=False))
 def test_pages_depend_neither_on_batch_cuts_nor_on_the_order_of_stored_records(log, cuts, random):

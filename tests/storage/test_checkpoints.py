@@ -11,6 +11,7 @@ from scarec.stream.folding import Folding
 from scarec.times import DAY, HOUR
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reads", "gap"), [(100, 2 * HOUR), (600, 1)])
 def test_a_quiet_publisher_gets_a_base_that_spares_a_new_worker_most_deltas(redis_url, tmp_path, publisher, reads, gap):
     settings, client = Settings(data_dir=tmp_path, redis_url=redis_url, clock="events"), connect(redis_url)

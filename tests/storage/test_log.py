@@ -28,6 +28,7 @@ from tests.storage.site import T
 _CROWD = "for n = 1, 2000001 do redis.call('ZADD', KEYS[1], ARGV[1], n) end"
 
 
+@pytest.mark.slow
 def test_a_retry_id_is_remembered_for_a_day_however_many_follow_it(site):
     def repeats():
         return site.store.log.append(site.publisher, [Impression("a", id="first")]).repeats

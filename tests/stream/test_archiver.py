@@ -81,6 +81,7 @@ def test_retention_counts_whole_days_from_arrival(site):
     assert [row["arrived"] for row in site.rows()] == [now - 89 * DAY]
 
 
+@pytest.mark.slow
 def test_killing_the_archiver_loses_and_doubles_nothing(site):
     variables = {"data_dir": site.settings.data_dir, "redis_url": site.settings.redis_url}
     archive, rng, sent = EmbeddedArchive(site.settings.data_dir / "archive"), random.Random(1), []

@@ -30,6 +30,7 @@ def numbers(model):
     return [Clusters(model).assign(planted.segments(context), NOON) for context in planted.CONTEXTS.values()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", [CLUSTERS, ALS, FOREST], ids=["clusters", "als", "forest"])
 def test_too_little_traffic_is_refused_with_its_dates(trainer, data, tmp_path):
     for readers in (0, 2):
@@ -38,6 +39,7 @@ def test_too_little_traffic_is_refused_with_its_dates(trainer, data, tmp_path):
             trainer.fit(quiet)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", [CLUSTERS, ALS, FOREST], ids=["clusters", "als", "forest"])
 def test_a_fit_sees_nothing_after_its_clock(trainer, data, tmp_path):
     articles, impressions = planted.traffic()

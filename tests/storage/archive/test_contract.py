@@ -15,6 +15,8 @@ from scarec.storage.upgrades.formats import FORMAT
 from scarec.times import DAY, HOUR
 from tests.storage.archive.rows import NOON, erase, reads, rows, stored
 
+pytestmark = pytest.mark.slow
+
 quickly = settings(
     derandomize=True, max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )

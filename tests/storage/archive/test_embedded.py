@@ -65,6 +65,7 @@ def append_slowly(folder):
         time.sleep(0.002)
 
 
+@pytest.mark.slow
 def test_another_process_can_read_and_erase_during_appends(tmp_path):
     archive = EmbeddedArchive(tmp_path)
     writer = multiprocessing.get_context("spawn").Process(target=append_slowly, args=[tmp_path])

@@ -17,9 +17,12 @@ PUBLISHER_PATTERN = form(
 )
 MAX_CONTEXT_NAMES = 24
 MAX_ID, MAX_LABEL = 512, 256  # characters
+BOUNCE = 5  # seconds. A read that is shorter earns nothing.
+LONGEST_READ = 600  # seconds. A longer one counts as this, or one forgotten tab would outweigh a hundred readers.
 
 T = TypeVar("T")
 
+Goal = Literal["clicks", "seconds", "conversions"]
 Source = Literal["api", "widget", "widget-unlinked", "widget-uncounted", "feed", "import", "orp", "restore"]
 
 if TYPE_CHECKING:  # numbers are accepted on the wire, and each type passes them through `spelt` as it is decoded
@@ -209,7 +212,7 @@ class Impression(Struct, array_like=True, gc=False):
 
 
 class Engagement(Struct, array_like=True, gc=False):
-    """How an article was read, or that the articles in `seen`, a served list, came into view."""
+    """How an article was read, that it led to a conversion, or that the articles in `seen` came into view in a list."""
 
     article: str | None = None
     user: str | None = None
@@ -219,6 +222,9 @@ class Engagement(Struct, array_like=True, gc=False):
     scroll: float | None = None
     recommendation: str | None = None
     seen: tuple[str, ...] = ()
+    earlier_seconds: float | None = None  # what the last report of the same read said, which this one replaces
+    conversion: str | None = None
+    value: float | None = None  # of the conversion
 
 
 class ServedList(Struct, array_like=True, gc=False):
@@ -231,6 +237,11 @@ class ServedList(Struct, array_like=True, gc=False):
     variant: str | None
     degraded: bool
     articles: list[str]
+    context: Context = {}
+    goal: Goal | None = None  # None stands for clicks
+    model: int | None = None  # the version of the ranker that scored it; 0 for the built-in weights
+    propensities: list[float] = []  # the chance that each article had to be shown, if the list was drawn by chance
+    selection: str | None = None  # the request's own filters and exclusions, as a query string
 
 
 class Complaint(Struct, array_like=True):

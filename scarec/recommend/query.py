@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN, ContextName, check_context_names
+from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN, ContextName, Goal, check_context_names
 from scarec.signals.windows import Window
 from scarec.wording import form
 
@@ -40,6 +40,7 @@ class Selection(Struct, forbid_unknown_fields=True, gc=False, kw_only=True):
     strategy: Annotated[Text | None, Meta(description="A strategy, or a blend such as popular:3,recent:1.")] = None
     aggregate: Annotated[Aggregate, Meta(description="How a blend combines its scores.")] = "product"
     candidates: Annotated[Text | None, Meta(description="A strategy whose articles `strategy` reorders.")] = None
+    goal: Annotated[Goal | None, Meta(description="What `ranker` aims at. By default, clicks.")] = None
     window: Annotated[Window | None, Meta(description="How far back `popular` counts.")] = None
     by: Annotated[Text | None, Meta(description="category, channel, domain, cluster or a context name.")] = None
     diversity: Annotated[float, Meta(ge=0, le=1, description="Trades score for a spread of topics.")] | None = None

@@ -6,7 +6,7 @@ All publishers share them: an index for each publisher, table and day would soon
 from dataclasses import dataclass
 
 import pyarrow as pa
-from elasticsearch.dsl import Boolean, Field, Float, Integer, Keyword, Long, Mapping, Text
+from elasticsearch.dsl import Boolean, Double, Field, Float, Integer, Keyword, Long, Mapping, Text
 
 from scarec.settings.sections import SearchSettings
 from scarec.storage.archive.archive import LAYOUT_VERSION
@@ -14,15 +14,15 @@ from scarec.storage.archive.cluster import Json
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import DAY, format_time
 
-_UNSEARCHED = {"index", "id", "recommendation", "seen", "articles", "hash"}  # only ever read back
-_PROSE = {"update", "body", "message"}  # may be longer than a keyword can be
-_FIELDS = {pa.int64(): Long, pa.int32(): Integer, pa.float32(): Float, pa.bool_(): Boolean}
+_UNSEARCHED = {"index", "id", "recommendation", "seen", "articles", "propensities", "hash"}  # only ever read back
+_PROSE = {"update", "body", "message", "selection"}  # may be longer than a keyword can be
+_FIELDS = {pa.int64(): Long, pa.int32(): Integer, pa.float32(): Float, pa.float64(): Double, pa.bool_(): Boolean}
 
 
 def _field(column: pa.Field) -> Field:
     if column.name in _PROSE:
         return Text(index=False)
-    kind = _FIELDS.get(column.type, Keyword)
+    kind = _FIELDS.get(getattr(column.type, "value_type", column.type), Keyword)
     field: Field = kind(index=False, doc_values=False) if column.name in _UNSEARCHED else kind()
     return field
 

@@ -44,6 +44,8 @@ def _rows(table: Table, entries: list[Entry]) -> pa.Table:
         reads = reads_of(entries)
         columns["context"] = pa.array(reads.contexts, pa.list_(pa.string())).take(reads.context)
         columns["counted"] = reads.counted
+    elif table == "lists":
+        columns["context"] = [list(map("=".join, served.context.items())) for served in events]
     elif table == "articles":
         columns["id"] = [change.update.id for change in events]
         columns["update"] = [msgspec.json.encode(change.update) for change in events]
@@ -69,8 +71,8 @@ def impressions(rows: pa.Table) -> list[Impression]:
 
 
 def engagements(rows: pa.Table) -> list[Engagement]:
-    *others, seen = _lists(rows, *Engagement.__struct_fields__)
-    return list(map(Engagement, *others, map(tuple, seen)))
+    columns = {name: rows[name].to_pylist() for name in Engagement.__struct_fields__}
+    return list(map(Engagement, *(columns | {"seen": map(tuple, columns["seen"])}).values()))
 
 
 def _lists(rows: pa.Table, *names: str) -> list[list[Any]]:

@@ -242,6 +242,7 @@ class ServedList(Struct, array_like=True, gc=False):
     model: int | None = None  # the version of the ranker that scored it; 0 for the built-in weights
     propensities: list[float] = []  # the chance that each article had to be shown, if the list was drawn by chance
     selection: str | None = None  # the request's own filters and exclusions, as a query string
+    view: str | None = None  # the page view by which an experiment assigned a reader with no id
 
 
 class Complaint(Struct, array_like=True):

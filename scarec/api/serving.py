@@ -61,6 +61,8 @@ class Serving:
         if self._replicas.cached(publisher):  # asking does not make a publisher
             articles = [article.id for article in answer.articles]
             served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles)
+            if answer.variant and not query.user:
+                served.view = query.view or None
             self._served.append((publisher, served))
             strategy = "blend" if "," in answer.strategy or ":" in answer.strategy else answer.strategy
             self._meter.counts["lists", publisher, strategy, str(answer.degraded).lower()] += 1

@@ -21,6 +21,8 @@ from scarec.times import format_time
 
 MAX_ROWS = 100_000  # of one table
 
+_SINGLE_PRECISION = {column.name for schema in SCHEMAS.values() for column in schema if column.type == pa.float32()}
+
 T = TypeVar("T")
 
 
@@ -56,6 +58,9 @@ class ArchivedEngagement(_Archived):
     scroll: float | None
     recommendation: str | None
     seen: list[str]
+    earlier_seconds: float | None
+    conversion: str | None
+    value: float | None
 
 
 class ArchivedList(_Archived):
@@ -64,6 +69,11 @@ class ArchivedList(_Archived):
     placement: str | None
     variant: str | None
     articles: list[str]
+    context: dict[str, str]
+    goal: str | None
+    model: int | None
+    propensities: list[float]
+    selection: str | None
 
 
 class PastMerge(Struct):
@@ -149,8 +159,10 @@ def _short(number: float) -> float:
 
 
 def _readable(row: dict[str, Any]) -> dict[str, Any]:
-    changed: dict[str, Any] = {name: _short(value) for name, value in row.items() if isinstance(value, float)}
+    changed: dict[str, Any] = {name: _short(row[name]) for name in _SINGLE_PRECISION if row.get(name) is not None}
     changed.update(at=format_time(row["at"]), arrived=format_time(row["arrived"]))
     if "context" in row:
         changed["context"] = dict(segment.split("=", 1) for segment in row["context"])
+    if "propensities" in row:
+        changed["propensities"] = list(map(_short, row["propensities"]))
     return row | changed

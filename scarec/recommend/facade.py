@@ -8,6 +8,7 @@ from msgspec import Struct
 from scarec.recommend.diversity import diversify
 from scarec.recommend.exploration import Exploration
 from scarec.recommend.gate import Gate, is_public
+from scarec.recommend.newsroom.experiments import OWN
 from scarec.recommend.newsroom.newsroom import Newsroom
 from scarec.recommend.paging import NO_KEYS, next_cursor, read_cursor
 from scarec.recommend.query import Query
@@ -59,6 +60,8 @@ class Facade:
         # Complete the query, from its placement and the settings.
         newsroom = Newsroom.of(snapshot)
         query, variant = newsroom.complete(query)
+        if variant and query.strategy == OWN:
+            return Answer(OWN, [], [], [], placement=query.placement, variant=variant)
         policy = newsroom.policy(query.placement, snapshot, now)
         request = Request.of(query, reader, snapshot, now)
         name, strategy = self._choose(request, degraded)

@@ -63,6 +63,7 @@ class Query(Selection):
     linked: Annotated[bool, Meta(description="Only articles whose `url` is http or https.")] = False
     cursor: Annotated[str, Meta(max_length=6000, description="`start`, then each answer's `cursor`.")] | None = None
     context: Annotated[dict[ContextName, _ContextValue], Meta(max_length=MAX_CONTEXT_NAMES)] = {}
+    view: Annotated[Text | None, Meta(description="With no `user`: a random id of the page view.")] = None
 
     def __post_init__(self) -> None:
         check_context_names(self.context)

@@ -23,7 +23,7 @@ from scarec.feeds.entries import FeedError
 from scarec.feeds.parsing import read_feed
 from scarec.importers.read import read_log
 from scarec.importers.reading import ReadingOptions
-from scarec.records import MAX_CONTEXT_NAMES, ArticleChange, Engagement, Impression
+from scarec.records import MAX_CONTEXT_NAMES, ArticleChange, Engagement, Impression, ServedList
 from scarec.settings import Settings
 from scarec.storage.archive import rows
 from scarec.storage.archive.tables import SCHEMAS
@@ -204,15 +204,17 @@ class Portal:
 
 
 def events_in(kind, table, stored):
-    readers = {ArticleChange: rows.article_changes, Impression: rows.impressions, Engagement: rows.engagements}
+    readers = {ArticleChange: rows.article_changes, Impression: rows.impressions}
+    readers |= {Engagement: rows.engagements, ServedList: rows.served_lists}
     if kind in readers:
         return readers[kind](pa.Table.from_pylist(stored, SCHEMAS[table]))
     return [kind(**{name: row[name] for name in kind.__struct_fields__ if name in row}) for row in stored]
 
 
 def in_single_precision(event):
-    numbers = {name: value for name, value in structs.asdict(event).items() if isinstance(value, float)}
-    return structs.replace(event, **{name: float(np.float32(value)) for name, value in numbers.items()})
+    fields = structs.asdict(event)
+    names = [name for name in ("rating", "seconds", "earlier_seconds", "scroll", "propensities") if fields.get(name)]
+    return structs.replace(event, **{name: np.float32(fields[name]).tolist() for name in names})
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from scarec.api.documents import EXPERIMENTS, Items, require_name, require_place
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
 from scarec.api.reporting import ReportQuery, send_report
-from scarec.recommend.newsroom.experiments import Experiment, Plan
+from scarec.recommend.newsroom.experiments import OWN, Experiment, Plan
 from scarec.statistics.reports import Results, ResultsReport
 from scarec.storage.documents import Conflict
 
@@ -49,12 +49,14 @@ class OneExperiment(Resource):
     def on_put(self, call: Call, id: str, body: Plan) -> StoredExperiment:
         """Start an experiment
 
-        It cannot be changed afterwards, as readers would change sides. Readers with no id take no part.
+        It cannot be changed afterwards, as readers would change sides. Readers with no id take part only with
+        `anonymous`.
         """
         require_name(id)
         require_placement(self.store, call, body.placement)
         for number, variant in enumerate(body.variants):
-            require_strategy(self.services.facade.registry, variant.strategy, f"variants[{number}].strategy")
+            if variant.strategy != OWN:
+                require_strategy(self.services.facade.registry, variant.strategy, f"variants[{number}].strategy")
         with suppress(Conflict):  # perhaps with the same call, sent twice
             return self._start(call, id, body)
         return self._start(call, id, body)
@@ -62,10 +64,7 @@ class OneExperiment(Resource):
     def _start(self, call: Call, id: str, body: Plan) -> StoredExperiment:
         experiments = self.documents(call, EXPERIMENTS)
         if same := experiments.all.get(id):
-            if (
-                same.stopped_at is None
-                and Plan(variants=same.variants, placement=same.placement, note=same.note) == body
-            ):
+            if same == Experiment(id=id, started_at=same.started_at, **structs.asdict(body)):
                 return _stored(same)
             raise Problem(409, "An experiment cannot be changed or started again. Start one with another name")
         for other in experiments.all.values():
@@ -104,7 +103,7 @@ class ExperimentResults(Resource):
     def on_get(self, call: Call, id: str, query: ReportQuery) -> ResultsReport:
         """Compare an experiment's variants
 
-        The share of lists that got a click, with 95% intervals that take the reader as the unit.
+        Clicks, seconds and conversions for each list, with 95% intervals that hold however often they are looked at.
         """
         return send_report(
             self.services, call, query, Results(self.documents(call, EXPERIMENTS).get(id)), ResultsReport

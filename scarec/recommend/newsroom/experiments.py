@@ -3,25 +3,31 @@
 from bisect import bisect
 from functools import cached_property
 from itertools import accumulate
+from random import getrandbits
 from typing import Annotated
 
 from msgspec import Meta, Struct
 from xxhash import xxh3_64_intdigest
 
-from scarec.recommend.query import Name, Note
-from scarec.records import FieldError
+from scarec.recommend.query import Name, Note, Query
+from scarec.records import FieldError, Goal
+
+OWN = "own"  # as a variant's strategy: the portal shows a list of its own, and reports what becomes of it
 
 
 class Variant(Struct, frozen=True, forbid_unknown_fields=True):
     name: Name
-    strategy: Annotated[str, Meta(min_length=1, max_length=512)]
+    strategy: Annotated[str, Meta(min_length=1, max_length=512, description="Or `own`, for the portal's own list.")]
     weight: Annotated[float, Meta(ge=0.001, le=1000)] = 1.0
+    goal: Annotated[Goal | None, Meta(description="What its lists aim at. By default, the placement's.")] = None
 
 
 class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, dict=True):
     variants: Annotated[tuple[Variant, ...], Meta(min_length=2, max_length=8, description="The first is the control.")]
     placement: Annotated[Name | None, Meta(description="If unset, all lists that name no strategy.")] = None
     note: Note | None = None
+    goal: Annotated[Goal, Meta(description="What decides the verdict.")] = "clicks"
+    anonymous: Annotated[bool, Meta(description="Whether readers with no id take part, by page view.")] = False
 
     def __post_init__(self) -> None:
         if len({variant.name for variant in self.variants}) < len(self.variants):
@@ -41,6 +47,11 @@ class Experiment(Plan, frozen=True, kw_only=True):
     def assign(self, user: str) -> Variant:
         """A pure function of reader and experiment, so that it holds on every worker with nothing stored."""
         return self.variants[bisect(self._bounds, xxh3_64_intdigest(f"{self.id}/{self.started_at}/{user}".encode()))]
+
+    def variant_for(self, query: Query) -> Variant | None:
+        if query.user:
+            return self.assign(query.user)
+        return self.assign(f"view/{query.view or getrandbits(64)}") if self.anonymous else None
 
     def label(self, variant: Variant) -> str:
         return f"{self.id}/{variant.name}"

@@ -29,11 +29,12 @@ class Newsroom:
         completed, label = query, None
         if query.placement is not None or not query.limit:
             completed = self._placement(query.placement).applied_to(query)
-        if self._running and query.user and query.strategy is None:
+        if self._running and query.strategy is None:
             site_wide = None if completed.strategy else self._running.get(None)
-            if experiment := self._running.get(query.placement, site_wide):
-                variant = experiment.assign(query.user)
-                completed, label = structs.replace(completed, strategy=variant.strategy), experiment.label(variant)
+            experiment = self._running.get(query.placement, site_wide)
+            if experiment and (variant := experiment.variant_for(query)):
+                completed = structs.replace(completed, strategy=variant.strategy, goal=variant.goal or completed.goal)
+                label = experiment.label(variant)
         return completed, label
 
     def policy(self, placement: str | None, snapshot: Snapshot, now: int) -> Policy:

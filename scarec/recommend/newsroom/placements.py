@@ -13,7 +13,9 @@ class Placement(Selection, kw_only=True):
 
     def applied_to(self, query: Query) -> Query:
         """Fills in what the request leaves open. Where both name a filter, the gate applies both."""
-        filled = {name: getattr(query, name) or getattr(self, name) for name in ("limit", "goal", "window", "by", *FILTERS)}
+        filled = {
+            name: getattr(query, name) or getattr(self, name) for name in ("limit", "goal", "window", "by", *FILTERS)
+        }
         if query.diversity is None:
             filled["diversity"] = self.diversity
         if query.strategy is None and self.strategy is not None:

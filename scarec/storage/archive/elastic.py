@@ -15,7 +15,7 @@ from scarec.storage.archive.archive import Archive, ArchiveUnavailable
 from scarec.storage.archive.cluster import Cluster
 from scarec.storage.archive.indices import Indices
 from scarec.storage.archive.parquet import regrouped
-from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
+from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table, filled
 from scarec.storage.upgrades.formats import FORMAT
 from scarec.times import HOUR
 
@@ -53,8 +53,8 @@ class ElasticArchive(Archive):
     def append(self, publisher: str, table: Table, rows: pa.Table) -> None:
         if not len(rows):
             return
-        # Asked each time: a server that came back empty would guess the mappings.
-        if not self._cluster.call("GET", f"_index_template/{self._indices.family(table)}", allow=[404]):
+        # Asked each time: a server that came back empty would guess the mappings, and an older one refuse new columns.
+        if not self._mapped(table).issuperset(SCHEMAS[table].names):
             if self.format() is None and not self.publishers():
                 self.set_format(FORMAT)
             self._install(table)
@@ -85,7 +85,7 @@ class ElasticArchive(Archive):
             self._cluster.call("POST", f"{self._indices.of(table)}/_refresh")
         for narrowed in [search] if users is None else map(search.filter, _among(table, users)):
             for page in self._cluster.pages(self._indices.of(table), narrowed):
-                yield pa.RecordBatch.from_pylist(page, schema)
+                yield filled(table, pa.RecordBatch.from_pylist(page, schema))
 
     def last_position(self, publisher: str) -> int:
         # Sorted, as a max aggregation answers with a double, which rounds a position.
@@ -137,8 +137,16 @@ class ElasticArchive(Archive):
         search = Search() if publisher is None else _within(publisher)
         self._delete(self._indices.of(*TRAFFIC), search.filter("range", arrived={"lt": arrived_before}))
 
+    def _mapped(self, table: Table) -> set[str]:
+        found = self._cluster.call("GET", f"_index_template/{self._indices.family(table)}", allow=[404])
+        templates = (each["index_template"]["template"] for each in found.get("index_templates", ()))
+        return {name for template in templates for name in template["mappings"]["properties"]}
+
     def _install(self, table: Table) -> None:
-        self._cluster.call("PUT", f"_index_template/{self._indices.family(table)}", self._indices.template(table))
+        """The template comes last, as it tells that the existing indices have all its columns."""
+        template = self._indices.template(table)
+        self._cluster.call("PUT", f"{self._indices.of(table)}/_mapping", template["template"]["mappings"], allow=[404])
+        self._cluster.call("PUT", f"_index_template/{self._indices.family(table)}", template)
 
     def _create(self, publisher: str, rows: pa.Table, index: dict[int, str]) -> None:
         lines = []

@@ -19,7 +19,7 @@ from scarec.records import HourlyCounts
 from scarec.settings import SettingsError
 from scarec.storage.archive.archive import LAYOUT_VERSION, Archive, ArchiveUnavailable
 from scarec.storage.archive.parts import Part, Parts
-from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table
+from scarec.storage.archive.tables import PERSONAL, SCHEMAS, TRAFFIC, Table, filled
 from scarec.storage.upgrades.formats import FORMAT, LABEL, labelled_format
 from scarec.times import HOUR
 
@@ -90,7 +90,8 @@ class EmbeddedArchive(Archive):
             return part.at.meets(since, until) and part.position.meets(*logged)
 
         with self._disk():
-            yield from self._parts(publisher, table).read(chosen, columns, where, rare=users is not None)
+            for batch in self._parts(publisher, table).read(chosen, columns, where, rare=users is not None):
+                yield filled(table, batch)
 
     def last_position(self, publisher: str) -> int:
         return max((p.position.high for table in SCHEMAS for p in self._parts(publisher, table).listed()), default=0)

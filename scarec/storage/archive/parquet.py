@@ -41,13 +41,17 @@ def write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatc
 
 
 def read_parquet(
-    file: pa.NativeFile, columns: Sequence[str] | None = None, where: pc.Expression | None = None, rare: bool = False
+    file: pa.NativeFile,
+    schema: pa.Schema,
+    columns: Sequence[str] | None = None,
+    where: pc.Expression | None = None,
+    rare: bool = False,
 ) -> Iterator[pa.RecordBatch]:
     """Reads one row group at a time, and skips those whose statistics rule them out.
 
-    If matches are `rare`, it pays to look at the filter's columns before decoding the others.
+    A column that the file lacks is null. If matches are `rare`, it pays to look at the filter's columns first.
     """
     names = None if columns is None else list(columns)
     for group in ds.ParquetFileFormat().make_fragment(file).split_by_row_group(where):
         if not rare or group.count_rows(filter=where, use_threads=False):
-            yield from filter(len, group.to_table(columns=names, filter=where, use_threads=False).to_batches())
+            yield from filter(len, group.to_table(schema, columns=names, filter=where, use_threads=False).to_batches())

@@ -63,7 +63,7 @@ class Parts:
             with self._lock("commit", fcntl.LOCK_SH):
                 files = [stack.enter_context(self._open(part)) for part in self.listed() if chosen(part)]
             for file in files:
-                yield from read_parquet(file, columns, where, rare)
+                yield from read_parquet(file, self._schema, columns, where, rare)
 
     def add(self, rows: pa.Table) -> None:
         with self._lock("commit"):
@@ -113,7 +113,7 @@ class Parts:
     ) -> Iterator[pa.RecordBatch]:
         for part in parts:
             with self._open(part) as file:
-                yield from read_parquet(file, columns, where)
+                yield from read_parquet(file, self._schema, columns, where)
 
     def _write(self, batches: Iterable[pa.RecordBatch], level: int) -> list[Part]:
         """One new part, or none if there is no row."""

@@ -8,7 +8,16 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from scarec.records import ArticleChange, ArticleUpdate, Complaint, Document, Engagement, Impression, ServedList
+from scarec.records import (
+    ArticleChange,
+    ArticleUpdate,
+    Complaint,
+    Context,
+    Document,
+    Engagement,
+    Impression,
+    ServedList,
+)
 from scarec.storage.archive.tables import SCHEMAS, Table
 from scarec.storage.log.entries import Entry, Erasure, Merge, reads_of
 
@@ -66,13 +75,22 @@ def article_changes(rows: pa.Table) -> list[ArticleChange]:
 
 def impressions(rows: pa.Table) -> list[Impression]:
     article, user, at, segments, *others = _lists(rows, *Impression.__struct_fields__)
-    distinct = {each: dict(segment.split("=", 1) for segment in each) for each in set(map(tuple, segments))}
-    return list(map(Impression, article, user, at, [distinct[tuple(each)] for each in segments], *others))
+    return list(map(Impression, article, user, at, _contexts(segments), *others))
 
 
 def engagements(rows: pa.Table) -> list[Engagement]:
     columns = {name: rows[name].to_pylist() for name in Engagement.__struct_fields__}
     return list(map(Engagement, *(columns | {"seen": map(tuple, columns["seen"])}).values()))
+
+
+def served_lists(rows: pa.Table) -> list[ServedList]:
+    columns = {name: rows[name].to_pylist() for name in ServedList.__struct_fields__}
+    return list(map(ServedList, *(columns | {"context": _contexts(columns["context"])}).values()))
+
+
+def _contexts(segments: list[list[str]]) -> list[Context]:
+    distinct = {each: dict(segment.split("=", 1) for segment in each) for each in set(map(tuple, segments))}
+    return [distinct[tuple(each)] for each in segments]
 
 
 def _lists(rows: pa.Table, *names: str) -> list[list[Any]]:

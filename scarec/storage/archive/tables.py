@@ -60,11 +60,14 @@ SCHEMAS: dict[Table, pa.Schema] = {
         model=pa.int32(),
         propensities=pa.list_(pa.float32()),
         selection=_TEXT,
+        view=_TEXT,
     ),
     "errors": _schema(code=_TEXT, message=_TEXT, recommendation=_TEXT, source=_TEXT),
     "merges": _schema(user=_TEXT, into=_TEXT),
     "erasures": _schema(hash=_TEXT),
 }
+
+_ADDED_LISTS: dict[Table, set[str]] = {"lists": {"context", "propensities"}}
 
 # The columns that hold readers' ids.
 PERSONAL: dict[Table, tuple[str, ...]] = {
@@ -73,3 +76,11 @@ PERSONAL: dict[Table, tuple[str, ...]] = {
     "lists": ("user",),
     "merges": ("user", "into"),
 }
+
+
+def filled(table: Table, rows: pa.RecordBatch) -> pa.RecordBatch:
+    """A row that is older than a column has null there, or an empty list if the column holds lists."""
+    for name in _ADDED_LISTS.get(table, set()).intersection(rows.schema.names):
+        column = rows[name].fill_null(pa.scalar([], rows[name].type))
+        rows = rows.set_column(rows.schema.get_field_index(name), name, column)
+    return rows

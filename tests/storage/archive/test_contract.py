@@ -21,6 +21,8 @@ quickly = settings(
     derandomize=True, max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 SAMPLES = {
+    pa.float64(): 0.1,
+    pa.list_(pa.float32()): [0.5, 1.0],
     pa.string(): 'Žluťoučký "kůň" 新闻\n\0*',
     pa.list_(pa.string()): ["b=2", "a=1"],
     pa.bool_(): False,
@@ -36,7 +38,8 @@ def archive(request):
 
 def test_every_table_gives_back_what_it_was_given(archive):
     for table, schema in SCHEMAS.items():
-        given = rows(table, {field.name: SAMPLES[field.type] for field in list(schema)[4:]}, {})
+        empty = {"context": [], "propensities": []} if table == "lists" else {}
+        given = rows(table, {field.name: SAMPLES[field.type] for field in list(schema)[4:]}, empty)
         archive.append("p", table, given)
         assert stored(archive, "p", table) == given.to_pylist()
 

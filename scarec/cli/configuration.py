@@ -22,4 +22,4 @@ def every_setting(settings: Settings) -> list[Setting]:
 
     parts = [*SETTINGS.items(), *strategy_types().items(), *trainer_types().items(), ("map", MapSettings)]
     of_parts = (setting for name, kind in parts for setting in describe(settings.of(kind, name), name))
-    return [*describe(settings), *of_parts]
+    return list(dict.fromkeys([*describe(settings), *of_parts]))

@@ -84,4 +84,4 @@ def swept(contenders: Iterable[Contender], sweep: str | None) -> list[Contender]
 
 def _settings() -> list[str]:
     kinds: list[tuple[str, Any]] = [*strategy_types().items(), *trainer_types().items()]
-    return sorted({f"{section}.{setting.name}" for section, kind in kinds for setting in fields(kind)})
+    return sorted({f"{name}.{f.name}" for name, kind in kinds for f in fields(kind) if "section" not in f.metadata})

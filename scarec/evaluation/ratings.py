@@ -4,13 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from scarec.models.factors import Factors
 from scarec.models.similarity.rows import SparseRows, Values
 from scarec.models.similarity.shared_reads import History, Search
-from scarec.training.ratings import fit_ratings
+from scarec.training.engines.start import open_engine
 from scarec.training.trainer import TooLittleData
+from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.similarity import Similarity
 from scarec.training.training_set import TrainingSet
 
@@ -21,7 +24,7 @@ class RatingError(Struct, frozen=True):
     method: str
     train_mse: float
     test_mse: float
-    coverage: float  # the share of the test ratings that the method could predict; the others get the mean
+    coverage: float  # the share of the test ratings that the method could predict; the others get the biases
 
 
 class RatingComparison(Struct, frozen=True):
@@ -41,20 +44,34 @@ def compare_ratings(data: TrainingSet) -> RatingComparison:
         raise TooLittleData(f"No reader has rated five articles that have {trainer.min_readers} readers or more")
     train, articles = rated.where(~held_out), len(reads.articles)
 
-    als = fit_ratings(train.owners(), train.columns, train.values, shape=(train.height, articles))
+    als, mean = _fit_als(data, train, reads.articles), float(train.values.mean())
     shared = trainer.compare(train, articles, rated=True)
     predictions: dict[str, NDArray[Any]] = {
-        "mean": np.full(len(held_out), als.mean),
-        "als": als.predict(rated.owners(), rated.columns),
+        "mean": np.full(len(held_out), mean),
+        "biases": _predict(rated, train, shared.expected),
+        "als": _predict(rated, train, lambda history: _by_factors(als, history)),
         "also-read": _predict(rated, train, shared.ratings_by_articles),
         "similar-readers": _predict(rated, train, lambda history: shared.by_readers(history, search)),
     }
-    errors = []
+    errors, scale = [], (train.values.min(), train.values.max())
     for method, predicted in predictions.items():
-        squares = (np.nan_to_num(predicted, nan=als.mean) - rated.values) ** 2
+        within_scale = np.where(np.isnan(predicted), predictions["biases"], predicted).clip(*scale)
+        squares = (within_scale - rated.values) ** 2
         figures = squares[~held_out].mean(), squares[held_out].mean(), np.isfinite(predicted[held_out]).mean()
         errors.append(RatingError(method, *map(float, figures)))
     return RatingComparison(len(train.columns), int(held_out.sum()), shared.measure.name, errors)
+
+
+def _fit_als(data: TrainingSet, train: SparseRows, articles: list[str]) -> Factors:
+    ratings = {"reader": train.owners(), "item": train.columns, "rating": train.values.astype(np.float64)}
+    with open_engine(data.in_process()) as engine:
+        engine.put("rated", pa.table(ratings | {"held_out": np.zeros(len(train.values), np.bool_)}))
+        return Factors(data.fitted("als", data.settings.of(AlsTrainer, "als").fit_ratings(engine, articles), {}))
+
+
+def _by_factors(factors: Factors, history: History) -> Values:
+    vector, usual = factors.from_ratings(history.articles, history.ratings)
+    return factors.predict(factors.borrowed(None) if vector is None else vector, usual)
 
 
 def _predict(wanted: SparseRows, known: SparseRows, method: Callable[[History], Values]) -> Values:

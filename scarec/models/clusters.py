@@ -27,8 +27,13 @@ class Clusters:
         self.norms: NDArray[np.float64] = (self.centres**2).sum(axis=1)
         self.pull: NDArray[np.float64] = np.ascontiguousarray(2 * (self.centres * model.arrays["scale"]).T)
         self._places = {column: place for place, column in enumerate(self.columns)}
+        self._names = {column.partition("=")[0] for column in self.columns} - {HOUR_OF_DAY, WEEKDAY}
         week = [(f"{HOUR_OF_DAY}={hour % 24}", f"{WEEKDAY}={hour // 24}") for hour in range(WEEK_HOURS)]
         self._by_hour = self.norms - np.array([self._pull_of(segments) for segments in week])
+
+    def can_place(self, names: Iterable[str]) -> bool:
+        """Whether a context with these names says anything. On a site that sends none, the time alone does."""
+        return not self._names or not self._names.isdisjoint(names)
 
     def assign(self, segments: Iterable[str], at: int) -> int:
         """The cluster of a context, given as name=value, at a time."""

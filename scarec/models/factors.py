@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.models.fitted import FittedModel, unpack_texts
+from scarec.models.ratings import Biases
 
 Vector: TypeAlias = NDArray[np.float32]
 Reals: TypeAlias = NDArray[np.float64]
@@ -20,7 +21,8 @@ class Factors:
         self.articles = unpack_texts(arrays["articles"])
         self.vectors: Vector = np.ascontiguousarray(arrays["factors"])
         self.explicit = bool(arrays["explicit"])
-        self.mean = float(arrays["mean"])  # of the ratings; 0 for implicit feedback
+        self._biased = "biases" in arrays  # the first release fitted none
+        self.biases = Biases(float(arrays["mean"]), arrays.get("biases", np.zeros(len(self.vectors), np.float32)))
         alpha, epsilon, click_weight = arrays["confidence"].tolist()
         self._plain, self._clicked = alpha * np.log1p(np.array([1, click_weight]) / epsilon)
         self._ridge, self._ridge_per_article = map(float, arrays["ridge"])  # the engines regularise differently
@@ -34,11 +36,17 @@ class Factors:
         extra = np.where(clicked, self._clicked, self._plain)
         return _fold_in(self.vectors, self._gram, rows, extra, extra + 1, self._ridge, self._ridge_per_article)
 
-    def from_ratings(self, rows: NDArray[np.int64], ratings: NDArray[np.floating]) -> Vector | None:
-        """A read with no rating has NaN."""
-        rated, targets = np.where(np.isnan(ratings), -1, rows), ratings.astype(np.float64) - self.mean
-        ridges = self._ridge, self._ridge_per_article
-        return _fold_in(self.vectors, self._gram, rated, np.ones(len(rows)), targets, *ridges)
+    def from_ratings(self, rows: NDArray[np.integer], ratings: NDArray[np.floating]) -> tuple[Vector | None, float]:
+        """The reader's vector and their usual rating. A read with no rating has NaN, and the last rating counts."""
+        rated = np.flatnonzero((rows >= 0) & ~np.isnan(ratings))[::-1]
+        rows, latest = np.unique(rows[rated].astype(np.int64), return_index=True)
+        given = ratings[rated[latest]].astype(np.float64)
+        usual = self.biases.usual(rows, given) if self._biased else self.biases.mean
+        targets, ridges = given - usual - self.biases.articles[rows], (self._ridge, self._ridge_per_article)
+        return _fold_in(self.vectors, self._gram, rows, np.ones(len(rows)), targets, *ridges), usual
+
+    def predict(self, vector: Vector, usual: float, rows: NDArray[np.integer] | slice = slice(None)) -> Vector:
+        return np.asarray(self.vectors[rows] @ vector + self.biases.articles[rows] + usual, np.float32)
 
     def borrowed(self, cluster: int | None) -> Vector:
         """The mean vector of a context cluster's readers, or else of all readers."""

@@ -43,8 +43,8 @@ def _text(request: Request, slots: Slots) -> Scores:
 
 
 _BUILT_IN = {
-    "als": Feature(Als().score, model="als"),
-    "forest": Feature(Context().score, model="forest"),
+    "als": Feature(Als().opinion, model="als"),
+    "forest": Feature(Context().opinion, model="forest"),
     "text": Feature(_text),
 }
 _INSTALLED = {point.name: point for point in sorted(entry_points(group="scarec.features"), key=lambda p: p.name)}

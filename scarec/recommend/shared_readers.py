@@ -5,6 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from scarec.models.ordering import best_first
+from scarec.models.ratings import LowRatings
 from scarec.models.similarity.model import NAME, SimilarityModel
 from scarec.models.similarity.rows import Indices, Values
 from scarec.models.similarity.shared_reads import History, SharedReads, compile_kernels, distinct
@@ -46,7 +47,7 @@ class LiveSimilarity(View):
         return np.where(self._sorted_keys.take(places, mode="clip") == keys, self._by_key.take(places, mode="clip"), -1)
 
 
-class FromSharedReaders(Strategy):
+class FromSharedReaders(Strategy, LowRatings):
     model = NAME
 
     @abstractmethod
@@ -74,6 +75,9 @@ class FromSharedReaders(Strategy):
     def _affinity(self, request: Request) -> Values:
         if (note := type(self).__name__) not in request.notes:
             view = request.snapshot.view(LiveSimilarity)
-            request.notes[note] = self.affinity(view.model.shared, view.history(request))
+            shared, history = view.model.shared, view.history(request)
+            if not shared.rated and (low := history.ratings <= self.low_rating).any():
+                history = history.where(~low)
+            request.notes[note] = self.affinity(shared, history)
         affinity: Values = request.notes[note]
         return affinity

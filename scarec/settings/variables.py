@@ -43,7 +43,7 @@ def build(kind: type[T], section: str, variables: Mapping[str, str]) -> T:
     for field, hint in _fields(kind):
         if not section and isinstance(hint, type) and is_dataclass(hint):
             values[field.name] = build(hint, field.name, variables)
-        elif text := variables.get(variable := variable_name(section, field.name)):
+        elif text := variables.get(variable := _variable(section, field)):
             try:
                 values[field.name] = _parse(hint, text)
             except ValueError as error:
@@ -59,7 +59,7 @@ def describe(settings: Any, section: str = "") -> Iterator[Setting]:
         else:
             shown = _spelt(value) if field.repr else _spelt(value) and "(hidden)"
             meaning = next((part for part in reversed(get_args(hint)) if _is_meaning(hint, part)), "")
-            yield Setting(variable_name(section, field.name), shown, _spelt(field.default), meaning)
+            yield Setting(_variable(section, field), shown, _spelt(field.default), meaning)
 
 
 def require_known(variables: Collection[str], known: Collection[str]) -> None:
@@ -74,6 +74,11 @@ def require_known(variables: Collection[str], known: Collection[str]) -> None:
 def _fields(kind: Any) -> Iterator[tuple[Field[Any], Any]]:
     hints = get_type_hints(kind, include_extras=True)
     return ((field, hints[field.name]) for field in fields(kind) if field.init and field.metadata.get("setting", True))
+
+
+def _variable(section: str, field: Field[Any]) -> str:
+    """A field that several parts inherit names its own section, so that one variable sets them all."""
+    return variable_name(field.metadata.get("section", section), field.name)
 
 
 def _is_meaning(hint: Any, part: object) -> bool:

@@ -25,7 +25,8 @@ class _Centres(View):
 def cluster_of(snapshot: Snapshot, context: Mapping[str, str], now: int) -> int | None:
     if "clusters" not in snapshot.models:
         return None
-    return snapshot.view(_Centres).clusters.assign(map("=".join, context.items()), now)
+    clusters = snapshot.view(_Centres).clusters
+    return clusters.assign(map("=".join, context.items()), now) if clusters.can_place(context) else None
 
 
 def with_clusters(reads: Reads, snapshot: Snapshot) -> Reads:

@@ -33,10 +33,11 @@ def rating_errors(engine: Engine, factors: Factors) -> dict[str, float]:
     engine.put("item_factors", pa.table({"item": np.arange(len(factors.vectors), dtype=np.int32), **columns}))
     predicted = " + ".join(f"r.{name} * i.{name}" for name in columns)
     errors = engine.fetch(f"""
-        SELECT held_out, avg(pow(value - least(greatest(coalesce({predicted}, 0), lowest), highest), 2)) AS mse,
-            avg(value * value) AS variance
+        SELECT held_out,
+            avg(pow(rating - least(greatest(rating - value + coalesce({predicted}, 0), lowest), highest), 2)) AS mse,
+            avg(pow(rating - {factors.biases.mean:.17e}, 2)) AS variance
         FROM split LEFT JOIN reader_factors r USING (reader) JOIN item_factors i USING (item)
-        CROSS JOIN (SELECT min(value) AS lowest, max(value) AS highest FROM split) GROUP BY held_out""")
+        CROSS JOIN (SELECT min(rating) AS lowest, max(rating) AS highest FROM split) GROUP BY held_out""")
     metrics: dict[str, float] = {}
     for row in errors.to_pylist():
         test = {"test_mse": row["mse"], "mean_only_test_mse": row["variance"]}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from scarec.recommend.diversity import diversify
-from scarec.records import Article, Entity
+from scarec.records import Article, Entity, Impression
 from scarec.signals.text.index import SMALL, TextIndex
 from tests.signals.text.texts import TextSite, prose
 
@@ -59,6 +59,17 @@ def test_a_retired_articles_slot_keeps_none_of_its_text():
     site.snapshot.live.retire(np.array([site.snapshot.live.slot("sport 1")], np.int32))
     site.publish(*map(str, range(400)))
     assert list(site.similar(article="sport 0")) == ["sport 2"]
+
+
+def test_a_low_rating_is_no_sign_of_liking_until_it_is_changed():
+    site = TextSite()
+    site.cover("sport", "arts")
+    site.fold(
+        [Impression(id, "me", site.now, rating=n) for id, n in (("arts 0", 4), ("sport 0", 1), ("sport 0", None))]
+    )
+    assert set(topics(site.similar(user="me"))) == {"arts"}
+    site.fold([Impression("sport 0", "me", site.now, rating=5)])
+    assert set(topics(site.similar(user="me"))) == {"arts", "sport"}
 
 
 def test_a_filter_reaches_far_neighbours():

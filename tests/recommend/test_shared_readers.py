@@ -83,6 +83,16 @@ def test_ratings_decide_between_articles_that_a_reader_has_seen_alike(tmp_path, 
     rating = {"sport": 5, "science": 5, "politics": 1, "culture": 1}
     site.fold([Impression(f"{t}-{n}", "me", site.now, rating=rating[t]) for n in range(7) for t in rating])
     assert {topic(id) for id in site.ids(strategy=strategy, user="me")} <= {"sport", "science"}
+    assert {topic(id) for id in scored(site, strategy=strategy, user="me", limit=100)} == {"sport", "science"}
+
+
+@BOTH
+@pytest.mark.parametrize(("low", "liked"), [("", {"science"}), ("0", {"science", "sport"})])
+def test_a_low_rating_is_no_sign_of_liking_where_few_reads_are_rated(fitted, strategy, low, liked):
+    site = serving(fitted, SCAREC_LOW_RATING=low)
+    rating = {"science": None, "sport": 1}
+    site.fold([Impression(f"{t}-{n}", "me", site.now, rating=rating[t]) for n in range(8) for t in rating])
+    assert {topic(id) for id in scored(site, strategy=strategy, user="me", limit=15)} == liked
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)

@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scarec.recommend.strategies.context import Context
 from scarec.records import Article, Impression
+from scarec.signals.clustering import with_clusters
+from scarec.signals.reads import Reads
 from scarec.signals.state import Hours
 from scarec.signals.text.analysis import Analyser
 from scarec.testing import Site
-from scarec.times import HOUR
+from scarec.times import HOUR, MINUTE
 from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.clusters import ClustersTrainer
 from scarec.training.trainers.forest import ForestTrainer
@@ -66,16 +69,73 @@ def test_the_article_being_read_stands_in_for_a_history(site):
 def test_an_article_is_scored_when_it_arrives_and_again_when_it_changes(site):
     def score(text):
         site.put(*Analyser().analyse([Article("new", title="Report", text=text, published_at=NOON - HOUR)]))
-        return site.scores(strategy="context", context=CONTEXTS["arts"], limit=200)["new"]
+        return Context().opinion(site.request(context=CONTEXTS["arts"]), site.slots("new"))[0]
 
     assert score("More on theatre today") > 0.7
     assert score("More on football today") < 0.5
 
 
-def test_articles_keep_their_scores_as_the_live_set_grows(site):
-    before = [site.scores(strategy=strategy, context=CONTEXTS["arts"]) for strategy in ("als", "context")]
-    site.publish(*map(str, range(1000)))
-    assert [site.scores(strategy=strategy, context=CONTEXTS["arts"]) for strategy in ("als", "context")] == before
+TRAINED = pytest.mark.parametrize("strategy", ["als", "context", "hybrid"])
+
+
+@TRAINED
+def test_articles_keep_their_order_as_the_live_set_grows(site, strategy):
+    before = site.ids(strategy=strategy, context=CONTEXTS["arts"])
+    site.publish(*map(str, range(1000)), published_at=NOON - 99 * HOUR)
+    assert site.ids(strategy=strategy, context=CONTEXTS["arts"]) == before
+
+
+@TRAINED
+@pytest.mark.parametrize("readers", [10, 1000])
+def test_news_since_the_fit_comes_before_what_the_model_liked_yesterday(site, strategy, readers):
+    site.read("arts-1", "arts-2", user="me")
+    site.read("arts-3", times=2 * readers)
+    site.now += 24 * HOUR
+    site.publish("breaking")
+    site.read("breaking", times=readers)
+    assert site.ids(strategy=strategy, user="me", context=CONTEXTS["arts"])[0] == "breaking"
+
+
+@pytest.mark.parametrize("strategy", ["als", "context"])
+@pytest.mark.parametrize(("readers", "first"), [(2, "sport-1"), (400, "sport-2")])
+def test_the_busier_the_site_the_sooner_the_list_turns(site, strategy, readers, first):
+    site.read("sport-1", times=3 * readers, ago=30 * MINUTE)
+    site.read("sport-2", times=readers, ago=0)
+    assert site.ids(strategy=strategy)[0] == first
+
+
+@TRAINED
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_among_articles_that_are_read_alike_the_reader_decides(site, strategy, subject):
+    site.read(*(f"{s}-{n}" for s in SUBJECTS for n in range(5, 9)), times=30)
+    site.read(f"{subject}-1", f"{subject}-2", user="me")
+    context = CONTEXTS[subject] if strategy == "context" else {}
+    ids = site.ids(strategy=strategy, user="me", context=context, limit=4)
+    assert set(ids) == {f"{subject}-{n}" for n in range(5, 9)}
+
+
+def test_a_clusters_own_reads_part_articles_that_look_alike_to_the_trees(site):
+    site.publish("for arts", "for sport")
+    reads = [Impression(f"for {s}", None, NOON, CONTEXTS[s]) for s in ("arts", "sport") for _ in range(200)]
+    site.snapshot.fold(with_clusters(Reads.of(reads, bytes(len(reads)), b""), site.snapshot), site.catalogue.get)
+    for subject in ("arts", "sport"):
+        assert site.ids(strategy="context", context=CONTEXTS[subject])[0] == f"for {subject}"
+
+
+@TRAINED
+@pytest.mark.parametrize("context", [{}, {"never sent": "before"}])
+def test_a_request_with_no_context_gets_what_everybody_reads(site, strategy, context):
+    for times, subject in enumerate(SUBJECTS):
+        site.read(f"{subject}-1", times=20 - times)
+    answer = site.answer(strategy=strategy, context=context, limit=3)
+    assert [article.id for article in answer.articles] == [f"{subject}-1" for subject in SUBJECTS]
+    assert set(answer.reasons) == {"Popular right now"}
+
+
+def test_a_low_rating_is_no_sign_of_liking_even_if_the_article_is_opened_again(site):
+    site.read("arts-1", user="me")
+    site.fold([Impression(f"sport-{n}", "me", NOON, rating=rating) for rating in (1, None) for n in range(5)])
+    assert subjects(site.ids(strategy="als", user="me")) == {"arts"}
 
 
 def test_explicit_als_follows_a_readers_ratings(tmp_path):
@@ -88,6 +148,12 @@ def test_explicit_als_follows_a_readers_ratings(tmp_path):
     site.fold([Impression(id, "new", NOON - HOUR, rating=own[id]) for id in told])
     scores = site.scores(strategy="als", user="new", limit=80)
     assert [scores[id] for id in untold] == pytest.approx([own[id] for id in untold], abs=0.7)
+
+    # The first release stored no biases.
+    model = site.snapshot.models["als"]
+    site.snapshot.set_model("als", replace(model, arrays={k: v for k, v in model.arrays.items() if k != "biases"}))
+    scores = site.scores(strategy="als", user="new", limit=80)
+    assert [scores[id] for id in untold] == pytest.approx([own[id] for id in untold], abs=1)
 
 
 @settings(derandomize=True, deadline=None, max_examples=10)

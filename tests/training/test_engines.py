@@ -31,7 +31,7 @@ ENGINES = pytest.mark.parametrize("master", [None, SPARK], ids=["in-process", "s
 TRAINERS = {
     "clusters": ClustersTrainer(k=3),
     "als": AlsTrainer(rank=3, iterations=4),
-    "explicit": AlsTrainer(explicit_rank=2, explicit_iterations=6),
+    "explicit": AlsTrainer(explicit_rank=2, explicit_iterations=6, explicit_regularisation=0.01),
     "forest": ForestTrainer(trees=10, depth=4),
     "boosted": ForestTrainer(method="boosted", trees=3, depth=2, learning_rate=0.7),
 }
@@ -175,7 +175,7 @@ def test_a_folded_in_reader_gets_sparks_own_predictions(fit, name):
         vector = factors.from_reads(rows, np.zeros(len(rows), bool))
     else:
         fitted = (predicted["reader"][0].as_py() % 99991 + 1) * (rows + 7919) % 10007 % 10 != 0
-        vector = factors.from_ratings(rows[fitted], np.array([read["rating"] for read in reads])[fitted])
+        vector, _ = factors.from_ratings(rows[fitted], np.array([read["rating"] for read in reads])[fitted])
     np.testing.assert_allclose(factors.vectors @ vector, predicted["prediction"], atol=1e-4)
 
 

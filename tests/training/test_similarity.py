@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from scarec.evaluation.ratings import compare_ratings
 from scarec.models.similarity.maps import Maps
 from scarec.models.similarity.model import SimilarityModel, without_readers
 from scarec.models.similarity.shared_reads import History, Search, distinct
+from scarec.settings import Settings
 from scarec.training.similarity.sections import sections
 from scarec.training.trainer import TooLittleData
 from scarec.training.trainers.similarity import Similarity
@@ -83,11 +86,30 @@ def test_only_the_lately_active_are_kept_as_neighbours(tmp_path, model):
 
 def test_every_method_predicts_planted_ratings_better_than_the_mean(tmp_path):
     comparison = compare_ratings(planted.training_set(tmp_path, planted.ratings()))
-    mean, *methods = comparison.errors
+    mean, biases, *methods = comparison.errors
     assert (comparison.train_ratings, comparison.test_ratings, comparison.measure) == (4800, 1200, "pearson")
     assert [error.method for error in methods] == ["als", "also-read", "similar-readers"]
+    assert biases.method == "biases"
     for error in methods:
         assert error.test_mse < 0.4 * mean.test_mse and error.coverage > 0.95
+
+
+def test_the_comparison_follows_the_settings(tmp_path):
+    data = planted.training_set(tmp_path, planted.ratings())
+    variables = {"ALS_EXPLICIT_REGULARISATION": "99", "SIMILARITY_NEIGHBOURS": "1", "SIMILAR_READERS_NEIGHBOURS": "1"}
+    settings = Settings.read({f"SCAREC_{name}": value for name, value in variables.items()})
+    _, biases, als, *by_neighbours = compare_ratings(replace(data, settings=settings)).errors
+    assert als.test_mse == pytest.approx(biases.test_mse, rel=1e-3)
+    assert all(error.coverage < 0.6 for error in by_neighbours)
+
+
+def test_a_read_with_a_low_rating_is_no_vote(tmp_path):
+    reads = planted.reads()
+    rated = [read | {"article": id, "rating": n} for read in reads[::36] for id, n in (("poor", 1), ("good", 4))]
+    model = SimilarityModel(Similarity().fit(planted.training_set(tmp_path, reads + rated)))
+    votes = model.shared.by_readers(History(np.int32([model.number_of["sport-1"]]), np.float32([np.nan])), Search())
+    votes += model.shared.nearness(np.int32([model.number_of["sport-1"]]), np.float32([1]))
+    assert votes[model.number_of["good"]] > votes[model.number_of["poor"]] == 0
 
 
 def test_held_out_ratings_are_not_seen_in_training(tmp_path):

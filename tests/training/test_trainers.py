@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 from scarec.models.clusters import Clusters
 from scarec.models.factors import Factors
 from scarec.models.fitted import pack_texts, unpack_texts
+from scarec.models.ratings import Biases
 from scarec.times import DAY, HOUR, MINUTE
-from scarec.training.ratings import fit_ratings
+from scarec.training.engines.start import open_engine
 from scarec.training.trainer import TooLittleData
 from scarec.training.trainers.als import AlsTrainer
 from scarec.training.trainers.clusters import ClustersTrainer
@@ -140,9 +142,39 @@ def test_a_reread_article_counts_once_and_an_unknown_one_not_at_all(data):
     assert factors.from_reads(np.array([-1]), np.array([False])) is None
 
 
-def test_a_user_or_article_without_ratings_is_predicted_at_the_mean():
-    fitted = fit_ratings(np.array([0, 0, 2, 2]), np.array([0, 1, 0, 1]), np.array([1.0, 5, 1, 5]))
-    assert fitted.predict(np.array([0, 1, 9, 0]), np.array([1, 1, 1, 9])) == pytest.approx([5, 3, 3, 3], abs=0.05)
+def test_reads_with_a_low_rating_are_not_fitted_as_likes(tmp_path):
+    articles, reads = planted.traffic(90)
+    rated = [read | {"article": id, "rating": n} for read in reads[::8] for id, n in (("poor", 1), ("good", 4))]
+    factors = Factors(ALS.fit(planted.exported(tmp_path, planted.Traffic(articles, reads + rated))))
+    assert not factors.explicit and {"poor", "good"} & set(factors.articles) == {"good"}
+
+
+def fitted_ratings(data, scale=1):
+    """Readers 0 to 19 rate articles 0 to 9, and nobody rates article 10."""
+    readers, items = (numbers.ravel() for numbers in np.indices((20, 10), np.int32))
+    ratings = scale * (3 + items / 9 + (readers % 2 == items % 2) - readers / 19)
+    with open_engine(data) as engine:
+        engine.put("rated", pa.table({"reader": readers, "item": items, "rating": ratings, "held_out": items < 0}))
+        arrays = AlsTrainer().fit_ratings(engine, list("abcdefghijk"))
+        centred = engine.fetch("SELECT value FROM split ORDER BY reader, item")[0].to_numpy()
+    return Factors(data.fitted("als", arrays, {})), centred, (readers, items, ratings)
+
+
+def test_the_engines_centre_ratings_as_serving_does(data):
+    factors, centred, (readers, items, ratings) = fitted_ratings(data)
+    biases = Biases.of(items, ratings, 11)
+    assert factors.biases.articles == pytest.approx(biases.articles, abs=1e-6) and biases.articles[10] == 0
+    assert centred == pytest.approx(biases.centred(readers, items, ratings), abs=1e-6)
+    assert centred[:10] == pytest.approx(ratings[:10] - biases.usual(items[:10], ratings[:10]) - biases.articles[:10])
+
+
+def test_ratings_on_any_scale_are_fitted_alike(data):
+    def predicted(scale):
+        factors = fitted_ratings(data, scale)[0]
+        return factors.predict(*factors.from_ratings(np.array([0, 1]), scale * np.array([4.0, 2]))) / scale
+
+    assert predicted(0.2) == pytest.approx(predicted(1), abs=0.02)
+    assert predicted(1)[2] > predicted(1)[3] + 0.5
 
 
 @settings(derandomize=True)

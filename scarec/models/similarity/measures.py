@@ -31,6 +31,7 @@ class Test(NamedTuple):
     min_shared: int
     population: int  # how many columns there are
     rated: bool
+    shrinkage: int
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,10 @@ class Measure:
     beta1: float = 0.1
     beta2: float = 0.3
     min_shared: int = 2
+    shrinkage: int = 0
 
     def test(self, population: int, rated: bool) -> Test:
-        return Test(NAMES.index(self.name), math.log(self.alpha), self.min_shared, population, rated)
+        return Test(NAMES.index(self.name), math.log(self.alpha), self.min_shared, population, rated, self.shrinkage)
 
     def distance(self, strengths: Values) -> Values:
         """ρ, from β₁ for the most similar pairs to β₁ + 1."""
@@ -136,5 +138,6 @@ def strength(test: Test, sums: NDArray[np.float64], pair: int, first: int, secon
         return xy / math.sqrt(xx * yy) if xy > 0 else 0.0
     if test.measure == PEARSON:
         varies = min(n * xx - x * x, n * yy - y * y) > 1e-12 * n * (xx + yy)
-        return (n * xy - x * y) / math.sqrt((n * xx - x * x) * (n * yy - y * y)) if varies else 0.0
+        trust = n / (n + test.shrinkage) if test.rated else 1.0  # a few ratings agree perfectly by chance
+        return trust * (n * xy - x * y) / math.sqrt((n * xx - x * x) * (n * yy - y * y)) if varies else 0.0
     return 1 / (1 + (math.sqrt(max(xx + yy - 2 * xy, 0.0)) if test.measure == EUCLIDEAN else apart))

@@ -5,13 +5,17 @@ from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scarec.kernel import kernel
+from scarec.models.ratings import Biases
 from scarec.models.similarity.layout import lay_out
 from scarec.models.similarity.measures import Measure
 from scarec.models.similarity.neighbours import neighbours_of
 from scarec.models.similarity.rows import Indices, SparseRows, Values, weighted_sums
 from scarec.settings import Positive
+
+DOUBT = 0.5  # the weight K of a neighbour who rates just as expected, so that one weak neighbour does not decide
 
 
 class History(NamedTuple):
@@ -20,6 +24,9 @@ class History(NamedTuple):
     articles: Indices
     ratings: Values  # NaN for none
     reader: int = -1  # the reader's own row, if the fit saw them
+
+    def where(self, kept: NDArray[np.bool_]) -> "History":
+        return History(self.articles[kept], self.ratings[kept], self.reader)
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,10 @@ class SharedReads:
         self._similar = self.near._replace(values=similarities)
         # K is the same for all the surest pairs, so their order has to speak too.
         self._ranked = self.near._replace(values=(similarities / (1 + self.near.places() / 10)).astype(np.float32))
-        ratings = self.reads.values[~np.isnan(self.reads.values)]
-        self._mean, self._spread = (float(ratings.mean()), float(ratings.std()) or 1.0) if len(ratings) else (0.0, 1.0)
+        given = self.reads.where(~np.isnan(self.reads.values) & self.rated)
+        self._biases = Biases.of(given.columns, given.values, self.near.height)
+        self._centred = given._replace(values=self._biases.centred(given.owners(), given.columns, given.values))
+        self._spread = (float(given.values.std()) if len(given.values) else 0.0) or 1.0
         self._test = self.reader_measure.test(self.near.height, self.rated)
 
     def similar_readers(self, history: History, search: Search) -> tuple[Indices, Values]:
@@ -65,29 +74,47 @@ class SharedReads:
         )
 
     def votes(self, readers: Indices, similarities: Values) -> Values:
-        """Σ K·F / Σ K for every article. With ratings the sums run over those who rated, and none gives NaN."""
-        sums, totals = weighted_sums(self.reads, readers, similarities, self.near.height)
-        return _mean(sums, totals) if self.rated else sums / (similarities.sum() or 1)
+        """Σ K·F / Σ K for every article, where F is 1 if the neighbour read it."""
+        return weighted_sums(self.reads, readers, similarities, self.near.height)[0] / (similarities.sum() or 1)
 
     def by_readers(self, history: History, search: Search) -> Values:
+        """The neighbours' votes. With ratings, the expected one plus how far theirs were above that; NaN for none."""
         readers, strengths = self.similar_readers(history, search)
-        return self.votes(readers, self.reader_measure.similarity(strengths))
+        similarities = self.reader_measure.similarity(strengths)
+        if not self.rated:
+            return self.votes(readers, similarities)
+        above = mean_ratings(self._centred, readers, similarities, self.near.height, DOUBT)
+        return self.expected(history) + above
 
     def ratings_by_articles(self, history: History) -> Values:
-        """For every article, the mean of the reader's own ratings of those near it, weighted by K; NaN for none."""
-        rated = ~np.isnan(history.ratings)
-        articles, ratings = history.articles[rated], history.ratings[rated]
-        sums, _ = weighted_sums(self._similar, articles, ratings, self.near.height)
+        """For every article, the expected rating plus how far the reader's own of those near it were above that."""
+        articles, ratings, _ = history.where(~np.isnan(history.ratings))
+        expected = self.expected(history)
+        sums, _ = weighted_sums(self._similar, articles, ratings - expected[articles], self.near.height)
         totals, _ = weighted_sums(self._similar, articles, np.ones_like(ratings), self.near.height)
-        return _mean(sums, totals)
+        return expected + _mean(sums, totals, DOUBT)
+
+    def expected(self, history: History) -> Values:
+        """The reader's rating of every article, by the biases alone."""
+        return self.usual(history) + self._biases.articles
+
+    def usual(self, history: History) -> float:
+        """What the reader is expected to give an average article."""
+        articles, ratings, _ = history.where(~np.isnan(history.ratings))
+        return self._biases.usual(articles, ratings)
 
     def liking(self, ratings: Values) -> Values:
         """Standard deviations above the site's mean rating."""
-        return np.asarray((ratings - self._mean) / self._spread, np.float32)
+        return np.asarray((ratings - self._biases.mean) / self._spread, np.float32)
 
     def nearness(self, articles: Indices, weights: Values) -> Values:
         """For every article, Σ weight·K / (1 + place / 10) over those of these articles that have it as a neighbour."""
         return weighted_sums(self._ranked, articles, weights, self.near.height)[0]
+
+
+def mean_ratings(ratings: SparseRows, readers: Indices, similarities: Values, width: int, doubt: float) -> Values:
+    """Σ K·F / (Σ K + doubt) for every article, over the readers who rated it. None gives NaN."""
+    return _mean(*weighted_sums(ratings, readers, similarities, width), doubt)
 
 
 @kernel
@@ -114,6 +141,6 @@ def compile_kernels() -> None:
     lay_out(pair.matrix(2), 1.0)
 
 
-def _mean(sums: Values, totals: Values) -> Values:
-    means: Values = np.divide(sums, totals, out=np.full_like(sums, np.nan), where=totals > 0)
+def _mean(sums: Values, totals: Values, doubt: float) -> Values:
+    means: Values = np.divide(sums, totals + doubt, out=np.full_like(sums, np.nan), where=totals > 0)
     return means

@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.models.factors import Factors, Vector, compile_fold_in
+from scarec.models.ratings import LowRatings
+from scarec.recommend.demand import Lifted, demand
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.signals.arrays import NO_SLOTS, Scores, Slots
 from scarec.signals.clustering import cluster_of
 from scarec.signals.history import Keys, article_keys
 from scarec.signals.snapshot import Snapshot, View
+
+FLOOR = 0.1  # added to both sides of a lift, as products near 0 are mostly noise
 
 
 class LiveFactors(View):
@@ -22,6 +26,7 @@ class LiveFactors(View):
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.factors = Factors(snapshot.models["als"])
+        self.typical = _floored(self.factors.vectors @ self.factors.borrowed(None))
         self._keys = article_keys(self.factors.articles)
         self._by_key = self._keys.argsort()
         self._sorted_keys = self._keys[self._by_key]
@@ -42,12 +47,16 @@ class LiveFactors(View):
 
 class Taste(NamedTuple):
     vector: Vector
+    usual: float  # the reader's usual rating; 0 for implicit feedback
     reason: str
 
 
 @dataclass(frozen=True)
-class Als(Strategy):
-    """Scores an article by its vector's product with the reader's, which is folded in from their history."""
+class Als(Strategy, LowRatings):
+    """Multiplies an article's demand by how much better its vector suits the reader's than the mean reader's.
+
+    The reader's vector is folded in from their history. With ratings, the score is the predicted rating.
+    """
 
     model: ClassVar = "als"
 
@@ -55,40 +64,60 @@ class Als(Strategy):
         compile_fold_in()
 
     def propose(self, request: Request) -> list[Proposal]:
-        view = request.snapshot.view(LiveFactors)
-        return [Proposal(view.slots, promise=view.factors.vectors @ _taste(request).vector + view.factors.mean)]
+        view, taste = request.snapshot.view(LiveFactors), self._taste(request)
+        if view.factors.explicit:
+            return [Proposal(view.slots, promise=view.factors.predict(taste.vector, taste.usual))]
+        return [self._lifted(request).proposal(request)]
 
     def score(self, request: Request, slots: Slots) -> Scores:
-        view = request.snapshot.view(LiveFactors)
+        if request.snapshot.view(LiveFactors).factors.explicit:
+            return self.opinion(request, slots)
+        return self._lifted(request).scores(slots)
+
+    def opinion(self, request: Request, slots: Slots) -> Scores:
+        """What the model alone predicts, whatever is read just now; 0 for an article that it lacks."""
+        view, taste = request.snapshot.view(LiveFactors), self._taste(request)
         rows = view.rows[slots]
-        predicted = view.factors.vectors[rows] @ _taste(request).vector + view.factors.mean
-        return np.where(rows < 0, 0, predicted).clip(0).astype(np.float64)
+        return np.where(rows < 0, 0, view.factors.predict(taste.vector, taste.usual, rows)).clip(0).astype(np.float64)
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
-        reason = _taste(request).reason
-        return [reason if score else "Also of interest" for score in self.score(request, slots).tolist()]
+        _, usual, reason = self._taste(request)
+        if not request.snapshot.view(LiveFactors).factors.explicit:
+            return self._lifted(request).reasons(request, slots, reason)
+        return [reason if rating > max(usual, 0) else "Also of interest" for rating in self.opinion(request, slots)]
+
+    def _lifted(self, request: Request) -> Lifted:
+        """An article that is newer than the model keeps its demand."""
+        if (lifted := request.notes.get("als lifted")) is None:
+            view, shares = request.snapshot.view(LiveFactors), demand(request)
+            lifted = request.notes["als lifted"] = Lifted(shares, shares.copy())
+            lifted.chance[view.slots] *= _floored(view.factors.vectors @ self._taste(request).vector) / view.typical
+        return lifted
+
+    def _taste(self, request: Request) -> Taste:
+        if "als" not in request.notes:
+            request.notes["als"] = self._folded_in(request)
+        return request.notes["als"]  # type: ignore[no-any-return]
+
+    def _folded_in(self, request: Request) -> Taste:
+        view, history = request.snapshot.view(LiveFactors), request.reader.history
+        rows, clicked, ratings = view.rows_of(history["article"]), history["clicked"], history["rating"]
+        if view.factors.explicit:
+            vector, usual = view.factors.from_ratings(rows, ratings)
+            reason = "Rated highly by readers with your taste"
+        else:
+            if request.current not in request.read[-1:]:  # the article being read counts before its impression arrives
+                rows, clicked = np.append(rows, view.rows[request.current]), np.append(clicked, False)
+                ratings = np.append(ratings, np.nan)
+            rows[self.disliked(rows, ratings)] = -1
+            vector, usual = view.factors.from_reads(rows, clicked), 0.0
+            reason = "Read by readers with your taste" if len(history) else "Read by this article's readers"
+        if vector is None:
+            cluster = cluster_of(request.snapshot, request.query.context, request.now)
+            vector = view.factors.borrowed(cluster)
+            reason = "Suits many readers" if cluster is None else "Suits readers like you"
+        return Taste(vector, usual, reason)
 
 
-def _taste(request: Request) -> Taste:
-    if "als" not in request.notes:
-        request.notes["als"] = _folded_in(request) or _borrowed(request)
-    return request.notes["als"]  # type: ignore[no-any-return]
-
-
-def _folded_in(request: Request) -> Taste | None:
-    view, history = request.snapshot.view(LiveFactors), request.reader.history
-    rows, clicked = view.rows_of(history["article"]), history["clicked"]
-    if view.factors.explicit:
-        vector, reason = view.factors.from_ratings(rows, history["rating"]), "Rated highly by readers with your taste"
-    else:
-        if request.current not in request.read[-1:]:  # the article being read counts before its impression arrives
-            rows, clicked = np.append(rows, view.rows[request.current]), np.append(clicked, False)
-        vector = view.factors.from_reads(rows, clicked)
-        reason = "Read by readers with your taste" if len(history) else "Read by this article's readers"
-    return None if vector is None else Taste(vector, reason)
-
-
-def _borrowed(request: Request) -> Taste:
-    cluster = cluster_of(request.snapshot, request.query.context, request.now)
-    vector = request.snapshot.view(LiveFactors).factors.borrowed(cluster)
-    return Taste(vector, "Suits many readers" if cluster is None else "Suits readers like you")
+def _floored(products: Vector) -> Vector:
+    return np.maximum(products, 0) + np.float32(FLOOR)

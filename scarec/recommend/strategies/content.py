@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from scarec.models.ratings import LowRatings
 from scarec.recommend.gate import is_public
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
@@ -34,7 +35,7 @@ Factor = Annotated[float, Meta(gt=0, le=1000)]
 
 
 @dataclass(frozen=True)
-class Content(Strategy):
+class Content(Strategy, LowRatings):
     """With an article, the score is the similarity. For a reader it is a weight that falls with distance and time."""
 
     reads: Annotated[int, Meta(ge=1, le=LOOK_BACK), "How many of the latest reads count."] = 5
@@ -103,12 +104,14 @@ class Content(Strategy):
         return request.query.article is not None and request.current in request.snapshot.view(TextIndex)
 
     def _sources(self, request: Request) -> list[int]:
-        """The article being read, or else the last reads that have a text, latest first."""
+        """The article being read, or else the last reads that have a text and no low rating, latest first."""
         if (sources := request.notes.get("content")) is None:
             texts = request.snapshot.view(TextIndex)
-            read = (
-                [request.current] if self._is_about_article(request) else request.read[: -LOOK_BACK - 1 : -1].tolist()
-            )
+            if self._is_about_article(request):
+                read = [request.current]
+            else:
+                slots = request.read[-LOOK_BACK:]
+                read = slots[~self.disliked(slots, request.reader.history["rating"][-LOOK_BACK:])][::-1].tolist()
             sources = request.notes["content"] = [slot for slot in dict.fromkeys(read) if slot in texts][: self.reads]
         return sources
 

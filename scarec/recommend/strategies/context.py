@@ -6,13 +6,20 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from scarec.models.clusters import CLUSTER
 from scarec.models.trees import NODE, Trees
+from scarec.recommend.demand import Lifted, demand
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.signals.arrays import Scores, Slots, grown
 from scarec.signals.clustering import cluster_of
 from scarec.signals.relevance import Relevance
 from scarec.signals.snapshot import Snapshot, View
+from scarec.signals.windows import SHORT
+from scarec.times import MINUTE
+
+FLOOR = 0.2  # added to both sides of the trees' lift, as scores near 0 are mostly noise
+TRUST = 10  # the trees' lift counts as much as this many of an article's expected reads
 
 
 class LiveRelevance(View):
@@ -24,7 +31,6 @@ class LiveRelevance(View):
         self._model = Relevance(snapshot.models["forest"])
         self.columns: dict[int | None, int] = {number: column for column, number in enumerate(self._model.clusters)}
         self.scores: NDArray[np.float32] = np.zeros((0, len(self.columns) + 1), np.float32)
-        self._orders: dict[int, Slots] = {}
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
         articles = {slot: article for slot in slots.tolist() if (article := snapshot.live.articles[slot])}
@@ -32,20 +38,14 @@ class LiveRelevance(View):
         self.scores = grown(self.scores, snapshot.live.capacity)
         self.scores[slots] = 0
         self.scores[list(articles)] = np.column_stack((scores, scores.mean(axis=1)))
-        self._orders.clear()
-
-    def best_first(self, snapshot: Snapshot, column: int) -> Slots:
-        """Of articles that look alike to the trees, the newer come first."""
-        if column not in self._orders:
-            slots = np.flatnonzero(self.scores[:, column])
-            order = np.lexsort((-snapshot.live.facts["born"][slots], -self.scores[slots, column]))
-            self._orders[column] = slots[order].astype(np.int32)
-        return self._orders[column]
 
 
 @dataclass(frozen=True)
 class Context(Strategy):
-    """Looks up the scores that the trees of the request's cluster gave each article when it arrived."""
+    """Multiplies an article's demand by its lift in the request's cluster.
+
+    The trees foretell that lift when the article arrives, and the cluster's own reads take over as they come.
+    """
 
     model: ClassVar = "forest"
 
@@ -53,18 +53,43 @@ class Context(Strategy):
         Trees.of([np.array([(-1, 0, 0, 0, 0)], NODE)]).predict(np.zeros((1, 1), np.float32))
 
     def propose(self, request: Request) -> list[Proposal]:
-        return [Proposal(request.snapshot.view(LiveRelevance).best_first(request.snapshot, _column(request)))]
+        return [_lifted(request).proposal(request)]
 
     def score(self, request: Request, slots: Slots) -> Scores:
-        return np.asarray(request.snapshot.view(LiveRelevance).scores[slots, _column(request)], np.float64)
+        return _lifted(request).scores(slots)
+
+    def opinion(self, request: Request, slots: Slots) -> Scores:
+        """What the trees alone predict, whatever is read just now."""
+        view = request.snapshot.view(LiveRelevance)
+        return np.asarray(view.scores[slots, view.columns.get(_cluster(request), -1)], np.float64)
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
-        reason = "The kind of article that readers like you read"
-        return [reason if score else "Also of interest" for score in self.score(request, slots).tolist()]
+        return _lifted(request).reasons(request, slots, "The kind of article that readers like you read")
 
 
-def _column(request: Request) -> int:
+def _cluster(request: Request) -> int | None:
     if "context" not in request.notes:
-        cluster = cluster_of(request.snapshot, request.query.context, request.now)
-        request.notes["context"] = request.snapshot.view(LiveRelevance).columns.get(cluster, -1)
+        request.notes["context"] = cluster_of(request.snapshot, request.query.context, request.now)
     return request.notes["context"]  # type: ignore[no-any-return]
+
+
+def _lifted(request: Request) -> Lifted:
+    cluster = _cluster(request)
+    return request.snapshot.cached(("context", cluster, request.now // MINUTE), lambda: _lift(request, cluster))
+
+
+def _lift(request: Request, cluster: int | None) -> Lifted:
+    shares = demand(request)
+    if cluster is None:
+        return Lifted(shares, shares)
+    view = request.snapshot.view(LiveRelevance)
+    foretold = (view.scores[:, view.columns.get(cluster, -1)] + FLOOR) / (view.scores[:, -1] + FLOOR)
+    own = _reads(request, f"{CLUSTER}={cluster}")
+    everybody = request.snapshot.cached(("context", "site", request.now // MINUTE), lambda: _reads(request, ""))
+    expected = everybody * (own.sum() / (everybody.sum() or 1))
+    return Lifted(shares, (shares * (own + TRUST * foretold) / (expected + TRUST)).astype(np.float32))
+
+
+def _reads(request: Request, segment: str) -> Scores:
+    signals = request.snapshot.signals
+    return signals.windows.reads(segment, signals.segments, request.now, SHORT, signals.live.capacity)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from scarec.models.trees import NODE, Trees
 from scarec.training.engines.interface import SEED, AlsFit, AlsTask, Engine, Regressor, TreesTask, factor_columns
-from scarec.training.ratings import fit_ratings
+from scarec.training.ratings import factorise
 from scarec.training.training_set import TrainingSet
 
 _MAX_SITUATIONS = 200_000  # k-means gains nothing from more
@@ -46,9 +46,9 @@ class InProcessEngine(Engine):
         ids, items, values = (column.to_numpy() for column in pairs.columns)
         readers, rows = np.unique(ids, return_inverse=True)
         if task.explicit:
-            shape = len(readers), task.articles
-            rated = fit_ratings(rows, items, values, task.rank, task.iterations, task.ridge_per_pair, shape, mean=0)
-            by_reader, fit = rated.users, AlsFit(rated.articles, 0, task.ridge_per_pair)
+            centred = sparse.csr_matrix((values.astype(np.float64), (rows, items)), (len(readers), task.articles))
+            by_reader, by_article = factorise(centred, task.rank, task.iterations, task.ridge_per_pair)
+            fit = AlsFit(by_article, 0, task.ridge_per_pair)
         else:
             from implicit.cpu.als import AlternatingLeastSquares
 

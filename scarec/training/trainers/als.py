@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scarec.models.clusters import Clusters
 from scarec.models.factors import Factors
 from scarec.models.fitted import FittedModel, pack_texts
+from scarec.models.ratings import DOUBT, LowRatings
 from scarec.settings import Positive
-from scarec.training import ratings
 from scarec.training.engines.interface import AlsTask, Engine
 from scarec.training.engines.start import open_engine
 from scarec.training.held_out import hit_rates, rating_errors
@@ -21,6 +21,7 @@ from scarec.training.situations import define_assignment, define_situations
 from scarec.training.trainer import Every, TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
+Arrays = dict[str, NDArray[Any]]
 Above0 = Annotated[float, Meta(gt=0, le=1e6)]
 Rank = Annotated[int, Meta(gt=0, le=256)]
 
@@ -30,7 +31,7 @@ MAX_READS = 1000  # of one reader; more is a crawler
 
 
 @dataclass(frozen=True)
-class AlsTrainer(Trainer):
+class AlsTrainer(Trainer, LowRatings):
     tables = ("impressions", "engagements")
 
     every: Every = timedelta(hours=1)
@@ -51,9 +52,11 @@ class AlsTrainer(Trainer):
     long_read_weight: Annotated[Above0, "The r of a long read."] = 3.0
     long_read: Annotated[timedelta, "From this length on, a read is long."] = timedelta(seconds=60)
 
-    explicit_rank: Annotated[Rank, "The length of each vector, for ratings."] = ratings.RANK
-    explicit_iterations: Annotated[Positive, "How many rounds a fit of ratings takes."] = ratings.ITERATIONS
-    explicit_regularisation: Annotated[Above0, "The penalty λ, for ratings."] = ratings.REGULARISATION
+    explicit_rank: Annotated[Rank, "The length of each vector, for ratings."] = 10
+    explicit_iterations: Annotated[Positive, "How many rounds a fit of ratings takes."] = 20
+    explicit_regularisation: Annotated[
+        Above0 | None, "The penalty λ, for ratings. Unset: an eighth of their standard deviation."
+    ] = None
 
     def fit(self, data: TrainingSet) -> FittedModel:
         with open_engine(data) as engine:
@@ -64,21 +67,15 @@ class AlsTrainer(Trainer):
                 what = "ratings" if explicit else "reads by returning readers of articles that others read too"
                 raise TooLittleData(f"{data.span()} has {pairs:.0f} {what}, and {MIN_PAIRS} are needed")
             readers = engine.number("SELECT count(DISTINCT reader) FROM pairs")
-            mean = engine.number("SELECT avg(rating) FROM pairs") if explicit else 0.0
-            task = self._define_split(engine, len(articles), readers, mean if explicit else None)
 
             data.progress(0.3, "fitting ALS")
-            fit = engine.als("fitted_pairs", task)
+            if explicit:
+                tenth = "(reader % 99991 + 1) * (CAST(item AS BIGINT) + 7919) % 10007 % 10 = 0"
+                engine.define("rated", f"SELECT reader, item, rating, {tenth} AS held_out FROM pairs")
+                arrays = self.fit_ratings(engine, articles, data.models.get("clusters"))
+            else:
+                arrays = self._fit_reads(engine, articles, readers, data.models.get("clusters"))
             data.progress(0.8, "testing on held-out data")
-            arrays: dict[str, NDArray[Any]] = {
-                "articles": pack_texts(articles),
-                "factors": fit.factors,
-                "explicit": np.array(explicit),
-                "mean": np.array(mean),
-                "confidence": np.array([self.alpha, self.epsilon, self.click_weight]),
-                "ridge": np.array([fit.ridge, fit.ridge_per_article]),
-                **_mean_readers(engine, task.rank, data.models.get("clusters")),
-            }
             factors = Factors(data.fitted("als", arrays, {}))
             quality = rating_errors(engine, factors) if explicit else hit_rates(engine, factors)
             metrics = {"readers": readers, "articles": len(articles), "pairs": pairs, **quality}
@@ -95,11 +92,12 @@ class AlsTrainer(Trainer):
         )
         mostly_rated = engine.number("SELECT 2 * count(rating) - count(*) FROM read_pairs") > 0
         explicit = mostly_rated if self.feedback == "auto" else self.feedback == "explicit"
+        liked = f"coalesce(rating > {self.low_rating:.17e}, true)"
         usable = (
             "rating IS NOT NULL"
             if explicit
-            else f"""reader IN (
-            SELECT reader FROM read_pairs GROUP BY reader HAVING count(*) BETWEEN 2 AND {MAX_READS})"""
+            else f"""{liked} AND reader IN (
+            SELECT reader FROM read_pairs WHERE {liked} GROUP BY reader HAVING count(*) BETWEEN 2 AND {MAX_READS})"""
         )
         articles = engine.fetch(f"""
             SELECT article, count(*) AS n FROM read_pairs WHERE {usable}
@@ -115,28 +113,53 @@ class AlsTrainer(Trainer):
         )
         return articles.to_pylist(), explicit
 
-    def _define_split(self, engine: Engine, articles: int, readers: float, mean: float | None) -> AlsTask:
-        """Holds out a tenth of the ratings, or else whole readers, who are then folded in as serving does it."""
-        if mean is None:
-            held_out = f"reader % {max(20, int(readers / MAX_HELD_OUT_READERS))} = 0"
-            strength = f"""CASE WHEN long_read THEN {self.long_read_weight:e}
-                WHEN clicked THEN {self.click_weight:e} ELSE 1e0 END"""
-            value = f"{self.alpha:e} * ln(1 + {strength} / {self.epsilon:e})"
-            task = AlsTask(articles, self.rank, self.iterations, self.regularisation, self.spark_regularisation, False)
-        else:
-            held_out, value = (
-                "(reader % 99991 + 1) * (CAST(item AS BIGINT) + 7919) % 10007 % 10 = 0",
-                f"rating - {mean:.17e}",
-            )
-            task = AlsTask(
-                articles, self.explicit_rank, self.explicit_iterations, 0, self.explicit_regularisation, True
-            )
+    def _fit_reads(self, engine: Engine, articles: list[str], readers: float, clusters: FittedModel | None) -> Arrays:
+        """Holds out whole readers, who are then folded in as serving does it."""
+        held_out = f"reader % {max(20, int(readers / MAX_HELD_OUT_READERS))} = 0"
+        strength = f"""CASE WHEN long_read THEN {self.long_read_weight:e}
+            WHEN clicked THEN {self.click_weight:e} ELSE 1e0 END"""
+        value = f"{self.alpha:e} * ln(1 + {strength} / {self.epsilon:e})"
         engine.define("split", f"SELECT *, {value} AS value, {held_out} AS held_out FROM pairs")
+        task = AlsTask(len(articles), self.rank, self.iterations, self.regularisation, self.spark_regularisation, False)
+        return self._factorised(engine, articles, task, clusters) | {"mean": np.array(0.0)}
+
+    def fit_ratings(self, engine: Engine, articles: list[str], clusters: FittedModel | None = None) -> Arrays:
+        """Fits the view `rated` (reader, item, rating, held_out). The factors learn what the biases leave over."""
+        known = "FROM rated WHERE NOT held_out"
+        mean, spread = (engine.number(f"SELECT {figure}(rating) {known}") for figure in ("avg", "stddev_pop"))
+        # `Biases` in SQL, as the ratings stay in the engine.
+        above = f"rating - {mean:.17e}"
+        engine.define(
+            "biases", f"SELECT item, sum({above}) / (count(*) + {DOUBT}) AS bias {known} GROUP BY item", keep=True
+        )
+        engine.define(
+            "split",
+            f"""SELECT *, above - sum(if(held_out, 0e0, above)) OVER own / (sum(if(held_out, 0, 1)) OVER own + {DOUBT})
+                AS value
+            FROM (SELECT *, {above} - coalesce(bias, 0) AS above FROM rated LEFT JOIN biases USING (item))
+            WINDOW own AS (PARTITION BY reader)""",
+            keep=True,
+        )
+        fitted, biases = engine.fetch("SELECT item, bias FROM biases"), np.zeros(len(articles), np.float32)
+        biases[fitted["item"].to_numpy()] = fitted["bias"].to_numpy()
+        penalty = self.explicit_regularisation or (spread or 1) / 8  # so that any scale of ratings fits alike
+        task = AlsTask(len(articles), self.explicit_rank, self.explicit_iterations, 0, penalty, True)
+        return self._factorised(engine, articles, task, clusters) | {"mean": np.array(mean), "biases": biases}
+
+    def _factorised(self, engine: Engine, articles: list[str], task: AlsTask, clusters: FittedModel | None) -> Arrays:
         engine.define("fitted_pairs", "SELECT reader, item, value FROM split WHERE NOT held_out")
-        return task
+        fit = engine.als("fitted_pairs", task)
+        return {
+            "articles": pack_texts(articles),
+            "factors": fit.factors,
+            "explicit": np.array(task.explicit),
+            "confidence": np.array([self.alpha, self.epsilon, self.click_weight]),
+            "ridge": np.array([fit.ridge, fit.ridge_per_article]),
+            **_mean_readers(engine, task.rank, clusters),
+        }
 
 
-def _mean_readers(engine: Engine, rank: int, clusters: FittedModel | None) -> dict[str, NDArray[Any]]:
+def _mean_readers(engine: Engine, rank: int, clusters: FittedModel | None) -> Arrays:
     """What a reader with no history borrows. A cluster too small to hide its readers in has no mean."""
     means = ", ".join(f"avg(f{i})" for i in range(rank))
     query = f"SELECT -1, {means} FROM reader_factors"

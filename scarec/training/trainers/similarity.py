@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, structs
 
 from scarec.models.fitted import FittedModel
+from scarec.models.ratings import LowRatings
 from scarec.models.similarity.measures import Measure, Name
 from scarec.models.similarity.model import NAME, to_arrays
 from scarec.models.similarity.neighbours import all_neighbours
@@ -24,7 +25,7 @@ Beta = Annotated[float, Meta(gt=0, le=10)]
 
 
 @dataclass(frozen=True)
-class Similarity(Trainer):
+class Similarity(Trainer, LowRatings):
     tables = ("impressions", "articles")
 
     every: Every = timedelta(hours=1)
@@ -39,6 +40,7 @@ class Similarity(Trainer):
         Positive | None,
         "Unset, a pair must share 2 readers or 1 article; 5 with ratings.",
     ] = None
+    shrinkage: Annotated[int, Meta(ge=0), "A correlation of n ratings is multiplied by n / (n + this)."] = 100
     min_reads: Annotated[Positive, "Readers with fewer reads are dropped."] = 2
     min_readers: Annotated[Positive, "Articles with fewer readers are dropped."] = 5
     neighbours: Annotated[Positive, "How many neighbours are kept for each article."] = 100
@@ -82,9 +84,12 @@ class Similarity(Trainer):
 
     def compare(self, reads: SparseRows, articles: int, rated: bool) -> SharedReads:
         name = self.measure or ("pearson" if rated else "significance")
-        measure = Measure(name, self.alpha, self.beta1, self.beta2, self.min_shared or (5 if rated else 2))
+        measure = Measure(
+            name, self.alpha, self.beta1, self.beta2, self.min_shared or (5 if rated else 2), self.shrinkage
+        )
         reader_measure = replace(measure, alpha=self.reader_alpha, min_shared=self.min_shared or (5 if rated else 1))
         if not rated:
+            reads = reads.where(~(reads.values <= self.low_rating))
             reads = reads._replace(values=np.ones_like(reads.values))
         near = all_neighbours(reads.transposed(articles), measure.test(reads.height, rated), self.neighbours)
         lately_active = reads.take(np.arange(min(self.max_readers, reads.height)))

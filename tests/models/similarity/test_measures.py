@@ -9,7 +9,7 @@ from scipy.spatial import distance
 
 from scarec.models.similarity.measures import NAMES, Measure, log_tail
 from scarec.models.similarity.neighbours import all_neighbours, neighbours_of
-from scarec.models.similarity.shared_reads import SharedReads
+from scarec.models.similarity.shared_reads import History, Search, SharedReads, mean_ratings
 from tests.models.similarity.planted import sparse
 
 
@@ -83,9 +83,20 @@ def test_sparse_measures_equal_their_dense_definitions(name, rated):
 
 def test_ratings_are_averaged_over_the_neighbours_who_rated():
     ratings = sparse([[10, 9, np.nan, np.nan], [8.5, 7.5, 5, np.nan], [np.nan, 6.5, 9, np.nan]])
-    shared = SharedReads(Measure(), sparse(np.full((4, 4), np.nan)), ratings, True, Measure())
-    votes = shared.votes(np.int32([0, 1, 2]), np.float32([0.95, 0.80, 0.25]))
+    votes = mean_ratings(ratings, np.int32([0, 1, 2]), np.float32([0.95, 0.80, 0.25]), 4, doubt=0)
     assert votes == pytest.approx([9.31, 8.09, 5.95, np.nan], abs=0.005, nan_ok=True)
+
+
+def test_a_harsh_neighbours_best_outweighs_a_kind_neighbours_worst():
+    harsh, kind = [1, 2] * 10 + [3, np.nan], [4, 5] * 10 + [np.nan, 3.5]
+    shared = SharedReads(Measure(), sparse(np.full((22, 22), np.nan)), sparse([harsh, kind]), True, Measure("pearson"))
+    *_, best, worst = shared.by_readers(History(np.int32(range(20)), np.float32([2.5, 3.5] * 10)), Search())
+    assert best > 3 > worst
+
+
+def test_a_correlation_of_few_ratings_is_shrunk():
+    near = all_neighbours(sparse([[1, 2, 3], [2, 3, 4]]), Measure("pearson", shrinkage=9).test(3, True), 1)
+    assert near.values == pytest.approx([0.25, 0.25])
 
 
 def test_reads_are_averaged_over_all_neighbours():

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from random import Random
 
 import click
@@ -12,11 +13,13 @@ from msgspec import structs
 from scarec.cli.main import scarec
 from scarec.evaluation.contenders import Contender, swept
 from scarec.evaluation.metrics import Outcomes, estimate
+from scarec.evaluation.report import summarise
 from scarec.evaluation.trial import Plan, run_trial
 from scarec.settings import Settings, SettingsError
 from scarec.testing import NOON
 from scarec.times import HOUR
 from tests.newspaper import newspaper_log, training_set
+from tests.training import planted
 
 SETTINGS = Settings.read({"SCAREC_EXPLORATION_SHARE": "0"})  # its draws depend on which other moments are scored
 PAST = 1_600_000_000_000
@@ -96,11 +99,22 @@ def test_the_command_gives_a_table_json_and_a_page_that_shows_decay(files, tmp_p
     outputs = "--json", tmp_path / "out.json", "--html", tmp_path / "out.html"
     result = evaluate(files, "-s", "als", "-s", "next", "--cases", 200, "--retrain", "3h", *outputs)
     results = {(r["strategy"], r["task"], r["retrained"]): r for r in json.loads(outputs[1].read_text())["results"]}
-    retrained, frozen = (results["als", "read next", kind]["overall"]["hit_rate"]["value"] for kind in (True, False))
-    assert retrained > frozen
+    retrained, frozen = (results["als", "read next", kind]["overall"]["mrr"]["value"] for kind in (True, False))
+    assert retrained != frozen
     assert f"{retrained:.3f}" in result.output
     assert list(results["next", "for you", True]["by_reader"]) == ["new", "returning"]
     assert "als, never retrained" in outputs[3].read_text()
+
+
+def test_a_model_that_is_never_retrained_knows_nothing_of_later_articles(tmp_path):
+    early = planted.traffic(90, planted.NOON - 3 * HOUR).impressions
+    late = [read | {"article": f"{read['article']} late"} for read in planted.traffic(240, seed=1).impressions]
+    articles = [{"id": id} for id in sorted({read["article"] for read in early + late})]
+    data, plan = planted.exported(tmp_path, planted.Traffic(articles, early + late)), Plan(10, 200, 3 * HOUR, HOUR)
+    als = Contender.parse("als", SETTINGS)
+    results = summarise(run_trial(data, [als, replace(als, retrained=False)], plan), plan).results
+    hit_rates = {result.retrained: result.overall.hit_rate.value for result in results if result.task == "read next"}
+    assert hit_rates[True] > 1.5 * hit_rates[False]
 
 
 def test_a_sweep_changes_the_lists(files, tmp_path):

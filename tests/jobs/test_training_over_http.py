@@ -101,7 +101,7 @@ def test_popular_by_cluster_counts_each_read_once_across_fits(service, publisher
 def test_models_are_swapped_and_rolled_back_without_a_dropped_request(service, site):
     def scores():
         service.sync()
-        return [item["score"] for item in answer(service, site, "arts", strategy="als")["items"]]
+        return [item["score"] for item in answer(service, site, "arts", strategy="als", article="arts-1")["items"]]
 
     def ask():
         with httpx.Client(base_url=service.url, headers=service.http.headers, timeout=60) as http:
@@ -110,10 +110,10 @@ def test_models_are_swapped_and_rolled_back_without_a_dropped_request(service, s
                 answers.append((response.status_code, len(response.json().get("items", []))))
 
     service.train("als", site)
+    service.post("impressions", planted.traffic(90, seed=1).impressions, site)
     first, answers, done = scores(), [], threading.Event()
     (asking := threading.Thread(target=ask)).start()
     try:
-        service.post("impressions", planted.traffic(90, seed=1).impressions, site)
         assert service.train("als", site)["result"]["version"] == 2
         assert scores() != first
         rolled_back = service.http.post("/v1/models/als/rollback", params={"publisher": site}).json()

@@ -70,10 +70,10 @@ def requests(size: int) -> None:
 
 
 def fill(archive: EmbeddedArchive, lists: int) -> None:
-    """A day on which each read gets a list, half of the lists are seen, and one in twenty is clicked."""
+    """A day on which each read gets a list and a time, half of the lists are seen, and one in twenty is clicked."""
 
-    def append(table: Table, numbers: Any, **columns: Any) -> None:
-        columns |= {"position": numbers, "index": numbers * 0, "arrived": numbers * 0 + NOW}
+    def append(table: Table, numbers: Any, index: int = 0, **columns: Any) -> None:
+        columns |= {"position": numbers, "index": numbers * 0 + index, "arrived": numbers * 0 + NOW}
         columns["at"] = NOW - DAY + numbers * (DAY // lists)
         filled = [columns.get(field.name, pa.nulls(len(numbers), field.type)) for field in SCHEMAS[table]]
         archive.append("news", table, pa.table(filled, names=SCHEMAS[table].names))
@@ -87,6 +87,9 @@ def fill(archive: EmbeddedArchive, lists: int) -> None:
         labels = {"variant": np.where(readers % 2, "e/a", "e/b"), "strategy": np.where(readers % 2, "popular", "next")}
         append("lists", numbers, id=ids, user=users, articles=tens, **labels)
         append("engagements", numbers[::2], recommendation=ids[::2], user=users[::2], seen=tens[::2])
+        seconds = random.lognormal(3, 1, len(numbers)).astype(np.float32)
+        read = {"user": users, "article": articles[3::10], "seconds": seconds}
+        append("engagements", numbers, 1, conversion=pa.array(users, mask=numbers % 1000 != 0), **read)
         clicked = pa.array(ids, mask=numbers % 20 != 0)
         append(
             "impressions", numbers, article=articles[3::10], user=users, recommendation=clicked, counted=numbers >= 0

@@ -19,6 +19,7 @@ MAX_CONTEXT_NAMES = 24
 MAX_ID, MAX_LABEL = 512, 256  # characters
 BOUNCE = 5  # seconds. A read that is shorter earns nothing.
 LONGEST_READ = 600  # seconds. A longer one counts as this, or one forgotten tab would outweigh a hundred readers.
+CONVERSION_WINDOW = DAY  # how long after a read or a click a conversion is still owed to it
 
 T = TypeVar("T")
 

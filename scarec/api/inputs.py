@@ -26,6 +26,10 @@ from scarec.records import (
 )
 
 ListId = Annotated[str, Meta(max_length=1024, description="The id of a served list.")]
+Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Reading time so far.")]
+EarlierSeconds = Annotated[float, Meta(ge=0, le=86_400, description="What the last report of the same read said.")]
+Conversion = Annotated[str, Meta(min_length=1, max_length=64, description="A name, such as `subscribe`.")]
+Value = Annotated[float, Meta(ge=0, le=1e12, description="What the conversion is worth.")]
 GivenContext = Annotated[dict[ContextName, Label | bool | float | None], Meta(max_length=MAX_CONTEXT_NAMES)]
 
 
@@ -93,21 +97,33 @@ class NewEngagement(_Happening):
     article: Id | None = None
     user: OptionalId | None = None
     id: OptionalId | None = None
-    seconds: Annotated[float, Meta(ge=0, le=86_400, description="Reading time.")] | None = None
+    seconds: Seconds | None = None
     scroll: Annotated[float, Meta(ge=0, le=1, description="Scroll depth, as a share of the article.")] | None = None
-    recommendation: Annotated[ListId | None, Meta(description="A list that came into view.")] = None
+    recommendation: Annotated[ListId | None, Meta(description="A list that was seen, or that led here.")] = None
     seen: Annotated[tuple[Id, ...], Meta(max_length=MAX_LIMIT, description="That list's articles, in order.")] = ()
+    earlier_seconds: EarlierSeconds | None = None
+    conversion: Conversion | None = None
+    value: Value | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.article, self.user = spelt("article", self.article), spelt("user", self.user)
         self.id, self.seen = spelt("id", self.id), tuple(spelt("seen", id) for id in self.seen)
-        if self.article is None and not self.recommendation and not self.seen:
+        if self.earlier_seconds is not None and self.seconds is None:
+            raise FieldError("seconds", "Expected the seconds that replace `earlier_seconds`")
+        if self.value is not None and not self.conversion:
+            raise FieldError("conversion", "Expected the name of the conversion that has this `value`")
+        if self.article is None and not self.recommendation and not self.seen and not (self.conversion and self.user):
+            if self.conversion:
+                raise FieldError("user", "Expected a `user`, an `article` or a `recommendation` with a conversion")
             raise FieldError("article", "Expected the article that was read, or the recommendation that was seen")
 
     def event(self) -> Engagement:
         who = self.article, self.user or None, self.time, self.id or None
-        return Engagement(*who, self.seconds, self.scroll, self.recommendation or None, self.seen)
+        list_id = self.recommendation or None
+        return Engagement(
+            *who, self.seconds, self.scroll, list_id, self.seen, self.earlier_seconds, self.conversion, self.value
+        )
 
 
 class NewComplaint(_Happening):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from math import ceil
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from scarec.api.throttle import RecentCounts
 from scarec.api.visitors import Address
@@ -17,9 +17,13 @@ CROWD = 10  # more readers than this with uncounted reads at one private address
 # An address's other allowances, as multiples of `reads_per_address`, so that one setting fits them all to an intranet.
 STEPS = 0.2  # reads of an article that teach what led to it. A page has far fewer of these than it has reads.
 CLICKS = 10  # on all articles together
+SIGHTINGS = 3  # of one article. A reader meets the same one on page after page.
+CONVERSIONS = 0.2  # that are credited to one article. They are rare, so each weighs much.
 WAITING = 100
 
 _recent = cache(RecentCounts)
+
+Stay = Literal["new", "correction"]
 
 
 class Visit(NamedTuple):
@@ -69,6 +73,29 @@ class Guards:
         on_article = self._times("clicks", visit.where, article)
         return on_article <= allowed and self._times("clicks", visit.where) <= CLICKS * allowed
 
+    def allows_sighting(self, visit: Visit, article: str) -> bool:
+        return self._times("sightings", visit.where, article) <= SIGHTINGS * self._settings.reads_per_address
+
+    def judge_stay(self, visit: Visit, article: str, seconds: float, earlier: float | None) -> Stay | None:
+        """A report may replace one that was believed, once. Any other is of a new read, and None if one too many."""
+        said = "said", visit.who, article
+        if earlier is not None and self._times("replaced", *said, repr(earlier)) <= self._count(*said, repr(earlier)):
+            stay: Stay = "correction"
+        elif self._times("stays", visit.where, article) <= self._settings.reads_per_address:
+            stay = "new"
+        else:
+            return None
+        self._times(*said, repr(seconds))
+        return stay
+
+    def allows_conversion(self, visit: Visit, name: str, value: float | None) -> bool:
+        """The same one again is a reload of the page that says thank you."""
+        is_first = self.is_first("conversion", visit.who, name, repr(value))
+        return is_first and self._times("conversions", visit.where) <= self._settings.reads_per_address
+
+    def allows_credit(self, visit: Visit, article: str) -> bool:
+        return self._times("credits", visit.where, article) <= ceil(CONVERSIONS * self._settings.reads_per_address)
+
     def allows_holding(self, visit: Visit) -> bool:
         waiting = self._recent.add(f"waiting {visit.where}", wall_clock(), millis(self._settings.hold_for))
         return waiting <= WAITING * self._settings.reads_per_address
@@ -83,7 +110,10 @@ class Guards:
     def _times(self, *thing: str) -> int:
         return self._recent.add(repr(thing), wall_clock(), self._window)
 
+    def _count(self, *thing: str) -> int:
+        return self._recent.count(repr(thing), wall_clock(), self._window)
+
     def _times_on_page(self, what: str, whose: str, names: Sequence[str]) -> int:
         """Until its article came, the page may have gone by any of its names."""
-        earlier = (self._recent.count(repr((what, whose, name)), wall_clock(), self._window) for name in names[1:])
+        earlier = (self._count(what, whose, name) for name in names[1:])
         return self._times(what, whose, names[0]) + sum(earlier)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from scarec.api.inputs import ListId
+from scarec.api.inputs import Conversion, EarlierSeconds, ListId, Seconds, Value
 from scarec.recommend.query import Text
-from scarec.records import MAX_CONTEXT_NAMES, ContextName, FieldError, Url, check_context_names
+from scarec.records import MAX_CONTEXT_NAMES, ContextName, FieldError, Goal, Url, check_context_names
 from scarec.wording import form
 
 MAX_LIMIT = 50
@@ -17,6 +17,8 @@ _SIGNATURE = form("^[0-9a-fA-F]{64}$", "64 hexadecimal digits")
 
 ContextValue = Annotated[str, Meta(max_length=MAX_CONTEXT_VALUE)] | bool | int | float
 Labels = Annotated[tuple[Text, ...], Meta(max_length=20)]
+Referrer = Annotated[Url | None, Meta(description="The address of the page before, if it is the portal's.")]
+LedHere = Annotated[ListId | None, Meta(description="The list in which this page was clicked.")]
 
 
 class Page(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -41,11 +43,13 @@ class WantedList(Struct, forbid_unknown_fields=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT)] | None = None
     category: Labels = ()
     tag: Labels = ()
+    goal: Goal | None = None
 
 
 class WantedLists(Page):
     lists: Annotated[list[WantedList], Meta(min_length=1, max_length=10)]
     exclude: Annotated[tuple[Text, ...], Meta(max_length=500)] = ()
+    view: Annotated[Text | None, Meta(description="From an earlier answer to the same page view.")] = None
 
 
 class _Event(Struct, forbid_unknown_fields=True, tag_field="type"):
@@ -55,11 +59,11 @@ class _Event(Struct, forbid_unknown_fields=True, tag_field="type"):
 class ReadEvent(_Event, tag="read"):
     """The page was opened."""
 
-    referrer: Annotated[Url | None, Meta(description="The address of the page before, if it is the portal's.")] = None
+    referrer: Referrer = None
 
 
 class ClickEvent(_Event, tag="click"):
-    article: Text
+    article: Annotated[Text, Meta(description="Its id or, in the portal's own list, its address.")]
     recommendation: ListId
     slot: Annotated[int, Meta(ge=1, le=500)] | None = None
 
@@ -70,8 +74,17 @@ class SeenEvent(_Event, tag="seen"):
 
 
 class EngagementEvent(_Event, tag="engagement"):
-    seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
+    seconds: Seconds | None = None
     scroll: Annotated[float, Meta(ge=0, le=1)] | None = None
+    earlier_seconds: EarlierSeconds | None = None
+    recommendation: LedHere = None
+
+
+class ConversionEvent(_Event, tag="conversion"):
+    conversion: Conversion
+    value: Value | None = None
+    referrer: Referrer = None
+    recommendation: LedHere = None
 
 
 class LoginEvent(_Event, tag="login"):
@@ -80,7 +93,8 @@ class LoginEvent(_Event, tag="login"):
 
 class PageEvents(Page):
     events: Annotated[
-        list[ReadEvent | ClickEvent | SeenEvent | EngagementEvent | LoginEvent], Meta(min_length=1, max_length=50)
+        list[ReadEvent | ClickEvent | SeenEvent | EngagementEvent | ConversionEvent | LoginEvent],
+        Meta(min_length=1, max_length=50),
     ]
 
     def __post_init__(self) -> None:

@@ -6,8 +6,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from scarec.recommend.newsroom.experiments import Experiment
+from scarec.records import Goal
 
 Dimension = Literal["time", "placement", "variant", "strategy", "position"]
+Bounces = Annotated[int, Meta(description="Clicks that were read too briefly to count as any.")]
+Seconds = Annotated[float, Meta(description="Read after the clicks.")]
+Value = Annotated[float, Meta(description="Of the conversions.")]
 
 
 class Traffic(Struct, tag=True):
@@ -80,6 +84,10 @@ class Clicks(Struct, kw_only=True):
     clicks: int
     rate: Annotated[float | None, Meta(description="The share of served lists that got a click.")]
     seen_rate: Annotated[float | None, Meta(description="The share of seen lists that got a click.")]
+    bounces: Bounces
+    seconds: Seconds
+    conversions: int
+    value: Value
 
 
 class ClickThroughReport(Report):
@@ -97,16 +105,38 @@ class VariantResult(Struct, kw_only=True):
     rate: float | None
     rate_low: float | None
     rate_high: float | None
-    lift: Annotated[float | None, Meta(description="Relative to the control: 0.1 is 10% more.")]
+    lift: Annotated[float | None, Meta(description="In the deciding goal, against the control: 0.1 is 10% more.")]
     lift_low: float | None
     lift_high: float | None
     verdict: Literal["control", "better", "worse", "undecided"]
+    goal: Annotated[Goal | None, Meta(description="What the variant's lists aim at.")]
+    views: Annotated[int, Meta(description="Page views of readers with no id.")]
+    bounces: Bounces
+    seconds: Seconds
+    conversions: int
+    value: Value
+    seconds_rate: Annotated[float | None, Meta(description="For each served list.")]
+    seconds_rate_low: float | None
+    seconds_rate_high: float | None
+    conversions_rate: Annotated[float | None, Meta(description="For each served list.")]
+    conversions_rate_low: float | None
+    conversions_rate_high: float | None
+    clicks_lift: float | None
+    clicks_lift_low: float | None
+    clicks_lift_high: float | None
+    seconds_lift: float | None
+    seconds_lift_low: float | None
+    seconds_lift_high: float | None
+    conversions_lift: float | None
+    conversions_lift_low: float | None
+    conversions_lift_high: float | None
 
 
 class ResultsReport(Report):
     warnings: list[str]
     split_p: float | None
     items: list[VariantResult]
+    goal: Annotated[Goal, Meta(description="What decides the verdict.")]
 
 
 class Change(Struct):

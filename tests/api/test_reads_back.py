@@ -58,7 +58,8 @@ ARTICLE = {
 }
 READ = {"article": "a", "user": "u", "at": AT, "context": {"device": "d"}, "id": "", "recommendation": "r", "rating": 1}
 PLACEMENT = {"strategy": "popular", "by": "device", "window": "1h", "diversity": 0.5, "limit": 5, "title": "T"}
-VARIANTS = [{"name": "a", "strategy": "recent", "weight": 1}, {"name": "b", "strategy": "popular"}]
+PLAN = {"note": "n", "goal": "seconds", "anonymous": True}
+VARIANTS = [{"name": "a", "strategy": "recent", "weight": 1}, {"name": "b", "strategy": "own", "goal": "seconds"}]
 PAGE = {"visitor": "0" * 32, "article": "a", "url": f"{ORIGIN}/a", "context": {"device": "d"}}
 VECTORS = {"simple": {"47": 1}, "lists": {"10": [1], "11": [2]}, "clusters": {"1": [1, 2], "33": {"7": 1}}}
 
@@ -80,8 +81,9 @@ SAMPLES = {
     "engagement": Sample(
         "POST /v1/engagements",
         {"article": "a", "user": "u", "id": "", "at": AT, "seconds": 1, "scroll": 1, "recommendation": "r"}
-        | {"seen": ["a"]},
+        | {"seen": ["a"], "earlier_seconds": 0.5},
     ),
+    "conversion": Sample("POST /v1/engagements", {"user": "u", "at": AT, "conversion": "c", "value": 0.1}),
     "error": Sample("POST /v1/errors", {"at": AT, "code": "c", "message": "m", "recommendation": "r"}),
     "merge": Sample("POST /v1/merges", {"user": "u", "into": "v"}),
     "ranking": Sample(
@@ -94,7 +96,7 @@ SAMPLES = {
         "PUT /v1/placements/{id}",
         PLACEMENT | {"candidates": "recent", "category": ["c"], "tag": ["t"], "language": ["en"], "max_age": "9999d"},
     ),
-    "experiment": Sample("PUT /v1/experiments/{id}", {"variants": VARIANTS, "note": "n"}, "/v1/experiments/{id}"),
+    "experiment": Sample("PUT /v1/experiments/{id}", PLAN | {"variants": VARIANTS}, "/v1/experiments/{id}"),
     "feed": Sample("POST /v1/feeds", {"url": f"{ORIGIN}/rss", "category": "c", "language": "en"}, "/v1/feeds/{id}"),
     "key": Sample("POST /v1/keys", {"kind": "public", "name": "n", "origins": [ORIGIN], "rate": 1}, "/v1/keys/{id}"),
     "widget's lists": Sample(
@@ -106,7 +108,12 @@ SAMPLES = {
     ),
     "widget's sighting": Sample("POST /v1/widget/events", {"events": [{"type": "seen", "articles": ["a"]}]}),
     "widget's stay": Sample(
-        "POST /v1/widget/events", {"article": "a", "events": [{"type": "engagement", "seconds": 1, "scroll": 1}]}
+        "POST /v1/widget/events",
+        {"article": "a", "events": [{"type": "engagement", "seconds": 1, "scroll": 1, "earlier_seconds": 0.5}]},
+    ),
+    "widget's conversion": Sample(
+        "POST /v1/widget/events",
+        {"visitor": "0" * 32, "events": [{"type": "conversion", "conversion": "c", "value": 0.1, "referrer": ORIGIN}]},
     ),
     "widget's login": Sample(
         "POST /v1/widget/events", {"visitor": "0" * 32, "user": "u", "events": [{"type": "login"}]}
@@ -160,7 +167,7 @@ class Portal:
         if isinstance(user := page.get("user"), str):
             page["signature"] = hmac.new(self._secret.encode(), user.encode(errors="replace"), "sha256").hexdigest()
         with suppress(TypeError, LookupError):
-            if (event := page["events"][0])["type"] in ("click", "seen"):
+            if (event := page["events"][0])["type"] in ("click", "seen", "conversion"):
                 event["recommendation"] = self.call("GET", "/v1/recommendations").json["id"]
         return page
 

@@ -3,9 +3,10 @@ from collections import Counter, defaultdict
 from random import Random
 
 import pytest
+from msgspec import structs
 
 from scarec.recommend.newsroom.experiments import Experiment, Variant
-from scarec.records import Article
+from scarec.records import BOUNCE, LONGEST_READ, Article
 from scarec.statistics.changes import changes
 from scarec.statistics.click_through import click_through
 from scarec.statistics.reports import Changes, ClickThrough, MostRead, Results, Traffic
@@ -112,6 +113,72 @@ def test_a_click_belongs_to_the_time_and_placement_of_its_list(report):
     assert [(item.served, item.clicks) for item in items] == [(1, 1), (1, 0)]
 
 
+def earned(report, by=(), **tables):
+    items = report(click_through, ClickThrough(3 * DAY, HOUR, by), **tables).items
+    return [(item.clicks, item.bounces, item.seconds, item.conversions, item.value) for item in items]
+
+
+def stay(seconds, **fields):
+    return {"article": "x", "user": "ann", "seconds": seconds, **fields}
+
+
+def conversion(**fields):
+    return {"user": "ann", "conversion": "subscribe", "value": 9.5, **fields}
+
+
+@pytest.mark.parametrize(
+    ("engagements", "expected"),
+    [
+        ([], (1, 0, 0, 0, 0)),
+        ([stay(BOUNCE)], (1, 0, BOUNCE, 0, 0)),
+        ([stay(9999)], (1, 0, LONGEST_READ, 0, 0)),
+        ([stay(2), stay(20, earlier_seconds=2), stay(50, earlier_seconds=20)], (1, 0, 50, 0, 0)),
+        ([stay(2), stay(20), stay(20, earlier_seconds=20)], (1, 0, 20, 0, 0)),
+        ([stay(90), stay(2, earlier_seconds=90)], (0, 1, 0, 0, 0)),
+        ([stay(30, user=None, recommendation="l")], (1, 0, 30, 0, 0)),
+        ([stay(30, user="bob"), stay(30, user=None), stay(30, article="y")], (1, 0, 0, 0, 0)),
+        ([stay(2, at=NOON - 1), stay(2, at=NOON + HOUR + 1)], (1, 0, 0, 0, 0)),
+        ([conversion(), conversion(value=None, article="other", at=NOON + DAY)], (1, 0, 0, 2, 9.5)),
+        ([conversion(at=NOON - 1), conversion(at=NOON + DAY + 1), conversion(user="bob")], (1, 0, 0, 0, 0)),
+        ([conversion(user=None, recommendation="l", article="y")], (1, 0, 0, 1, 9.5)),
+        ([stay(4.9), conversion(), conversion(recommendation="l")], (0, 1, 0, 0, 0)),
+        ([stay(30) | conversion()], (1, 0, 30, 1, 9.5)),
+    ],
+)
+def test_what_a_click_earns(report, engagements, expected):
+    tables = {"lists": [served("l")], "impressions": [click("l", "x", user="ann")], "engagements": engagements}
+    assert earned(report, **tables) == [expected]
+    assert earned(report, ("position",)) == [expected, (0, 0, 0, 0, 0), (0, 0, 0, 0, 0)]
+
+
+def test_a_conversion_that_names_its_list_and_article_is_no_click(report):
+    engagements = [conversion(recommendation="l", article="x")]
+    assert earned(report, lists=[served("l")], engagements=engagements) == [(0, 0, 0, 1, 9.5)]
+
+
+def test_a_conversion_goes_to_the_last_click_that_did_not_bounce_even_across_a_login(report):
+    found = earned(
+        report,
+        ("placement",),
+        lists=[served(name, placement=name) for name in "abcd"],
+        impressions=[click(name, "x", user="visitor", at=NOON + n * MINUTE) for n, name in enumerate("abc")],
+        merges=[{"user": "visitor", "into": "ann", "at": NOON + HOUR}],
+        engagements=[
+            stay(1, user="visitor", at=NOON + 2 * MINUTE),
+            conversion(at=NOON + 2 * HOUR),
+            conversion(at=NOON + 2 * HOUR, recommendation="a", value=1),
+        ],
+    )
+    assert found == [(1, 0, 0, 1, 1), (1, 0, 0, 1, 9.5), (0, 1, 0, 0, 0), (0, 0, 0, 0, 0)]
+
+
+def test_any_article_counts_in_the_portals_own_list(report):
+    lists = [served("own", "", strategy="own"), served("empty", "")]
+    clicks = [click(id, "x", user="ann") for id in ("own", "own")] + [click("empty", "x")]
+    found = earned(report, ("strategy",), lists=lists, impressions=clicks, engagements=[stay(30), conversion()])
+    assert found == [(0, 0, 0, 0, 0), (1, 0, 30, 1, 9.5)]
+
+
 def trial(readers, rates, strategies=("next", "als")):
     random, lists, clicks = Random(6), [], []
     for variant, count, rate, strategy in zip("ab", readers, rates, strategies, strict=True):
@@ -126,6 +193,55 @@ def test_a_better_variant_is_found(report):
     control, better = found.items
     assert (control.readers, control.served, better.verdict, found.warnings) == (1000, 3000, "better", [])
     assert control.rate_low < 0.1 < control.rate_high and 0 < better.lift_low < 0.5 < better.lift_high
+
+
+def stays(tables, seconds):
+    """For each click, as `seconds` gives them for its variant."""
+    users = {each["id"]: each["user"] for each in tables["lists"]}
+    ids = [each["recommendation"] for each in tables["impressions"]]
+    return [stay(seconds(id[0]), article="y", user=users[id], recommendation=id) for id in ids]
+
+
+@pytest.mark.parametrize("goal", ["clicks", "seconds"])
+def test_clickbait_loses(report, goal):
+    tables, chance = trial((1000, 1000), (0.1, 0.2)), Random(7).random
+    question = Results(structs.replace(EXPERIMENT, goal=goal))
+    assert report(results, Results(EXPERIMENT), **tables).items[1].verdict == "better"
+    bouncing = stays(tables, lambda variant: 2 if chance() < {"a": 0.1, "b": 0.75}[variant] else 60)
+    control, bait = report(results, question, engagements=bouncing).items
+    assert bait.clicks + bait.bounces > 1.5 * (control.clicks + control.bounces)
+    assert (bait.verdict, bait.seconds) == ("worse", 60 * bait.clicks)
+
+
+def test_the_named_goal_decides_and_all_three_are_reported(report):
+    tables = trial((1000, 1000), (0.2, 0.2))
+    engagements = stays(tables, {"a": 30, "b": 60}.get)
+    engagements += [
+        conversion(recommendation=each["recommendation"])
+        for n, each in enumerate(tables["impressions"])
+        if n % {"a": 3, "b": 12}[each["recommendation"][0]] == 0
+    ]
+    report(results, Results(EXPERIMENT), engagements=engagements, **tables)
+    for goal, verdict in {"clicks": "undecided", "seconds": "better", "conversions": "worse"}.items():
+        found = report(results, Results(structs.replace(EXPERIMENT, goal=goal)))
+        b = found.items[1]
+        assert (found.goal, b.verdict, b.lift_low) == (goal, verdict, getattr(b, f"{goal}_lift_low"))
+        assert b.seconds_lift_low < 1 < b.seconds_lift_high and b.conversions_lift_low < -0.75 < b.conversions_lift_high
+        assert b.seconds_rate_low < 12 < b.seconds_rate_high and b.value == 9.5 * b.conversions
+
+
+def test_a_page_view_is_one_unit_however_many_lists_it_has(report):
+    views = [None, None, "v", "v", "v", "ann"]
+    lists = [served(f"l{n}", variant="e/a", view=view) for n, view in enumerate(views)]
+    lists.append(served("l", variant="e/a", user="ann"))
+    found = report(results, Results(structs.replace(EXPERIMENT, anonymous=True)), lists=lists).items[0]
+    assert (found.readers, found.views, found.served) == (1, 4, 7)
+
+
+def test_an_own_list_of_which_nothing_is_heard_gives_a_warning(report):
+    experiment = structs.replace(EXPERIMENT, variants=(Variant("a", "own"), Variant("b", "als")))
+    (warning,) = report(results, Results(experiment), **trial((50, 50), (0, 0.1), ("own", "als"))).warnings
+    assert warning.startswith("No list of a was seen")
 
 
 def test_clicking_every_card_gives_no_rate_above_one(report):

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scarec.launch.children import free_port
+from tests.servers import eventually
 from tests.web.portal import LIST, Wire
 
 TITLES = "scarec-list .title"
@@ -154,3 +155,72 @@ def test_a_single_page_app_reports_each_article_and_gets_new_lists(page, portal)
     assert [event["article"] for event in wire.wait_for("read", 2)] == ["a1", "a2"]
     expect(page.locator(TITLES)).to_have_count(4)
     expect(page.locator(TITLES, has_text="Story 2")).to_have_count(0)
+
+
+def test_each_report_of_a_read_replaces_the_last_and_the_quickest_bounce_is_reported(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 10)
+    page.goto(f"{portal.url}/story/1")
+    wire.wait_for("read")
+    for milliseconds in (300, 0, 7000):
+        page.clock.fast_forward(milliseconds)
+        page.evaluate("dispatchEvent(new Event('pagehide'))")
+    reports = wire.wait_for("engagement", 2)
+    assert [(event["seconds"], event.get("earlier_seconds")) for event in reports] == [(0.3, None), (7.3, 0.3)]
+
+
+def test_a_conversion_waits_for_the_answer_on_consent_and_is_sent_once(page, portal):
+    portal.publish()
+    wire = Wire(page)
+    queued = "<script>(window.scarec ||= []).push({conversion: 'early', value: 9.5})</script>"
+    body = queued + LIST.replace("heading", 'goal="seconds" heading') + "<script>scarec.push({consent: true})</script>"
+    page.goto(portal.write("/thanks", body, script='data-consent="pending"'), referer=f"{portal.url}/story/1")
+    wire.wait_for("conversion")
+    user = page.evaluate("scarec.reader()")
+    page.evaluate("scarec.push({consent: false}); scarec.push({conversion: 'late'})")
+    early, late = wire.wait_for("conversion", 2)
+    assert (early["conversion"], late["conversion"]) == ("early", "late") and not {"visitor", "value"} & late.keys()
+    [stored] = eventually(
+        lambda: [e for e in portal.service.export(user, portal.publisher)["engagements"] if e["conversion"]]
+    )
+    assert (stored["article"], stored["value"]) == ("a1", 9.5)
+    expect(page.locator(TITLES)).to_have_count(4)
+    assert [body["lists"][0]["goal"] for body in wire.bodies if "lists" in body] == ["seconds"]
+
+
+@pytest.mark.parametrize(("strategy", "link"), [("own", "Our pick"), ("own", "Archive"), ("recent", "Story 1")])
+def test_a_reader_with_no_id_counts_in_an_experiment_and_leaves_no_trace(page, portal, strategy, link):
+    portal.publish()
+    variants = [{"name": name, "strategy": strategy} for name in "ab"]
+    portal.call("PUT", "experiments/trial", {"variants": variants, "anonymous": True})
+    own = '><a href="/story/7"><b>Our pick</b></a> <a href="/archive">Archive</a><'
+    for path in ("/story/1", "/story/7", "/archive"):
+        portal.write(path, "")
+    wire = Wire(page)
+    page.clock.install()
+    page.goto(portal.write("/", LIST.replace("><", own)))
+    wire.wait_for("seen")
+    page.get_by_role("link", name=link).click()
+    wire.wait_for("read", 2)
+    assert "#" not in page.evaluate("location.href")
+    page.clock.fast_forward(20_000)
+    page.evaluate("dispatchEvent(new Event('pagehide')); scarec.push({conversion: 'buy'})")
+
+    def totals():
+        rows = (portal.call("GET", "experiments/trial/results") or {}).get("items", [])
+        return {name: sum(row[name] for row in rows) for name in ("views", "seen", "clicks", "seconds", "conversions")}
+
+    eventually(lambda: (now := totals())["conversions"] and now["clicks"] and (now["seconds"] or link == "Archive"))
+    assert totals() | {"seconds": 0} == {"views": 1, "seen": 1, "clicks": 1, "seconds": 0, "conversions": 1}
+    assert page.evaluate("localStorage.length + sessionStorage.length + document.cookie.length") == 0
+
+
+def test_outside_an_experiment_a_link_is_left_as_it_is(page, portal):
+    portal.publish()
+    page.add_init_script("window.arrivedAt = location.href")
+    page.goto(portal.url)
+    page.get_by_role("link", name="Story 2").click()
+    page.wait_for_url("**/story/2")
+    assert page.evaluate("arrivedAt") == f"{portal.url}/story/2"

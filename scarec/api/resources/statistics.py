@@ -80,9 +80,9 @@ class ClickThroughStatistics(Resource):
 
     @operation(ADMIN_ONLY, report=True)
     def on_get(self, call: Call, query: ClickThroughQuery) -> reports.ClickThroughReport:
-        """Lists served, seen and clicked
+        """Lists served, seen and clicked, with the seconds and conversions that they led to
 
-        A click counts at the time of its list.
+        All of it counts at the time of the list.
         """
         question = reports.ClickThrough(*query.spans, query.by, query.placement)
         return send_report(self.services, call, query, question, reports.ClickThroughReport)

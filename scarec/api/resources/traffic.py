@@ -22,8 +22,8 @@ class Engagements(Resource):
 
     @operation(status=202)
     def on_post(self, call: Call, records: list[NewEngagement]) -> Accepted:
-        """Report reading time, scroll depth or a list that was seen
+        """Report reading time, scroll depth, a conversion or a list that was seen
 
-        This counts no read.
+        This counts no read. A conversion with no `article` gets the one that its reader read last, within a day.
         """
         return write(self.services, call, [(record.publisher, record.event()) for record in records])

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cache
+from random import getrandbits
 from typing import Annotated, Any, TypeGuard
 
 import falcon
-from msgspec import Meta, Struct, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
+from scarec.api.conversions import last_reads
 from scarec.api.inputs import as_text
 from scarec.api.keys import Key
 from scarec.api.operation import NO_KEY, Call, Resource, operation
@@ -19,6 +21,7 @@ from scarec.api.widget_guards import Guards, Visit
 from scarec.api.widget_inputs import (
     MAX_CONTEXT_VALUE,
     ClickEvent,
+    ConversionEvent,
     EngagementEvent,
     LoginEvent,
     Page,
@@ -27,6 +30,7 @@ from scarec.api.widget_inputs import (
     SeenEvent,
     WantedLists,
 )
+from scarec.recommend.newsroom.experiments import OWN
 from scarec.recommend.query import UNSTATED, Query
 from scarec.records import Article, Engagement, Impression, Source
 from scarec.signals.links import is_web_link
@@ -105,6 +109,7 @@ def _open_to_pages(req: falcon.Request, resp: falcon.Response, resource: object,
 class PageLists(Struct):
     article: Annotated[str | None, Meta(description="The page's article, if it is a live one.")]
     lists: list[Recommendation]
+    view: Annotated[str | UnsetType, Meta(description="Keeps this page view's later lists in their variants.")] = UNSET
 
 
 class WidgetLists(_WidgetResource):
@@ -119,12 +124,12 @@ class WidgetLists(_WidgetResource):
         """
         visit, serving = self.visit(call, query, body), self.services.serving
         replica, reader, degraded = serving.open(visit.publisher, visit.user, call.req.env)
-        made, shown = [], list(body.exclude)
+        made, shown, view = [], list(body.exclude), None if visit.user else body.view or f"{getrandbits(64):016x}"
         with replica.lock:
             snapshot, now = replica.snapshot, replica.now()
             live = live_article(page_name(body.article, body.url), snapshot)
             article = live.id if live else None
-            common = Query(visit.user, article or body.article, context=visit.context, linked=True)
+            common = Query(visit.user, article or body.article, context=visit.context, linked=True, view=view)
             for wanted in body.lists:
                 asked = structs.replace(common, **structs.asdict(wanted) | {"limit": wanted.limit or UNSTATED})
                 made.append(self.services.facade.recommend(asked, reader, snapshot, now, degraded, shown))
@@ -133,7 +138,7 @@ class WidgetLists(_WidgetResource):
         lists = [Recommendation.of("" if crawler else serving.record(visit.publisher, common, a, now), a) for a in made]
         for item in (item for each in lists for item in each.items if not is_web_link(item.image)):
             item.image = None
-        return PageLists(article, lists)
+        return PageLists(article, lists, view if view and any(each.variant for each in lists) else UNSET)
 
 
 class WidgetEvents(_WidgetResource):
@@ -176,29 +181,77 @@ class WidgetEvents(_WidgetResource):
                     self._hold(visit, page, page_name(url=event.referrer))
                 case ReadEvent() if article and (read := self._read(visit, article, page_name(url=event.referrer))):
                     yield read
-                case EngagementEvent() if event != EngagementEvent() and (article := find_article()):
-                    if self.guards.is_plausible("stay", visit.who, article.id):
-                        yield Engagement(article.id, visit.user, seconds=event.seconds, scroll=event.scroll)
+                case EngagementEvent() if (event.seconds, event.scroll) != (None, None) and (article := find_article()):
+                    yield from self._stay(visit, event, article)
+                case ConversionEvent() if self.guards.allows_conversion(visit, event.conversion, event.value):
+                    yield self._conversion(visit, event, find_article(), body.visitor_id)
 
     def _was_served(self, visit: Visit, id: str) -> bool:
         return self.services.list_ids.read(visit.publisher, id) is not None
 
+    def _served_or_none(self, visit: Visit, id: str | None) -> str | None:
+        return id if id and self._was_served(visit, id) else None
+
+    def _is_own(self, visit: Visit, id: str) -> bool:
+        """The portal's own list names its cards by their addresses, and may hold pages that the catalogue lacks."""
+        origin = self.services.list_ids.read(visit.publisher, id)
+        return origin is not None and origin.strategy == OWN
+
     def _sighting(self, visit: Visit, event: SeenEvent) -> Iterator[Engagement]:
         """A row that scrolls comes into view card by card."""
-        if self.guards.is_plausible("seen", event.recommendation):
-            known = (id for id in event.articles if self._live(visit, page_name(id)))
-            if seen := tuple(id for id in known if self.guards.is_first("card", event.recommendation, id)):
-                yield Engagement(user=visit.user, recommendation=event.recommendation, seen=seen)
+        if not self.guards.is_plausible("seen", event.recommendation):
+            return
+        if self._is_own(visit, event.recommendation):
+            if self.guards.is_first("own", event.recommendation):
+                yield Engagement(user=visit.user, recommendation=event.recommendation)
+            return
+        known = {id: article for id in event.articles if (article := self._live(visit, page_name(id)))}
+        new = [id for id in known if self.guards.is_first("card", event.recommendation, id)]
+        if seen := tuple(id for id in new if self.guards.allows_sighting(visit, known[id].same_as or known[id].id)):
+            yield Engagement(user=visit.user, recommendation=event.recommendation, seen=seen)
+        if visit.user and (private := tuple(id for id in new if id not in seen)):
+            yield Engagement(user=visit.user, seen=private)  # with no list, it tells on this reader's lists alone
 
     def _click(self, visit: Visit, event: ClickEvent, page: str | None) -> Iterator[Impression | Engagement]:
-        is_first = self.guards.is_first("click", event.recommendation, event.article)
-        if not is_first or not (article := self._article(visit, page_name(event.article))):
+        is_own = self._is_own(visit, event.recommendation)
+        name = page_name(url=event.article) if is_own else page_name(event.article)
+        if name is None or not self.guards.is_first("click", event.recommendation, name):
             return
-        read, counts = self._read(visit, article, page), self.guards.allows_click(visit, article.id)
+        if not (article := self._article(visit, name)) and not is_own:
+            return
+        id = article.id if article else catalogue_id(name)
+        read, counts = article and self._read(visit, article, page), self.guards.allows_click(visit, id)
         if read:
             yield structs.replace(read, recommendation=event.recommendation, slot=event.slot) if counts else read
         elif counts:  # a click, but no second read
-            yield Engagement(article.id, visit.user, recommendation=event.recommendation)
+            yield Engagement(id, visit.user, recommendation=event.recommendation)
+
+    def _stay(self, visit: Visit, event: EngagementEvent, article: Article) -> Iterator[Engagement]:
+        if not self.guards.is_plausible("stay", visit.who, article.id):
+            return
+        led_here = self._served_or_none(visit, event.recommendation)
+        report = Engagement(article.id, visit.user, seconds=event.seconds, scroll=event.scroll, recommendation=led_here)
+        if event.seconds is None:
+            yield report
+        elif stay := self.guards.judge_stay(visit, article.id, event.seconds, event.earlier_seconds):
+            yield structs.replace(report, earlier_seconds=event.earlier_seconds) if stay == "correction" else report
+
+    def _conversion(
+        self, visit: Visit, event: ConversionEvent, page: Article | None, visitor: str | None
+    ) -> Engagement:
+        article = page and page.id
+        if not article and visit.user:  # who has just logged in may still have their reads under the visitor's id
+            readers = [(user, None) for user in (visitor, visit.user) if user]
+            article = next(filter(None, last_reads(self.store, visit.publisher, readers)), None)
+        if not article and (before := self._live(visit, page_name(url=event.referrer))):
+            article = before.id
+        return Engagement(
+            article if article and self.guards.allows_credit(visit, article) else None,
+            visit.user,
+            recommendation=self._served_or_none(visit, event.recommendation),
+            conversion=event.conversion,
+            value=event.value,
+        )
 
     def _read(self, visit: Visit, article: Article, came_from: str | None) -> Impression | None:
         source = self.guards.judge_read(visit, names_of(article))

@@ -14,16 +14,8 @@ from scarec.storage.archive.cluster import Json
 from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 from scarec.times import DAY, format_time
 
-_UNSEARCHED = {
-    "index",
-    "id",
-    "recommendation",
-    "seen",
-    "articles",
-    "propensities",
-    "view",
-    "hash",
-}  # only ever read back
+# Only ever read back:
+_UNSEARCHED = {"index", "id", "recommendation", "seen", "articles", "propensities", "view", "hash"}
 _PROSE = {"update", "body", "message", "selection"}  # may be longer than a keyword can be
 _FIELDS = {pa.int64(): Long, pa.int32(): Integer, pa.float32(): Float, pa.float64(): Double, pa.bool_(): Boolean}
 

@@ -1,4 +1,4 @@
-// ScaRec's widget: one <script async data-key> and any number of <scarec-list>. Served as written; see docs/widget.md.
+// ScaRec's widget. See docs/widget.md.
 (() => {
   "use strict";
   const script = document.currentScript;
@@ -6,13 +6,15 @@
 
   const STORED = "scarec.visitor";
   const LOGIN = "login"; // stored in place of an id, so that a login's consent leaves something to withdraw
+  const MARK = "#scarec="; // takes a list's id across a click
   const IDLE = 30000; // reading time stops this long after the last sign of life
   const { key, article, user, signature, consent } = script.dataset;
   const options = { article, user, signature, consent: false };
   const lists = new Set();
+  const early = [];
   let visitor, page, release;
   let stored; // whether this page's consent has been in storage
-  let turn = Promise.resolve(); // lists are asked for in turn, so that each call knows what the last one showed
+  let turn = Promise.resolve(); // each call must know what the last one showed
 
   const STYLE = new CSSStyleSheet();
   STYLE.replaceSync(`
@@ -53,7 +55,7 @@ a:hover b{text-decoration:underline}
   const isWeb = (url) => /^https?:\/\//i.test(url);
   const matching = (patterns) => Object.keys(patterns).find((n) => patterns[n].test(navigator.userAgent)) || "other";
 
-  // Coarse on purpose: enough for good lists, too little to tell one reader from another.
+  // Too coarse to tell one reader from another.
   function context() {
     const from = isWeb(document.referrer) && new URL(document.referrer).hostname;
     return {
@@ -135,11 +137,15 @@ a:hover b{text-decoration:underline}
     const canonical = document.querySelector("link[rel=canonical]")?.href;
     const url = options.url || canonical || location.href.split("#")[0];
     const address = options.article ? { article: options.article } : { url };
-    // Which of the portal's pages came before says what is read after what, and names nobody.
     const referrer = page ? page.address.url : document.referrer.startsWith(`${location.origin}/`) && document.referrer;
-    page = { address, time: 0, reported: 0, scroll: 0, active: document.hidden ? null : performance.now() };
+    page = { address, referrer: referrer || undefined, time: 0, scroll: 0 };
+    page.active = document.hidden ? null : performance.now();
+    const [here, from] = location.href.split(MARK);
+    if (from) history.replaceState(history.state, "", here);
+    page.list = from?.slice(0, 1024);
     identify();
-    report({ type: "read", referrer: referrer || undefined });
+    report({ type: "read", referrer: page.referrer });
+    for (const convert of early.splice(0)) convert();
     for (const list of lists) list.reset();
     load();
   }
@@ -158,12 +164,14 @@ a:hover b{text-decoration:underline}
     page.scroll = Math.max(page.scroll, Math.min(1, (innerHeight - top) / (height || 1)));
   }
 
-  function leave() {
+  function leave(event) {
     tally();
     measure();
-    if (!page || page.time - page.reported < 1000) return;
-    page.reported = page.time;
-    report({ type: "engagement", seconds: Math.round(page.time / 100) / 10, scroll: +page.scroll.toFixed(2) });
+    if (!page) return;
+    const { time, scroll, list, seconds: earlier_seconds } = page;
+    if (time / 1000 - (earlier_seconds ?? (event ? -1 : 0)) < 1) return; // the quickest bounce is reported too
+    const seconds = (page.seconds = Math.round(time / 100) / 10);
+    report({ type: "engagement", seconds, earlier_seconds, scroll: +scroll.toFixed(2), recommendation: list });
   }
 
   async function fill(batch) {
@@ -171,7 +179,10 @@ a:hover b{text-decoration:underline}
     let answers = [];
     try {
       const exclude = [...lists].flatMap((list) => list.shown).slice(-200);
-      answers = (await (await post("lists", { lists: batch.map((list) => list.request), exclude })).json()).lists;
+      const body = { lists: batch.map((list) => list.request), exclude, view: asked.view };
+      const answer = await (await post("lists", body)).json();
+      answers = answer.lists;
+      asked.view ||= answer.view;
     } catch (error) {
       if (batch.length > 1 && [400, 404, 422].includes(error.status)) {
         for (const list of batch) await fill([list]); // one wrong placement must not blank the others
@@ -194,6 +205,7 @@ a:hover b{text-decoration:underline}
       lists.add(this);
       if (!this.shadowRoot) {
         this.attachShadow({ mode: "open" }).adoptedStyleSheets = [STYLE];
+        for (const type of ["click", "auxclick"]) this.addEventListener(type, (event) => this.follow?.(event), true);
         this.reset();
       }
       load();
@@ -207,7 +219,7 @@ a:hover b{text-decoration:underline}
       const given = (name) => this.getAttribute(name) || undefined;
       const filter = (name) => given(name) && [given(name)];
       const limit = +given("limit") || (given("placement") ? undefined : 4);
-      return { placement: given("placement"), limit, category: filter("category"), tag: filter("tag") };
+      return { placement: given("placement"), goal: given("goal"), limit, category: filter("category"), tag: filter("tag") };
     }
 
     draw(state, cards) {
@@ -225,6 +237,7 @@ a:hover b{text-decoration:underline}
       const slots = Math.min(this.request.limit || 4, 50);
       this.watcher?.disconnect();
       this.shown = [];
+      this.follow = null;
       this.style.setProperty("--slots", slots);
       if (this.dataset.state === "empty") this.hidden = false;
       this.draw("loading", Array.from({ length: slots }, () => element("li", "card")));
@@ -232,13 +245,14 @@ a:hover b{text-decoration:underline}
 
     show(answer) {
       const cards = new Map();
+      const items = answer?.items || [];
+      const clicked = new Set();
       const seen = new Set();
       const inView = new Map();
       const see = (...candidates) => {
         const articles = candidates.filter((card) => !seen.has(card) && seen.add(card)).map((card) => cards.get(card));
         return articles.length ? [{ type: "seen", recommendation: answer.id, articles }] : [];
       };
-      // A card is seen once half of it has been in view for a second.
       this.watcher = new IntersectionObserver((entries) => {
         for (const { target, intersectionRatio } of entries) {
           intersectionRatio >= 0.5 ? inView.set(target, entries) : inView.delete(target);
@@ -250,20 +264,30 @@ a:hover b{text-decoration:underline}
         }, 1000);
       }, { threshold: 0.5 });
 
-      answer?.items.forEach((item, index) => {
-        if (!isWeb(item.url)) return;
-        const card = this.card(item);
-        let clicked;
-        card.onclick = card.onauxclick = ({ button }) => {
-          if (button > 1 || clicked) return;
-          const click = { type: "click", article: item.id, recommendation: answer.id, slot: index + 1 };
-          clicked = report(...see(...inView.keys(), card), click);
-        };
-        cards.set(card, item.id);
-        this.watcher.observe(card);
-      });
+      this.follow = (event) => {
+        const path = event.composedPath();
+        const card = path.find((node) => cards.has(node));
+        if (!card || event.button > 1) return;
+        const link = path.find((node) => node.href);
+        if (answer.variant && !consents() && link?.origin === location.origin && !link.href.includes("#")) {
+          const { href } = link;
+          link.href += MARK + answer.id;
+          setTimeout(() => (link.href = href));
+        }
+        if (clicked.has(card)) return;
+        clicked.add(card);
+        const article = cards.get(card);
+        const slot = items.findIndex((item) => item.id === article) + 1 || undefined;
+        report(...see(...inView.keys(), card), { type: "click", article, recommendation: answer.id, slot });
+      };
+
+      for (const item of items) if (isWeb(item.url)) cards.set(this.card(item), item.id);
       this.shown = [...cards.values()];
       this.draw(cards.size ? "ready" : "empty", [...cards.keys()]);
+      if (answer?.strategy === "own") {
+        for (const link of [...this.querySelectorAll("a[href]")].slice(0, 50)) cards.set(link, link.href.slice(0, 512));
+      }
+      for (const card of cards.keys()) this.watcher.observe(card);
       // An empty list gives its room back only where nobody can see the page move.
       if (!cards.size && !this.children.length && this.getBoundingClientRect().top > innerHeight) this.hidden = true;
     }
@@ -286,11 +310,14 @@ a:hover b{text-decoration:underline}
 
   function push(change) {
     const moves = "url" in change || "article" in change;
-    const { consent, ...rest } = change;
+    const { consent, conversion, value, ...rest } = change;
     if ("consent" in change) signal(consent === true); // the string "false" is no consent
     if (moves) leave();
     Object.assign(options, moves && { url: undefined, article: undefined }, rest);
     if (page) moves ? open() : identify();
+    const convert = () =>
+      report({ type: "conversion", conversion, value, referrer: page.referrer, recommendation: page.list });
+    if (conversion) page ? convert() : early.push(convert);
   }
 
   const until = (waiting, event) => waiting && new Promise((resolve) => document.addEventListener(event, resolve));
@@ -306,7 +333,7 @@ a:hover b{text-decoration:underline}
   for (const event of ["pointermove", "keydown", "scroll"]) addEventListener(event, tally, { passive: true });
   addEventListener("scroll", measure, { passive: true });
   addEventListener("pagehide", leave);
-  document.addEventListener("visibilitychange", () => (document.hidden ? leave() : tally()));
+  document.addEventListener("visibilitychange", (event) => (document.hidden ? leave(event) : tally()));
 
   customElements.define("scarec-list", List);
   const parsed = until(document.readyState === "loading", "DOMContentLoaded");

@@ -12,7 +12,7 @@ import pytest
 from scarec.launch.children import free_port
 from scarec.storage.redis.connection import connect
 from tests.models.similarity import planted
-from tests.servers import environment
+from tests.servers import environment, eventually
 from tests.service import SCAREC
 from tests.storage.upgrades import openings
 from tests.storage.upgrades.openings import Opened, rebuilt, restored, start, synced
@@ -158,6 +158,18 @@ def test_retries_are_still_dropped(opened):
     for publisher, kind, records in retries:
         records = [record | {"publisher": publisher} for record in records]
         assert opened.service.http.post(f"/v1/{kind}", json=records).json()["repeated"] == len(records)
+
+
+def test_conversions_and_lists_are_archived_beside_the_releases_rows(opened):
+    service = opened.service
+    service.post("engagements", {"user": "reader-0", "conversion": "subscribe", "value": 9.99}, "Weekly")
+    old, new = service.export("reader-0", "Weekly")["engagements"]
+    assert [(row["seconds"], row["conversion"], row["value"]) for row in (old, new)] == [
+        (48, None, None),
+        (None, "subscribe", 9.99),
+    ]
+    report = eventually(lambda: call(service, "GET", "/v1/experiments/fresher/results", "Weekly"))
+    assert (report["goal"], sum(row["readers"] for row in report["items"])) == ("clicks", 30)
 
 
 def test_erased_reader_stays_erased_and_their_late_reads_are_dropped(opened):

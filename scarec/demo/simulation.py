@@ -13,6 +13,7 @@ from scarec.times import HOUR, SECOND, wall_clock
 
 Json = dict[str, Any]
 
+SUBSCRIBES = 0.05  # after a story, for a reader who cares for its topic alone
 VISITS_A_SECOND = 2
 STORY_EVERY = 30 * SECOND
 BREAKING = 25  # the appeal of every fourth new story, the first among them
@@ -96,6 +97,8 @@ class Simulation:
                     story, click = offered[slot - 1], {"recommendation": answer["id"], "slot": slot}
         if current:
             engagements.append(who | {"article": current.id, "seconds": audience.reading_seconds(reader, current)})
+            if chance() < SUBSCRIBES * reader.tastes[current.topic]:
+                engagements.append(who | {"conversion": "subscribe", "value": 9})
         if story is None and (current is None or chance() < READS_ON - 0.1):  # lists carry the rest
             story = audience.browse(reader, page, current)
         if story is None or story.id in visit.read:

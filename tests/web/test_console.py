@@ -151,6 +151,40 @@ def test_a_placement_and_an_experiment_made_in_the_console_take_effect(page, por
     assert portal.call("GET", "experiments/trial")["state"] == "stopped"
 
 
+def test_goals_are_set_in_the_console_and_their_figures_show_there(portal, console):
+    portal.publish()
+    tab = console("placements")
+    tab.get_by_role("button", name="New placement").click()
+    tab.get_by_label("Name").fill("side")
+    tab.get_by_label("Goal").select_option("Conversions")
+    tab.get_by_role("button", name="Save").click()
+    expect(card(tab, "side")).to_contain_text("conversions")
+
+    console("experiments").get_by_role("button", name="New experiment").click()
+    tab.get_by_label("Name").first.fill("trial")
+    for number, strategy in ((1, "own"), (2, "ranker")):
+        tab.get_by_role("group", name=f"Variant {number}").get_by_label("Strategy").fill(strategy)
+    tab.get_by_role("group", name="Variant 2").get_by_label("Goal").select_option("Reading time")
+    tab.get_by_label("Decided by").select_option("Reading time")
+    tab.get_by_label("Readers with no id").select_option("Take part, by page view")
+    tab.get_by_role("button", name="Start").click()
+    expect(tab.locator("td[data-label=Variant] small")).to_have_text(["your own list", "ranker, for seconds"])
+
+    clicks, engagements = [], []
+    for _ in range(120):
+        served = portal.call("GET", "recommendations", placement="side")
+        clicks.append({"article": (served["items"] or [{"id": "theirs"}])[0]["id"], "recommendation": served["id"]})
+        engagements.append(clicks[-1] | {"seconds": 90 if served["items"] else 10, "conversion": "buy", "value": 2})
+    portal.call("POST", "impressions", clicks)
+    portal.call("POST", "engagements", engagements)
+    expect(tab.locator("td[data-label='Time per list'] b")).to_have_text(["10s", "90s"])
+    expect(tab.locator("td[data-label='Conversions per 1,000'] b")).to_have_text(["1,000"] * 2)
+    expect(tab.locator("td[data-label=Verdict]")).to_have_text(["Control", "Better"])
+    by_variant = card(console("clicks"), "By variant")
+    expect(by_variant.locator("td[data-label='Time per list']")).to_have_text(["90s", "10s"])
+    expect(card(tab, "Value").locator("strong")).to_have_text("240")
+
+
 @pytest.mark.parametrize("filled", [False, True])
 def test_every_page_shows_a_portals_text_as_text_and_fits_a_phone(portal, console, filled):
     if filled:

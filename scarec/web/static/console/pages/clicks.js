@@ -3,7 +3,7 @@ import { card, empty, header, iconButton, stat, table } from "../parts/blocks.js
 import { bar, colour, legend, timeChart } from "../parts/charts.js";
 import { period, periodPicker, placementField } from "../parts/choices.js";
 import { h } from "../parts/dom.js";
-import { count, exactPercent, percent, sum } from "../parts/format.js";
+import { count, exactPercent, figure, percent, seconds, sum } from "../parts/format.js";
 import { live } from "../parts/live.js";
 
 const REPORT = "stats/click-through";
@@ -16,6 +16,8 @@ function breakdown(by, rows, query) {
     ["Served", ({ served }) => count(served), "number"],
     ["Seen", ({ seen }) => count(seen), "number"],
     ["Clicks", ({ clicks }) => count(clicks), "number"],
+    ["Time per list", (row) => seconds(row.seconds / row.served), "number"],
+    ["Conversions", ({ conversions }) => count(conversions), "number"],
     ["Rate", ({ rate }) => [h("b", percent(rate)), bar(rate / best, colour(1))], "number"],
   ];
   const csv = iconButton("download", "Download as CSV", () =>
@@ -32,9 +34,8 @@ function steps(all) {
 
 function draw({ query, time: allSteps, ...breakdowns }) {
   const time = steps(allSteps);
-  const [served, seen, clicks] = ["served", "seen", "clicks"].map((name) =>
-    sum(breakdowns.placement.map((row) => row[name])),
-  );
+  const total = (name) => sum(breakdowns.placement.map((row) => row[name]));
+  const [served, seen, clicks, bounces] = ["served", "seen", "clicks", "bounces"].map(total);
   const clicked = sum(breakdowns.placement.map((row) => row.rate * row.served));
   if (!served && !clicks)
     return h(
@@ -53,6 +54,10 @@ function draw({ query, time: allSteps, ...breakdowns }) {
       stat("Lists seen", count(seen), `${percent(seen / served)} came into view`),
       stat("Clicks", count(clicks), `${percent(clicked / seen)} of lists seen`),
       stat("Click-through", percent(clicked / served), "of lists served"),
+      stat("Bounces", count(bounces), `${percent(bounces / (clicks + bounces))} left within seconds`),
+      stat("Time per list", seconds(total("seconds") / served), `${count(total("seconds") / 60)} minutes read in all`),
+      stat("Conversions", count(total("conversions")), `${figure((1000 * total("conversions")) / served)} in 1,000 lists`),
+      stat("Value", figure(total("value")), "of those conversions"),
     ),
     card(
       "Click-through over time",
@@ -83,7 +88,7 @@ export default async function clicks() {
 
   const region = live(load, draw, 3);
   return [
-    header("Click-through", "Which lists readers see, and which they follow.", placement, periodPicker(region.refresh)),
+    header("Click-through", "Which lists readers see and follow, and what comes of it.", placement, periodPicker(region.refresh)),
     region,
   ];
 }

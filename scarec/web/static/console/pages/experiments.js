@@ -1,10 +1,10 @@
 import { get, items, path, post, put, remove } from "../parts/api.js";
 import { addButton, badge, button, card, empty, header, iconButton, table } from "../parts/blocks.js";
 import { colour, interval } from "../parts/charts.js";
-import { nameField, placementField, strategyField, strategyNames } from "../parts/choices.js";
+import { GOALS, goalField, nameField, placementField, strategyField, strategyNames } from "../parts/choices.js";
 import { h } from "../parts/dom.js";
-import { ago, change, count, percent } from "../parts/format.js";
-import { confirm, dialog, number, read, text, wide } from "../parts/forms.js";
+import { ago, change, count, figure, percent, plural, seconds } from "../parts/format.js";
+import { confirm, dialog, number, read, select, text, wide } from "../parts/forms.js";
 import { live } from "../parts/live.js";
 
 const VERDICTS = {
@@ -16,6 +16,12 @@ const VERDICTS = {
 const verdict = (row) =>
   row.verdict === "undecided" && row.lift_low == null ? badge("Too early to tell") : badge(...VERDICTS[row.verdict]);
 const MOST_VARIANTS = 8;
+const OWN = "own";
+const RATES = {
+  clicks: ["rate", percent],
+  seconds: ["seconds_rate", seconds],
+  conversions: ["conversions_rate", (rate) => figure(rate == null ? rate : 1000 * rate)],
+};
 
 function variantsField(strategies) {
   const variants = [];
@@ -24,7 +30,8 @@ function variantsField(strategies) {
     const name = variants.length ? "abcdefgh"[variants.length] : "control";
     const variant = {
       name: nameField({ value: name, hint: null }),
-      strategy: strategyField(strategies, { required: true, placeholder: null }),
+      strategy: strategyField([...strategies, OWN], { required: true, placeholder: null }),
+      goal: goalField("Goal", "The placement's"),
       weight: number("Weight", { value: 1, min: 1, required: true }),
     };
     variants.push(variant);
@@ -34,9 +41,10 @@ function variantsField(strategies) {
     more.hidden = variants.length === MOST_VARIANTS;
   }
   const more = button("Add a variant", add, { symbol: "plus", kind: "small" });
+  const hint = h("small.muted", `To measure against your site's own list, give the control the strategy “${OWN}”.`);
   add();
   add();
-  return Object.assign(h("div.stack.wide", rows, h("div", more)), { read: () => variants.map(read) });
+  return Object.assign(h("div.stack.wide", rows, hint, h("div", more)), { read: () => variants.map(read) });
 }
 
 async function start() {
@@ -51,6 +59,11 @@ async function start() {
       id: nameField(),
       placement,
       variants: variantsField(strategies),
+      goal: goalField("Decided by"),
+      anonymous: select("Readers with no id", [
+        [false, "Take no part"],
+        [true, "Take part, by page view"],
+      ]),
       note: wide(text("Note", { placeholder: "What you hope to learn" })),
     },
     action: "Start",
@@ -58,21 +71,29 @@ async function start() {
   });
 }
 
-function results(rows) {
-  const top = 1.1 * Math.max(...rows.map((row) => row.rate_high ?? row.rate ?? 0), 0.001);
+function results(rows, goal) {
+  const rates = (row, name) => ["", "_low", "_high"].map((end) => row[RATES[name][0] + end]);
+  const top = 1.1 * (Math.max(...rows.flatMap((row) => rates(row, goal))) || 1);
   const span = (low, high, format) => low != null && h("small", `${format(low)} to ${format(high)}`);
+  const rate = (name) => (row) => {
+    const [[estimate, low, high], format] = [rates(row, name), RATES[name][1]];
+    return [h("b", format(estimate)), span(low, high, format)];
+  };
   const range = (row) =>
-    row.rate_low == null
-      ? h("small", "Too few clicks yet")
-      : interval(row.rate, Math.max(row.rate_low, 0), row.rate_high, top, colour(rows.indexOf(row)));
+    rates(row, goal)[1] == null
+      ? h("small", "Too few yet")
+      : interval(...rates(row, goal), top, colour(rows.indexOf(row)));
+  const made = (row) => (row.strategy === OWN ? "your own list" : row.strategy + (row.goal ? `, for ${row.goal}` : ""));
   return table(
     [
-      ["Variant", (row) => [h("b", row.variant), h("small", row.strategy)]],
-      ["Readers", (row) => count(row.readers), "number"],
+      ["Variant", (row) => [h("b", row.variant), h("small", made(row))]],
+      ["Readers", (row) => [count(row.readers), row.views > 0 && h("small", plural(row.views, "page view"))], "number"],
       ["Lists", (row) => count(row.served), "number"],
-      ["Clicks", (row) => count(row.clicks), "number"],
-      ["Click-through", (row) => [h("b", percent(row.rate)), span(row.rate_low, row.rate_high, percent)], "number"],
-      ["95% interval", range, "graphic"],
+      ["Clicks", (row) => [count(row.clicks), row.bounces > 0 && h("small", `${count(row.bounces)} bounced`)], "number"],
+      ["Click-through", rate("clicks"), "number"],
+      ["Time per list", rate("seconds"), "number"],
+      ["Conversions per 1,000", rate("conversions"), "number"],
+      [`${GOALS[goal]}: 95% interval`, range, "graphic"],
       [
         "Lift",
         (row) => row.verdict !== "control" && [h("b", change(row.lift)), span(row.lift_low, row.lift_high, change)],
@@ -93,7 +114,7 @@ async function load() {
 }
 
 export default function experiments() {
-  function experimentCard({ id, state, placement, note, started_at, stopped_at, warnings, rows }) {
+  function experimentCard({ id, state, placement, goal, note, started_at, stopped_at, warnings, rows }) {
     const running = state === "running";
     const stop = () =>
       confirm(`Stop ${id}?`, "Its results stay, but it cannot be started again.", "Stop", () =>
@@ -105,14 +126,14 @@ export default function experiments() {
     return card(
       [id, " ", running ? badge("Running", "good.on-air") : badge("Stopped")],
       [
-        `${placement ?? "Default lists"} · ${when}`,
+        `${placement ?? "Default lists"} · decided by ${GOALS[goal].toLowerCase()} · ${when}`,
         running
           ? button("Stop", region.after(stop), { kind: "small" })
           : iconButton("bin", "Delete", region.after(discard)),
       ],
       note && h("p.muted", note),
       warnings.map((warning) => h("p.notice.warn", warning)),
-      results(rows),
+      results(rows, goal),
     );
   }
 
@@ -125,7 +146,7 @@ export default function experiments() {
   return [
     header(
       "Experiments",
-      "Strategies side by side, with intervals worked out per reader.",
+      "Strategies side by side, with verdicts that hold however often you look.",
       addButton("New experiment", region.after(start)),
     ),
     region,

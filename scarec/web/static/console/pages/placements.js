@@ -1,6 +1,6 @@
 import { items, path, put, remove } from "../parts/api.js";
 import { addButton, card, empty, facts, header, iconButton, snippet } from "../parts/blocks.js";
-import { nameField, strategyField, strategyNames } from "../parts/choices.js";
+import { goalField, nameField, strategyField, strategyNames } from "../parts/choices.js";
 import { h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
 import { confirm, dialog, lines, number, select, text } from "../parts/forms.js";
@@ -30,6 +30,7 @@ async function edit(placement = {}) {
       value: placement.strategy,
       hint: "Or a blend: popular:3,recent:1",
     }),
+    goal: goalField("Goal", "The default: clicks", { value: placement.goal, hint: "What the default strategy aims at." }),
     limit: number("Articles", { value: placement.limit ?? (placement.id ? null : 4), min: 1 }),
     ...Object.fromEntries(filters),
     paywalled: select("Paywall", paywall, { value: placement.paywalled }),

@@ -25,6 +25,12 @@ export const strategyNames = async () => (await items("strategies")).map(({ name
 export const strategyField = (suggestions, options) =>
   text("Strategy", { suggestions, placeholder: "The default", ...options });
 
+export const GOALS = { clicks: "Clicks", seconds: "Reading time", conversions: "Conversions" };
+
+/** With `none`, the goal may be left open. */
+export const goalField = (label, none, options) =>
+  select(label, [...(none ? [[undefined, none]] : []), ...Object.entries(GOALS)], options);
+
 export const nameField = (options) =>
   text("Name", {
     required: true,

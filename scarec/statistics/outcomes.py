@@ -54,7 +54,7 @@ _READS = f"""
         SELECT list, article, seconds, earlier FROM reactions WHERE list IS NOT NULL AND seconds IS NOT NULL
         UNION ALL
         SELECT clicks.list, article, seconds, earlier
-        FROM (FROM deeds WHERE list IS NULL AND seconds IS NOT NULL) AS stay
+        FROM (FROM deeds SEMI JOIN clicks USING (reader, article) WHERE list IS NULL AND seconds IS NOT NULL) AS stay
         ASOF JOIN clicks USING (reader, article, "at")
         WHERE stay."at" - clicks."at" <= {READING_WINDOW}
     ), times AS (

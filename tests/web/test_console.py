@@ -5,6 +5,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from scarec.recommend.newsroom.experiments import Experiment, Variant
+from scarec.times import parse_time
 from tests.web.portal import LIST
 
 TITLES = "scarec-list .title"
@@ -170,9 +172,12 @@ def test_goals_are_set_in_the_console_and_their_figures_show_there(portal, conso
     tab.get_by_role("button", name="Start").click()
     expect(tab.locator("td[data-label=Variant] small")).to_have_text(["your own list", "ranker, for seconds"])
 
+    started_at = parse_time(portal.call("GET", "experiments/trial")["started_at"])
+    trial = Experiment(id="trial", started_at=started_at, variants=(Variant("a", "a"), Variant("b", "b")))
+    views = sorted(map(str, range(400)), key=lambda view: trial.assign(f"view/{view}").name)
     clicks, engagements = [], []
-    for _ in range(120):
-        served = portal.call("GET", "recommendations", placement="side")
+    for view in views[:60] + views[-60:]:  # an uneven split would withhold the verdict
+        served = portal.call("GET", "recommendations", placement="side", view=view)
         clicks.append({"article": (served["items"] or [{"id": "theirs"}])[0]["id"], "recommendation": served["id"]})
         engagements.append(clicks[-1] | {"seconds": 90 if served["items"] else 10, "conversion": "buy", "value": 2})
     portal.call("POST", "impressions", clicks)
@@ -180,9 +185,11 @@ def test_goals_are_set_in_the_console_and_their_figures_show_there(portal, conso
     expect(tab.locator("td[data-label='Time per list'] b")).to_have_text(["10s", "90s"])
     expect(tab.locator("td[data-label='Conversions per 1,000'] b")).to_have_text(["1,000"] * 2)
     expect(tab.locator("td[data-label=Verdict]")).to_have_text(["Control", "Better"])
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
     by_variant = card(console("clicks"), "By variant")
     expect(by_variant.locator("td[data-label='Time per list']")).to_have_text(["90s", "10s"])
     expect(card(tab, "Value").locator("strong")).to_have_text("240")
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.mark.parametrize("filled", [False, True])

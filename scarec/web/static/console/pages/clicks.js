@@ -16,6 +16,7 @@ function breakdown(by, rows, query) {
     ["Served", ({ served }) => count(served), "number"],
     ["Seen", ({ seen }) => count(seen), "number"],
     ["Clicks", ({ clicks }) => count(clicks), "number"],
+    ["Bounces", ({ bounces }) => count(bounces), "number"],
     ["Time per list", (row) => seconds(row.seconds / row.served), "number"],
     ["Conversions", ({ conversions }) => count(conversions), "number"],
     ["Rate", ({ rate }) => [h("b", percent(rate)), bar(rate / best, colour(1))], "number"],
@@ -35,7 +36,8 @@ function steps(all) {
 function draw({ query, time: allSteps, ...breakdowns }) {
   const time = steps(allSteps);
   const total = (name) => sum(breakdowns.placement.map((row) => row[name]));
-  const [served, seen, clicks, bounces] = ["served", "seen", "clicks", "bounces"].map(total);
+  const [served, seen, clicks] = ["served", "seen", "clicks"].map(total);
+  const [bounces, read, conversions] = ["bounces", "seconds", "conversions"].map(total);
   const clicked = sum(breakdowns.placement.map((row) => row.rate * row.served));
   if (!served && !clicks)
     return h(
@@ -55,8 +57,8 @@ function draw({ query, time: allSteps, ...breakdowns }) {
       stat("Clicks", count(clicks), `${percent(clicked / seen)} of lists seen`),
       stat("Click-through", percent(clicked / served), "of lists served"),
       stat("Bounces", count(bounces), `${percent(bounces / (clicks + bounces))} left within seconds`),
-      stat("Time per list", seconds(total("seconds") / served), `${count(total("seconds") / 60)} minutes read in all`),
-      stat("Conversions", count(total("conversions")), `${figure((1000 * total("conversions")) / served)} in 1,000 lists`),
+      stat("Time per list", seconds(read / served), `${count(read / 60)} minutes read in all`),
+      stat("Conversions", count(conversions), `${figure((1000 * conversions) / served)} in 1,000 lists`),
       stat("Value", figure(total("value")), "of those conversions"),
     ),
     card(
@@ -69,10 +71,7 @@ function draw({ query, time: allSteps, ...breakdowns }) {
         style,
       ),
     ),
-    h(
-      "div.columns",
-      Object.keys(BREAKDOWNS).map((by) => breakdown(by, breakdowns[by], query)),
-    ),
+    ...Object.keys(BREAKDOWNS).map((by) => breakdown(by, breakdowns[by], query)),
   ];
 }
 

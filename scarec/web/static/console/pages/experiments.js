@@ -31,7 +31,7 @@ function variantsField(strategies) {
     const variant = {
       name: nameField({ value: name, hint: null }),
       strategy: strategyField([...strategies, OWN], { required: true, placeholder: null }),
-      goal: goalField("Goal", "The placement's"),
+      goal: goalField("Goal", "Unchanged"),
       weight: number("Weight", { value: 1, min: 1, required: true }),
     };
     variants.push(variant);
@@ -75,34 +75,37 @@ function results(rows, goal) {
   const rates = (row, name) => ["", "_low", "_high"].map((end) => row[RATES[name][0] + end]);
   const top = 1.1 * (Math.max(...rows.flatMap((row) => rates(row, goal))) || 1);
   const span = (low, high, format) => low != null && h("small", `${format(low)} to ${format(high)}`);
-  const rate = (name) => (row) => {
+  const earnings = (name) => (row) => {
     const [[estimate, low, high], format] = [rates(row, name), RATES[name][1]];
-    return [h("b", format(estimate)), span(low, high, format)];
+    const lift = row[`${name}_lift`];
+    return [h("b", format(estimate)), lift != null && ` (${change(lift)})`, span(low, high, format)];
   };
   const range = (row) =>
     rates(row, goal)[1] == null
       ? h("small", "Too few yet")
       : interval(...rates(row, goal), top, colour(rows.indexOf(row)));
   const made = (row) => (row.strategy === OWN ? "your own list" : row.strategy + (row.goal ? `, for ${row.goal}` : ""));
-  return table(
+  const verdicts = [
+    ["Variant", (row) => [h("b", row.variant), h("small", made(row))]],
+    ["Readers", (row) => [count(row.readers), row.views > 0 && h("small", plural(row.views, "page view"))], "number"],
+    ["Lists", (row) => count(row.served), "number"],
+    [`${GOALS[goal]}, 95% interval`, range, "graphic"],
     [
-      ["Variant", (row) => [h("b", row.variant), h("small", made(row))]],
-      ["Readers", (row) => [count(row.readers), row.views > 0 && h("small", plural(row.views, "page view"))], "number"],
-      ["Lists", (row) => count(row.served), "number"],
-      ["Clicks", (row) => [count(row.clicks), row.bounces > 0 && h("small", `${count(row.bounces)} bounced`)], "number"],
-      ["Click-through", rate("clicks"), "number"],
-      ["Time per list", rate("seconds"), "number"],
-      ["Conversions per 1,000", rate("conversions"), "number"],
-      [`${GOALS[goal]}: 95% interval`, range, "graphic"],
-      [
-        "Lift",
-        (row) => row.verdict !== "control" && [h("b", change(row.lift)), span(row.lift_low, row.lift_high, change)],
-        "number",
-      ],
-      ["Verdict", verdict, "number"],
+      "Lift",
+      (row) => row.verdict !== "control" && [h("b", change(row.lift)), span(row.lift_low, row.lift_high, change)],
+      "number",
     ],
-    rows,
-  );
+    ["Verdict", verdict, "number"],
+  ];
+  const figures = [
+    ["Earned by", (row) => h("b", row.variant)],
+    ["Clicks", (row) => [count(row.clicks), row.bounces > 0 && h("small", `${count(row.bounces)} bounced`)], "number"],
+    ["Click-through", earnings("clicks"), "number"],
+    ["Time per list", earnings("seconds"), "number"],
+    ["Conversions per 1,000", earnings("conversions"), "number"],
+    ["Value", (row) => figure(row.value), "number"],
+  ];
+  return [table(verdicts, rows), table(figures, rows)];
 }
 
 async function load() {

@@ -1,14 +1,15 @@
 """Hands a large tuple of arrays to kernels cheaply.
 
 Numba checks and converts each array of a tuple on every call, which can cost more than the kernel's work.
+
+Box a tuple in a kernel of a module that imports its type. A kernel's cache names the types that it has met, and one
+that all types shared would not load once any of them had been renamed.
 """
 
 from typing import Generic, TypeVar
 
 import numba
 from numba.experimental import structref
-
-from scarec.kernel import kernel
 
 T = TypeVar("T")
 
@@ -23,8 +24,3 @@ class Boxed(structref.StructRefProxy, Generic[T]):  # type: ignore[misc]
 
 
 structref.define_proxy(Boxed, _BoxedType, ["value"])
-
-
-@kernel
-def box(value: T) -> Boxed[T]:
-    return Boxed(value)

@@ -9,7 +9,7 @@ from threading import Thread
 
 from scarec.api.keys import Keyring
 from scarec.api.late_articles import LateArticles
-from scarec.api.list_ids import ListIds
+from scarec.list_ids import ListIds
 from scarec.api.meter import Meter
 from scarec.api.serving import Serving
 from scarec.recommend.facade import Facade

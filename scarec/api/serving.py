@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import Any
 
-from scarec.api.list_ids import ListIds, Origin
+from scarec.list_ids import ListIds, Origin
 from scarec.api.meter import Meter
 from scarec.api.overload import Overload
 from scarec.pace import Pace
@@ -47,6 +47,8 @@ class Serving:
         with replica.lock:
             now = replica.now()
             answer = self._facade.recommend(query, reader, replica.snapshot, now, degraded)
+        if self._store.settings.clock == "events" and len(reader.history):  # that clock lags until the read is folded
+            now = max(now, int(reader.history["at"][-1]))
         return self.record(publisher, query, answer, now), answer
 
     def open(self, publisher: str, user: str | None, environ: Mapping[str, Any]) -> tuple[Replica, Reader, bool]:
@@ -57,10 +59,12 @@ class Serving:
 
     def record(self, publisher: str, query: Query, answer: Answer, now: int) -> str:
         origin = answer.strategy, answer.placement, answer.variant
-        id = self._list_ids.make(publisher, Origin(*origin))
+        account = answer.account
+        id = self._list_ids.make(publisher, Origin(*origin), account.forecast)
         if self._replicas.cached(publisher):  # asking does not make a publisher
             articles = [article.id for article in answer.articles]
-            served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles)
+            made = query.context, answer.goal, account.model, account.propensities, query.selection()
+            served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles, *made)
             if answer.variant and not query.user:
                 served.view = query.view or None
             self._served.append((publisher, served))

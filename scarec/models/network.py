@@ -5,7 +5,6 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.boxed import Boxed
 from scarec.kernel import kernel
 from scarec.models.fitted import FittedModel
 
@@ -30,13 +29,15 @@ class Network(NamedTuple):
         return cls(*(np.array(model.arrays[name], np.float32, order="C") for name in cls._fields))
 
     @classmethod
-    def untrained(cls, features: int, situation: int, random: np.random.Generator) -> Self:
-        first, second = UNITS
+    def untrained(
+        cls, features: int, situation: int, random: np.random.Generator, units: tuple[int, int] = UNITS
+    ) -> Self:
+        first, second = units
         shapes = (first, features), (first, situation), (first,), (second, first), (second,), (second,), (features,)
         gains = 1, 0.5, 0, 1, 0, 0.3, 0
         return cls(
             *(
-                random.normal(0, gain / shape[-1] ** 0.5, shape).astype(np.float32)
+                random.normal(0, gain / max(shape[-1], 1) ** 0.5, shape).astype(np.float32)
                 for shape, gain in zip(shapes, gains, strict=True)
             )
         )
@@ -64,11 +65,8 @@ def layers(
 
 
 @kernel
-def chances(net: Boxed[Network], features: Floats, situation: Floats) -> NDArray[np.float64]:
-    """The softmax of one list's scores."""
-    if features.shape[1] == 0:
-        return np.zeros(0)
-    scores = layers(net.value, features, situation.reshape(1, -1), np.array([features.shape[1]]))[2]
-    weights: NDArray[np.float64] = np.exp(scores - scores.max()).astype(np.float64)
-    weights /= weights.sum()
-    return weights
+def scores_of(net: Network, features: Floats, situation: Floats) -> Floats:
+    """Of one list."""
+    if len(net.first) == 0:
+        return net.direct @ features
+    return layers(net, features, situation.reshape(1, -1), np.array([features.shape[1]]))[2]

@@ -2,21 +2,29 @@
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scarec.boxed import box
+from scarec.boxed import Boxed
+from scarec.kernel import kernel
 from scarec.models.network import Floats
 from scarec.recommend.features import ADVISER_ROWS, advisers
 from scarec.recommend.request import Request
 from scarec.recommend.strategies.recent import Recent
 from scarec.recommend.strategy import Proposal
 from scarec.signals import candidates, features
-from scarec.signals.arrays import Scores, Slots, grown
-from scarec.signals.counters import fading
+from scarec.signals.arrays import NO_SLOTS, Scores, Slots, grown
+from scarec.signals.counters import Counters, fading, is_disliked
+from scarec.signals.features.context import CONTEXT_NAMES
+from scarec.signals.features.lifts import UNRELATED
+from scarec.signals.history import History
+from scarec.signals.outcomes import GOALS
+from scarec.signals.outlook import Outlook, outlook_of
 from scarec.signals.snapshot import Snapshot, View
-from scarec.times import SECOND
+from scarec.signals.text.index import TextIndex
+from scarec.times import MINUTE, SECOND
 
 VOTED, NEWEST = 76, 4  # candidates
 _RECENT = Recent()
@@ -33,15 +41,27 @@ class _Scratch(View):
         self.numbers = grown(self.numbers, snapshot.live.capacity)
 
 
-class _Shared:
-    """What requests share until the snapshot changes."""
+class Shared:
+    """What requests share until the snapshot or the minute changes."""
 
-    def __init__(self, snapshot: Snapshot, context_names: tuple[str, ...]) -> None:
-        signals = snapshot.signals
-        self.counters, self.facts = box(signals.counters), signals.live.facts
-        self.hot, self.chance = snapshot.cached("popularity", lambda: candidates.popularity(signals.counters))
-        self.scratch, self.lineup = snapshot.view(_Scratch), candidates.new_lineup(self.hot)
-        self.segments = lru_cache(1024)(partial(_segments, signals.segments.numbers, context_names))
+    def __init__(self, request: Request, context_names: tuple[str, ...]) -> None:
+        snapshot, signals = request.snapshot, request.snapshot.signals
+        outlook = outlook_of(signals, request.now // MINUTE * MINUTE, GOALS.index(request.query.goal or "clicks"))
+        (self.counters, self.outlook), self.facts = _boxed(signals.counters, outlook), signals.live.facts
+        self.trust, self.ratings, self.newest = outlook.trust, signals.counters.ratings, _RECENT.order(request)
+        self.scratch, self.texts = snapshot.view(_Scratch), snapshot.view(TextIndex)
+        self.lineup = candidates.new_lineup(outlook.ranked, self.newest)
+        # Until a fit has chosen the most telling names, they are those that the site has sent first.
+        self.names = context_names or signals.segments.names()[:CONTEXT_NAMES]
+        self.segments = lru_cache(1024)(partial(_segments, signals.segments.numbers, self.names))
+
+
+class Moment(NamedTuple):
+    shared: Shared
+    left: Scores  # of a count, by now
+    current: int
+    liked: Slots  # as `Request.read`, with 0 for what the reader rated badly
+    segments: NDArray[np.int64]
 
 
 def _segments(numbers: dict[str, int], names: tuple[str, ...], *values: str | None) -> NDArray[np.int64]:
@@ -56,30 +76,47 @@ class Evidence:
 
     def propose(self, request: Request) -> list[Proposal]:
         """The first proposal holds only until the next request on this snapshot."""
-        shared, left, segments = self._moment(request)
-        reader = request.current, request.read, segments
-        start = candidates.line_up(
-            shared.counters, shared.facts, left, shared.hot, shared.chance, *reader, shared.scratch.votes, shared.lineup
-        )
+        shared, left, current, liked, segments = self.moment(request)
+        before = next((slot for slot in reversed(liked[-2:].tolist()) if slot != current), 0)
+        near_page = shared.texts.related(current, candidates.RELATED, UNRELATED)
+        near_reader, _ = shared.texts.related(before, candidates.RELATED, UNRELATED)
+        reader, scratch = (current, liked, segments, near_page, near_reader), (shared.scratch.votes, shared.lineup)
+        start = candidates.line_up(shared.counters, shared.facts, left, shared.outlook, *reader, *scratch)
         voted = Proposal(shared.lineup[start:], max(VOTED, request.query.limit + NEWEST))
-        return [voted, Proposal(_RECENT.order(request), NEWEST)]
+        return [voted, Proposal(shared.newest, NEWEST)]
 
     def describe(self, request: Request, slots: Slots) -> tuple[Floats, Floats]:
         """Features as [feature, candidate], and the situation."""
-        shared, left, segments = self._moment(request)
-        reader = request.current, request.reader.history, request.read, segments
-        described = features.describe(
-            shared.counters, shared.facts, left, request.now, slots, shared.scratch.numbers, *reader, len(ADVISER_ROWS)
-        )
+        shared, left, current, liked, segments = self.moment(request)
+        site = shared.counters, shared.outlook, shared.facts, shared.texts.rows, shared.texts.scales, left, request.now
+        reader = current, request.reader.history, liked, segments, request.reader.seen, request.snapshot.live.index
+        described = features.describe(*site, slots, shared.scratch.numbers, *reader, len(ADVISER_ROWS))
         for name in self.advisers:
             described[0][ADVISER_ROWS[name]] = advisers()[name].row(request, slots)
         return described
 
-    def _moment(self, request: Request) -> tuple[_Shared, Scores, NDArray[np.int64]]:
-        """What requests share, what is left of a count by now, and the reader's segments."""
-        names = self.context_names
-        if (moment := request.notes.get(key := (_Shared, names))) is None:
-            shared = request.snapshot.cached(key, lambda: _Shared(request.snapshot, names))
+    def moment(self, request: Request) -> Moment:
+        names, query = self.context_names, request.query
+        if (moment := request.notes.get(key := (Shared, names))) is None:
+            shared = request.snapshot.cached((key, query.goal, request.now // MINUTE), lambda: Shared(request, names))
             left = _fading(max(request.now - request.snapshot.signals.origin, 0) // SECOND * SECOND)
-            moment = request.notes[key] = shared, left, shared.segments(*map(request.query.context.get, names))
+            liked = _liked(request.read, request.reader.history, shared.ratings)
+            # With no page, a list follows the last read only if that was liked.
+            current = request.current if query.article is not None or not request.current else int(liked[-1])
+            segments = shared.segments(*map(query.context.get, shared.names))
+            moment = request.notes[key] = Moment(shared, left, current, liked, segments)
         return moment
+
+
+@kernel
+def _boxed(counters: Counters, outlook: Outlook) -> tuple[Boxed[Counters], Boxed[Outlook]]:
+    return Boxed(counters), Boxed(outlook)
+
+
+@kernel
+def _liked(read: Slots, history: History, ratings: Scores) -> Slots:
+    liked = read.copy()
+    for i in range(len(read)):
+        if is_disliked(history[i]["rating"], ratings):
+            liked[i] = 0
+    return liked

@@ -14,9 +14,10 @@ from scarec.recommend.paging import NO_KEYS, next_cursor, read_cursor
 from scarec.recommend.query import Query
 from scarec.recommend.registry import Registry
 from scarec.recommend.request import Reader, Request
+from scarec.recommend.strategies.ranker import Account, Fitted, Ranker
 from scarec.recommend.strategy import Strategy
 from scarec.recommend.weights import Fatigue, Weights
-from scarec.records import Article
+from scarec.records import Article, Goal
 from scarec.settings import Settings
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.history import article_keys
@@ -26,6 +27,7 @@ DEFAULT, UNTRAINED, CHEAP = "ranker", "next", "popular"
 SETTINGS: dict[str, type] = {"exploration": Exploration, "fatigue": Fatigue}
 CASCADE_DEPTH = 100
 SPARE, DEEP = 5, 50  # candidates beyond the limit: as a rule, and where caps or diversity pass many over
+_USUAL_FATIGUE, _NO_FATIGUE = Fatigue(), Fatigue(factor=1)
 
 
 class Answer(Struct, gc=False):
@@ -38,6 +40,8 @@ class Answer(Struct, gc=False):
     variant: str | None = None
     pinned: list[int] = []  # places, from 0
     cursor: str | None = None
+    goal: Goal | None = None
+    account: Account = Account()
 
 
 class Facade:
@@ -55,6 +59,7 @@ class Facade:
         now: int,
         degraded: bool = False,
         beside: Sequence[str] = (),
+        explores: bool = True,
     ) -> Answer:
         """`beside` names the articles in other lists of the same page."""
         # Complete the query, from its placement and the settings.
@@ -63,10 +68,10 @@ class Facade:
         if variant and query.strategy == OWN:
             return Answer(OWN, [], [], [], placement=query.placement, variant=variant)
         policy = newsroom.policy(query.placement, snapshot, now)
-        request = Request.of(query, reader, snapshot, now)
+        request = Request.of(query, reader, snapshot, now, self.exploration.luck() if explores else 0)
         name, strategy = self._choose(request, degraded)
         earlier = read_cursor(query.cursor) if query.cursor else NO_KEYS
-        weights = self.fatigue.weights(request, policy)
+        weights = self._fatigue(strategy, snapshot).weights(request, policy)
         diversity = 0 if degraded else self.settings.diversity if query.diversity is None else query.diversity
 
         # Propose. In a cascade, another strategy does.
@@ -86,7 +91,7 @@ class Facade:
             candidates = candidates[(-source.score(request, candidates)).argsort(kind="stable")]
         scores = strategy.score(request, candidates)
 
-        # Arrange: the best, then the newest if there is room, a new article in the last place, and the pins in theirs.
+        # Arrange: the best, then the newest if there is room, and the pins in their places.
         order = diversify(snapshot, candidates, scores, diversity, query.limit)
         if weights:
             shown, reasons = self._show_weighted(request, gate, strategy, candidates[order], scores[order], weights)
@@ -96,12 +101,11 @@ class Facade:
             newest = gate.fill(self._recent.propose(request))
             shown += [0.0] * len(newest)
             reasons += self._recent.explain(request, newest)
-        unproven = self.exploration.propose(request) if query.strategy in (None, DEFAULT) else None
-        if unproven and shown and gate.replace_last(unproven, candidates):
-            shown[-1], reasons[-1] = 0.0, "Just in"
-        answer = Answer(name, gate.shown, shown, reasons, degraded, query.placement, variant)
+        answer = Answer(name, gate.shown, shown, reasons, degraded, query.placement, variant, goal=query.goal)
         if pins:
-            _place_pins(answer, pins)
+            _place_pins(answer, gate.slots, pins)
+        if isinstance(strategy, Ranker):
+            answer.account = strategy.account(request, gate.slots)
         if query.cursor and not gate.room:
             answer.cursor = next_cursor(earlier, answer.articles)
         return answer
@@ -124,6 +128,8 @@ class Facade:
             [live[place] for place in order] + rest,
             scores[order].tolist() + [0.0] * len(rest),
             strategy.explain(request, slots[order]) + ["Also in this list"] * len(rest),
+            goal=query.goal,
+            account=strategy.account(request, slots[order].tolist()) if isinstance(strategy, Ranker) else Account(),
         )
 
     def _choose(self, request: Request, degraded: bool) -> tuple[str, Strategy]:
@@ -132,6 +138,11 @@ class Facade:
         if degraded and name != "recent":
             return CHEAP, self.registry.get(CHEAP)
         return (name, strategy) if strategy.ready(request.snapshot) else (UNTRAINED, self.registry.get(UNTRAINED))
+
+    def _fatigue(self, strategy: Strategy, snapshot: Snapshot) -> Fatigue:
+        """The default rule gives way once the ranker has learnt what a repeated sighting is worth on this site."""
+        is_learnt = isinstance(strategy, Ranker) and snapshot.view(Fitted).knows_fatigue
+        return _NO_FATIGUE if is_learnt and self.fatigue == _USUAL_FATIGUE else self.fatigue
 
     def _source(self, name: str, request: Request) -> Strategy:
         strategy = self.registry.get(name, request.query.aggregate, "candidates")
@@ -162,12 +173,13 @@ def _show(
     return scores[chosen].tolist(), strategy.explain(request, ranked[chosen])
 
 
-def _place_pins(answer: Answer, places: list[int]) -> None:
+def _place_pins(answer: Answer, slots: list[int], places: list[int]) -> None:
     """Moves the pins from the head of the articles to their places, or as near as a short list allows."""
-    pins, others = answer.articles[: len(places)], len(answer.scores)
-    del answer.articles[: len(places)]
+    pins, others = list(zip(answer.articles[: len(places)], slots, strict=False)), len(answer.scores)
+    del answer.articles[: len(places)], slots[: len(places)]
     answer.pinned = [min(place, others + number) for number, place in enumerate(places)]
-    for place, pin in zip(answer.pinned, pins, strict=True):
+    for place, (pin, slot) in zip(answer.pinned, pins, strict=True):
         answer.articles.insert(place, pin)
+        slots.insert(place, slot)
         answer.scores.insert(place, 0.0)
         answer.reasons.insert(place, "Chosen by the editors")

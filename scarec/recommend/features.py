@@ -18,7 +18,6 @@ from scarec.settings import SettingsError
 from scarec.signals import features
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.features.names import Above, Reason
-from scarec.signals.text.index import TextIndex
 
 _SCALE, _MOST = 4, 2  # which give about the range of the other features
 
@@ -36,16 +35,9 @@ class Feature:
         return _SCALE * np.fmin(np.fmax(self.compute(request, slots), 0), _MOST)  # NaN is no opinion
 
 
-def _text(request: Request, slots: Slots) -> Scores:
-    earlier = request.read[request.read != request.current][-2:]
-    read = np.append(earlier, np.int32(request.current))
-    return request.snapshot.view(TextIndex).quick_similarities(read, slots)
-
-
 _BUILT_IN = {
     "als": Feature(Als().opinion, model="als"),
     "forest": Feature(Context().opinion, model="forest"),
-    "text": Feature(_text),
 }
 _INSTALLED = {point.name: point for point in sorted(entry_points(group="scarec.features"), key=lambda p: p.name)}
 
@@ -53,6 +45,7 @@ if _TAKEN := _INSTALLED.keys() & {*features.NAMES, *_BUILT_IN}:
     raise SettingsError(f"A plug-in names a feature `{min(_TAKEN)}`, which ScaRec has already. Rename its entry point.")
 
 ADVISER_ROWS = {name: row for row, name in enumerate(_BUILT_IN | _INSTALLED, len(features.NAMES))}
+ROWS = {name: row for row, name in enumerate(features.NAMES)} | ADVISER_ROWS
 
 
 @cache

@@ -43,6 +43,7 @@ class Gate:
         self._stories = {getattr(self._live.articles[request.current], "story", 0)}
         self._pins, self._caps = policy.pins, policy.caps
         self.shown: list[Article] = []
+        self.slots: list[int] = []  # of those
 
     @property
     def room(self) -> int:
@@ -86,6 +87,7 @@ class Gate:
                     continue
                 stories.add(story)
             self.shown.append(article)
+            self.slots.append(slot)
             places.append(place)
             if not (room := room - 1):
                 break
@@ -100,17 +102,6 @@ class Gate:
                 added.append(slots[self.show(slots)])
                 depth *= 4
         return np.concatenate(added)
-
-    def replace_last(self, proposal: Proposal, passed_over: Slots) -> bool:
-        """Gives the last place of a full list to a proposed article, which may have been admitted and passed over."""
-        if self.room:
-            return False
-        self._open[passed_over] = True
-        self._open[[self._live.slot(article.id) for article in self.shown]] = False
-        slots, last = self.admit([proposal], 1), self.shown.pop()
-        if not (replaced := bool(self.show(slots))):
-            self.shown.append(last)
-        return replaced
 
     def _is_full(self, category: str | None) -> bool:
         most = self._caps.get(category, self._caps.get(None))

@@ -3,17 +3,17 @@
 from scarec.fingerprint import fingerprint
 from scarec.models import clusters, trees
 from scarec.models.fitted import Manifest
-from scarec.models.network import Network
 from scarec.models.similarity import model as similarity
 from scarec.models.similarity.rows import SparseRows
 from scarec.recommend.features import ADVISER_ROWS
+from scarec.recommend.weighing import Weighing
 from scarec.signals import features, relevance
 from scarec.signals.text import terms
 
 LAYOUTS = {
     "clusters": fingerprint(clusters),
     "forest": fingerprint(trees, relevance, terms.FORMAT, terms.STEM),
-    "ranker": fingerprint(features.NAMES, features.SITUATION, list(ADVISER_ROWS), Network),
+    "ranker": fingerprint(features.NAMES, features.SITUATION, list(ADVISER_ROWS), Weighing),
     "similarity": fingerprint(SparseRows, similarity.Labels, similarity.Segment),
 }
 

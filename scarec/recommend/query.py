@@ -1,6 +1,8 @@
 """What a caller can ask for."""
 
+from operator import attrgetter
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from msgspec import Meta, Struct
 
@@ -67,3 +69,15 @@ class Query(Selection):
 
     def __post_init__(self) -> None:
         check_context_names(self.context)
+
+    def selection(self) -> str | None:
+        """What the request itself leaves out, as a query string."""
+        if (values := _narrowing(self)) == _ALL:
+            return None
+        given = zip(_NARROWING, values, _ALL, strict=True)
+        return urlencode({name: value for name, value, default in given if value != default}, doseq=True)
+
+
+_NARROWING = (*FILTERS, "paywalled", "max_age", "exclude", "linked", "cursor")
+_narrowing = attrgetter(*_NARROWING)
+_ALL = _narrowing(Query())

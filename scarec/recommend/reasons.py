@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.models.network import Floats
-from scarec.recommend.features import ADVISER_ROWS, reasons
+from scarec.recommend.features import ROWS, reasons
 from scarec.recommend.request import Request
 from scarec.signals.arrays import Slots
-from scarec.signals.features import NAMES
 from scarec.signals.features.names import Below
 
 _CONDITION = np.dtype([("reason", "i8"), ("row", "i8"), ("plus", "i8"), ("level", "f8"), ("sign", "f8")])
@@ -18,7 +17,7 @@ _CONDITION = np.dtype([("reason", "i8"), ("row", "i8"), ("plus", "i8"), ("level"
 
 class Reasons:
     def __init__(self) -> None:
-        known, rows = reasons(), {None: -1} | {name: row for row, name in enumerate((*NAMES, *ADVISER_ROWS))}
+        known, rows = reasons(), {None: -1} | ROWS
         conditions = [
             (number, rows[c.feature], rows[c.plus], c.level, -1 if isinstance(c, Below) else 1)
             for number, reason in enumerate(known)

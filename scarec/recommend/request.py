@@ -30,16 +30,17 @@ class Request(Struct, gc=False):
     now: int
     read: Slots  # one for each entry of the history; 0 where that article is not live
     current: int  # the slot of the article being read or, if none is named, of the last read in this visit; or 0
+    luck: int = 0  # seeds what is drawn for this request; 0 draws nothing
     notes: dict[Hashable, Any] = {}  # saves work within the request; whatever is missing is worked out again
 
     @classmethod
-    def of(cls, query: Query, reader: Reader, snapshot: Snapshot, now: int) -> "Request":
+    def of(cls, query: Query, reader: Reader, snapshot: Snapshot, now: int, luck: int = 0) -> "Request":
         read, current = snapshot.live.slots_read(reader.history), 0
         if query.article is not None:
             current = snapshot.live.slot(query.article)
         elif len(read) and now - reader.history["at"][-1] < VISIT:
             current = int(read[-1])
-        return cls(query, reader, snapshot, now, read, current)
+        return cls(query, reader, snapshot, now, read, current, luck)
 
     def segment(self, by: str | None) -> tuple[str, str] | None:
         """The request's own value for `by`: from a filter, the article being read or the context."""

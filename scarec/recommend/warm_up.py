@@ -4,8 +4,9 @@ from scarec.recommend import gate, weights
 from scarec.recommend.facade import Facade
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
-from scarec.records import Article, Impression
+from scarec.records import Article, Engagement, Impression
 from scarec.signals.history import article_keys, pack_read, unpack_history
+from scarec.signals.reactions import Reactions
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
@@ -15,10 +16,12 @@ _READS = [Impression("a", at=DAY), Impression("b", at=DAY + 1), Impression("c", 
 
 
 def sample_snapshot() -> Snapshot:
-    """Folds enough to reach every kernel of the signals: articles, linked reads, a new hour and a retirement."""
+    """Folds enough for every kernel of the signals: articles, linked reads, a reaction, a new hour and a retirement."""
     snapshot = Snapshot()
     snapshot.fold(Articles([Article(id, title=f"A title for {id}") for id in "cde"]), lambda key: None)
     snapshot.fold(Reads.of(_READS, b"\0\1\0", pack_read(_READS[0])), lambda key: None)
+    snapshot.fold(Reactions.of([Engagement("c", at=40 * DAY, seconds=1)]), lambda key: None)
+    snapshot.signals.placements.lacks_sightings(0)
     snapshot.live.slots(article_keys(["a"]))
     return snapshot
 

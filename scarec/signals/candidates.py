@@ -7,38 +7,21 @@ from numpy.typing import NDArray
 
 from scarec.boxed import Boxed
 from scarec.kernel import kernel, wide
-from scarec.models.ordering import best_first
 from scarec.signals.arrays import Scores, Slots
-from scarec.signals.counters import ANY, CATEGORY, H1, H3, H12, M5, M20, NEARBY, NEXT, ONWARD, SEGMENT, Counters
+from scarec.signals.counters import ANY, CATEGORY, H12, NEARBY, NEXT, SEGMENT, Counters
 from scarec.signals.features.context import CONTEXT_NAMES
+from scarec.signals.outlook import BY_CLICKS, BY_READS, PER_SECTION, Outlook
+from scarec.signals.features.lifts import UNRELATED, section_tastes
 from scarec.signals.rows import CountRows, prefetch_row
+from scarec.signals.text.index import Related
 
-HOT = 200  # articles that popularity votes for
-RESERVE = 4000  # less popular ones that come after the voted ones, for when a filter leaves few of those
+HOT = 200  # articles that vote by their promise alone
 RECENT_READS = 8
+RELATED = 60  # by text, to one article
 
-_POPULARITY = (ONWARD, M20, 0.4), (ONWARD, H3, 0.2), (ANY, M5, 0.2), (ANY, H1, 0.1), (ANY, H12, 0.1)
-_MOST_VOTED = HOT + 512 + 128 * RECENT_READS + 256 * CONTEXT_NAMES  # the widths of the rows that vote
+# The widths of the rows that vote.
+_MOST_VOTED = HOT + 512 + (128 + PER_SECTION) * (RECENT_READS + 1) + 256 * CONTEXT_NAMES + 2 * RELATED
 _STEPS = 128  # votes are sorted into this many steps of a quarter octave, from 4 down
-
-
-def popularity(counters: Counters) -> tuple[Slots, Scores]:
-    """The leading articles in order of what any reader would open next, and that probability for every slot."""
-    chance = _popularity(counters.reads)
-    return best_first(chance, HOT + RESERVE), chance
-
-
-@kernel
-def _popularity(reads: Scores) -> Scores:
-    scales = np.zeros(reads.shape[1:])
-    for kind, column, weight in _POPULARITY:
-        if reads[0, kind, column] > 0:
-            scales[kind, column] = weight / reads[0, kind, column]
-    chance = np.zeros(len(reads))
-    for slot in range(1, len(reads)):  # in one pass, as a large site's counters fit no cache
-        for kind, column, _ in _POPULARITY:
-            chance[slot] += scales[kind, column] * reads[slot, kind, column]
-    return chance
 
 
 @kernel
@@ -55,9 +38,36 @@ def _vote(
     return n
 
 
-def new_lineup(hot: Slots) -> Slots:
-    """Room for the voted articles, and then the reserve, which no request need copy."""
-    return np.concatenate((np.empty(_MOST_VOTED, np.int32), hot[HOT:]))
+@kernel
+def _vote_for(slots: Slots, promise: Scores, weight: float, votes: Scores, voted: Slots, n: int) -> int:
+    for slot in slots:
+        vote = weight * promise[slot]
+        voted[n] = slot
+        n += (votes[slot] == 0) & (vote > 0)
+        votes[slot] += vote
+    return n
+
+
+@kernel
+def _add_clicks(
+    facts: NDArray[Any], outlook: Outlook, current: int, read: Slots, related: Related, votes: Scores, voted: Slots
+) -> None:
+    """Clicks vote too, by a rough product of the click weights' lifts. Reads keep a say, as it is rough."""
+    sections = np.sqrt(section_tastes(outlook.section_share, facts, read)[0])
+    sections[facts[current]["category"]] *= 1.5
+    by_reads = votes[voted]
+    for slot in voted:
+        votes[slot] = outlook.promise[BY_CLICKS, slot] * sections[facts[slot]["category"]]
+    for i, slot in enumerate(related[0]):
+        votes[slot] *= np.sqrt(1 + related[1][i] / UNRELATED)
+    # Squared, so that their leading bits tell them apart.
+    by_clicks = votes[voted] ** 2
+    votes[voted] = outlook.trust * by_clicks / (by_clicks.sum() + 1e-30) + max(1 - outlook.trust, 0.1) * by_reads
+
+
+def new_lineup(ranked: Slots, others: Slots) -> Slots:
+    """Room for the voted articles, and then all the rest, which no request need copy."""
+    return np.concatenate((np.empty(_MOST_VOTED, np.int32), ranked[HOT:], others))
 
 
 @kernel
@@ -65,19 +75,20 @@ def line_up(
     boxed: Boxed[Counters],
     facts: NDArray[Any],
     left: Scores,
-    hot: Slots,
-    chance: Scores,
+    boxed_outlook: Boxed[Outlook],
     current: int,
     read: Slots,
     segments: NDArray[np.int64],
+    related: Related,
+    near_reader: Slots,
     votes: Scores,
     lineup: Slots,
 ) -> int:
-    """Puts the voted articles before the reserve, best first, and returns where they start.
+    """Puts the voted articles before the rest, best first, and returns where they start.
 
     `left` is what is left of a count at each half-life. `votes` is all 0, before and after.
     """
-    counters, voted = boxed.value, np.empty(_MOST_VOTED, np.int32)
+    counters, outlook, voted = boxed.value, boxed_outlook.value, np.empty(_MOST_VOTED, np.int32)
     category, recent = wide(facts[current]["category"]), read[-RECENT_READS:]
     prefetch_row(counters.next, current)
     prefetch_row(counters.after_category, category)
@@ -86,22 +97,29 @@ def line_up(
     for segment in segments:
         prefetch_row(counters.segment, segment)
 
-    n = min(HOT, len(hot))
-    for i in range(n):
-        voted[i], votes[hot[i]] = hot[i], 0.4 * chance[hot[i]]
+    promise = outlook.promise[BY_READS]
+    n = _vote_for(outlook.ranked[:HOT], promise, 0.4, votes, voted, 0)
     if current:
         n = _vote(counters.next, current, 0, left[NEXT[0]], 0.5, votes, voted, n)
         n = _vote(counters.next, current, 2, left[NEXT[2]], 0.3, votes, voted, n)
         n = _vote(counters.nearby, current, 1, left[NEARBY[1]], 0.1, votes, voted, n)
         n = _vote(counters.after_category, category, 1, left[CATEGORY[1]], 0.15, votes, voted, n)
+        n = _vote_for(outlook.sections[category], promise, 0.4, votes, voted, n)
+    n = _vote_for(related[0], promise, 1.0, votes, voted, n)
+    n = _vote_for(near_reader, promise, 0.4, votes, voted, n)
     for slot in recent:
         if slot and slot != current:
             n = _vote(counters.nearby, wide(slot), 1, left[NEARBY[1]], 0.3 / len(recent), votes, voted, n)
+            section = outlook.sections[facts[slot]["category"]]
+            n = _vote_for(section, promise, 0.8 / len(recent), votes, voted, n)
     for segment in segments:
         # A segment with most of the readers says what popularity has said already.
         size = counters.segment.totals[segment, 3] / (counters.reads[0, ANY, H12] + 1e-9)
         if 0 < size < 0.35:
             n = _vote(counters.segment, segment, 0, left[SEGMENT[0]], 0.1, votes, voted, n)
+
+    if outlook.trust:
+        _add_clicks(facts, outlook, current, read, related, votes, voted[:n])
 
     # A counting sort on the leading bits of the votes: exact order is the ranker's job.
     leading = np.empty(n, np.float32)

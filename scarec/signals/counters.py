@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel, wide
-from scarec.signals import rows
+from scarec.signals import outcomes, rows
 from scarec.signals.arrays import Mask, Scores, Slots, grown
 from scarec.signals.history import Keys
 from scarec.signals.live import find
@@ -26,7 +26,7 @@ HOURS_KEPT = 32
 ANY, ONWARD, LEFT = range(3)
 
 # The half-lives of each table's columns.
-NEXT = (M20, M5, H3)
+NEXT = (M20, M5, H3, H12)
 NEARBY = (H1, H12)
 SEGMENT = (H1, M5, H1, H12)  # the third column counts only reads that continue a visit
 CATEGORY = (M20, H3)
@@ -40,6 +40,8 @@ class Counters(NamedTuple):
     segment: CountRows  # by segment: what its readers read
     after_category: CountRows  # by category: what was read right after an article of it
     categories: NDArray[np.float64]  # [category, category read next] at 12 h; the last row and column hold the sums
+    outcomes: NDArray[np.float64]  # [slot, column of `outcomes.py`]; slot 0 holds the sum
+    ratings: NDArray[np.float64]  # the lowest and the highest so far
 
 
 def new_counters() -> Counters:
@@ -51,11 +53,13 @@ def new_counters() -> Counters:
         segment=rows.new_rows(256, len(SEGMENT)),
         after_category=rows.new_rows(128, len(CATEGORY)),
         categories=np.zeros((2, 2)),
+        outcomes=np.zeros((1, len(outcomes.COLUMNS))),
+        ratings=np.ones(2),
     )
 
 
 def with_room(counters: Counters, articles: int, segments: int, categories: int) -> Counters:
-    reads, hourly, next, nearby, segment, after_category, pairs = counters
+    reads, hourly, next, nearby, segment, after_category, pairs, earned, ratings = counters
     if len(reads) >= articles and len(segment.slots) >= segments and len(after_category.slots) >= categories:
         return counters
     segments, categories = (-(-count // 32) * 32 for count in (segments, categories))
@@ -69,6 +73,8 @@ def with_room(counters: Counters, articles: int, segments: int, categories: int)
         rows.grown_rows(segment, segments),
         rows.grown_rows(after_category, categories),
         np.ascontiguousarray(pairs),
+        grown(earned, articles),
+        ratings,
     )
 
 
@@ -82,6 +88,7 @@ def move_origin(counters: Counters, old: int, new: int) -> None:
     for array, factor in ((counters.reads, factors), (counters.categories, factors[H12])):
         array *= factor
         array[array < rows.NEGLIGIBLE] = 0
+    outcomes.fade(counters.outcomes, new - old)
     for table, columns in _tables(counters):
         rows.decay(table, factors[list(columns)])
     hours = np.arange(max(old // HOUR + 1, new // HOUR + 1 - HOURS_KEPT), new // HOUR + 1)
@@ -89,7 +96,7 @@ def move_origin(counters: Counters, old: int, new: int) -> None:
 
 
 def retire(counters: Counters, slots: Slots, retired: Mask) -> None:
-    counters.reads[slots] = counters.hourly[slots] = 0
+    counters.reads[slots] = counters.hourly[slots] = counters.outcomes[slots] = 0
     rows.clear_rows(counters.next, slots)
     rows.clear_rows(counters.nearby, slots)
     for table, _ in _tables(counters):
@@ -97,7 +104,7 @@ def retire(counters: Counters, slots: Slots, retired: Mask) -> None:
 
 
 def move_reads(counters: Counters, slot: int, into: int) -> None:
-    for array in (counters.reads, counters.hourly):
+    for array in (counters.reads, counters.hourly, counters.outcomes):
         array[into] += array[slot]
         array[slot] = 0
 
@@ -110,6 +117,13 @@ def forget_categories(counters: Counters, numbers: list[int]) -> None:
 def _tables(counters: Counters) -> list[tuple[CountRows, tuple[int, ...]]]:
     tables = counters.next, counters.nearby, counters.segment, counters.after_category
     return list(zip(tables, (NEXT, NEARBY, SEGMENT, CATEGORY), strict=True))
+
+
+@kernel
+def is_disliked(rating: float, ratings: Scores) -> bool:
+    """Below the middle of the site's scale. That is five stars until its ratings show another, such as thumbs."""
+    lowest, highest = ratings
+    return bool(rating < (lowest + (highest if lowest < 1 >= highest else max(highest, 5))) / 2)
 
 
 @kernel
@@ -129,13 +143,15 @@ def count_reads(
     article: Keys,
     at: NDArray[np.int64],
     counted: Mask,
+    prompted: Mask,
+    rating: NDArray[np.float32],
     first_link: Indices,
     links: NDArray[Any],
     segments: NDArray[np.int16],
 ) -> int:
     """Counts reads from `start` on. Stops at the first whose article is not live, and returns its place."""
-    reads, hourly, next, nearby, segment, after_category, categories = counters
-    own, later, amounts = np.empty(len(HALF_LIVES)), np.empty(len(HALF_LIVES)), np.empty(len(SEGMENT))
+    reads, hourly, next, nearby, segment, after_category, categories, earned, ratings = counters
+    own, later, amounts = np.empty(len(HALF_LIVES)), np.empty(len(HALF_LIVES)), np.empty(max(len(SEGMENT), len(NEXT)))
     for i in range(start, len(at)):
         if not counted[i]:
             continue
@@ -146,7 +162,16 @@ def count_reads(
         fact["last_read"] = max(fact["last_read"], at[i])
         if not fact["dated"] and not 0 < fact["born"] <= at[i]:
             fact["born"] = at[i]
-        if origin // HOUR - at[i] // HOUR < HOURS_KEPT:
+        weight = outcomes.left_after(origin - at[i])
+        for row in (0, slot):
+            earned[row, outcomes.READS] += weight
+            earned[row, outcomes.UNPROMPTED] += weight * (not prompted[i])
+        if not np.isnan(rating[i]):
+            ratings[0], ratings[1] = min(ratings[0], rating[i]), max(ratings[1], rating[i])
+            if is_disliked(rating[i], ratings):
+                continue
+        is_popular = not prompted[i]  # or a list would show what it has shown before
+        if is_popular and origin // HOUR - at[i] // HOUR < HOURS_KEPT:
             hourly[slot, at[i] // HOUR % HOURS_KEPT] += 1
             hourly[0, at[i] // HOUR % HOURS_KEPT] += 1
         _weigh(at[i] - origin, own)
@@ -175,11 +200,13 @@ def count_reads(
             for row in (wide(left), len(categories) - 1):
                 categories[row, entered] += weights[H12]
                 categories[row, len(categories) - 1] += weights[H12]
-            for column in range(len(HALF_LIVES)):
+            for column in range(len(HALF_LIVES) if is_popular else 0):
                 reads[target, ONWARD, column] += weights[column]
                 reads[0, ONWARD, column] += weights[column]
                 reads[source, LEFT, column] += weights[column]
 
+        if not is_popular:
+            continue
         for column in range(len(HALF_LIVES)):
             reads[slot, ANY, column] += own[column]
             reads[0, ANY, column] += own[column]

@@ -1,7 +1,7 @@
 """The fingerprint of everything that a stored base or delta depends on."""
 
 from scarec.fingerprint import fingerprint
-from scarec.signals import counters, live, reads, rows, segments, tally, windows
+from scarec.signals import counters, live, outcomes, reactions, reads, rows, segments, tally, windows
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Signals
 
@@ -12,5 +12,5 @@ LAYOUT = fingerprint(
     Signals,
     Delta,
     [(array.dtype.str, array.shape) for array in _ARRAYS],
-    *(counters, live, reads, rows, segments, tally, windows),
+    *(counters, live, outcomes, reactions, reads, rows, segments, tally, windows),
 )

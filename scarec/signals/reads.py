@@ -1,5 +1,6 @@
 """Impressions as the counters take them: numbers only, each linked to its reader's other reads, with no reader id."""
 
+import math
 from collections.abc import Sequence
 from typing import Self, TypeAlias
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
+from scarec.list_ids import contents
 from scarec.records import Impression, Source
 from scarec.signals.history import READ, History, Keys, article_key, article_keys
 from scarec.times import HOUR, MINUTE
@@ -34,10 +36,21 @@ Segments: TypeAlias = tuple[str, ...]  # a context, as name=value
 Indices: TypeAlias = NDArray[np.int64]
 
 
+def _prompted_by(list_id: str) -> tuple[bool, int]:
+    """Whether a click was in one of our lists, and what it may teach.
+
+    One in a list with a forecast teaches as a reaction, which allows for what was shown, and so not as a sequence.
+    """
+    found = contents(list_id)
+    return found is not None, POPULARITY if found and found[1] else SEQUENCES
+
+
 class Reads(Struct, tag=True):
     article: Keys
     at: NDArray[np.int64]
     counted: NDArray[np.bool_]
+    prompted: NDArray[np.bool_]  # by one of our own lists
+    rating: NDArray[np.float32]  # NaN if none was given
     context: NDArray[np.int32]  # into `contexts`
     first_link: Indices  # read i has links[first_link[i] : first_link[i + 1]]
     links: NDArray[np.void]
@@ -51,6 +64,8 @@ class Reads(Struct, tag=True):
         context: NDArray[np.int32],
         contexts: list[Segments],
         teaches: NDArray[np.uint8],
+        clicks: dict[int, str],
+        rating: NDArray[np.float32],
         histories: History,
         start: Indices,
         stop: Indices,
@@ -59,7 +74,12 @@ class Reads(Struct, tag=True):
         """Before read i, its reader's history was `histories[start[i] : stop[i]]`.
 
         For a reader with no id, `previous[i]` is the article that they came from, or 0. It stands in for a history.
+        `clicks` has the list's id for each read that names one.
         """
+        prompted = np.zeros(len(at), np.bool_)
+        for i, list_id in clicks.items():
+            prompted[i], most = _prompted_by(list_id)
+            teaches[i] = min(teaches[i], most)
         if previous is not None and len(referred := np.flatnonzero(previous)):
             stand_ins, start, stop = np.zeros(len(referred), READ), start.copy(), stop.copy()
             stand_ins["article"], stand_ins["at"] = previous[referred], at[referred] - REFERRED_AFTER
@@ -70,7 +90,7 @@ class Reads(Struct, tag=True):
         counted, first_link = np.empty(len(at), np.bool_), np.zeros(len(at) + 1, np.int64)
         links = np.empty(int(np.minimum(stop - start, NEARBY + 2).sum()), LINK)
         _link(article, at, teaches, histories, start, stop, counted, first_link, links)
-        return cls(article, at, counted, context, first_link, links[: first_link[-1]], contexts)
+        return cls(article, at, counted, prompted, rating, context, first_link, links[: first_link[-1]], contexts)
 
     @classmethod
     def of(cls, impressions: Sequence[Impression], lengths: bytes, histories: bytes) -> Self:
@@ -87,6 +107,8 @@ class Reads(Struct, tag=True):
             np.array(context, np.int32),
             [tuple(map("=".join, pairs)) for pairs in distinct],
             np.array([TEACHES.get(read.source, SEQUENCES) for read in impressions], np.uint8),
+            {i: read.recommendation for i, read in enumerate(impressions) if read.recommendation},
+            np.array([math.nan if read.rating is None else read.rating for read in impressions], np.float32),
             np.frombuffer(histories, READ),
             bounds[:-1],
             bounds[1:],
@@ -103,8 +125,8 @@ class Reads(Struct, tag=True):
 
     def __getitem__(self, part: slice) -> "Reads":
         start, stop, _ = part.indices(len(self))
-        columns = self.article[part], self.at[part], self.counted[part], self.context[part]
-        return Reads(*columns, self.first_link[start : stop + 1], self.links, self.contexts)
+        columns = self.article[part], self.at[part], self.counted[part], self.prompted[part], self.rating[part]
+        return Reads(*columns, self.context[part], self.first_link[start : stop + 1], self.links, self.contexts)
 
 
 @kernel

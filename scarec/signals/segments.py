@@ -33,6 +33,10 @@ class SegmentTable(Struct, dict=True):
         self._rows: dict[Segments, bytes] = {}
         self.capacity = max(self.numbers.values(), default=0) + 1
 
+    def names(self) -> tuple[str, ...]:
+        """Those that tell readers apart, oldest first."""
+        return tuple(name for name, values in self._values.items() if 1 < values < MAX_VALUES)
+
     def admit(self, segment: str) -> int:
         """The segment's number, given now if it is new; 0 if it is over a limit."""
         if segment not in self.numbers:

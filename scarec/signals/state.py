@@ -10,10 +10,12 @@ import numpy as np
 from msgspec import Struct, field
 
 from scarec.records import Article, HourlyCounts
-from scarec.signals import counters, rows
+from scarec.signals import counters, outcomes, rows
 from scarec.signals.counters import Counters
 from scarec.signals.history import article_key
 from scarec.signals.live import LiveArticles
+from scarec.signals.outcomes import Placements
+from scarec.signals.reactions import Reactions
 from scarec.signals.reads import Reads
 from scarec.signals.segments import SegmentTable
 from scarec.signals.windows import Windows
@@ -30,7 +32,7 @@ class Hours(Struct, tag=True):
     counts: HourlyCounts
 
 
-Step: TypeAlias = Articles | Reads | Hours
+Step: TypeAlias = Articles | Reads | Reactions | Hours
 
 
 class Signals(Struct):
@@ -42,6 +44,7 @@ class Signals(Struct):
     segments: SegmentTable = field(default_factory=SegmentTable)
     counters: Counters = field(default_factory=counters.new_counters)
     windows: Windows = field(default_factory=Windows)
+    placements: Placements = field(default_factory=Placements)
 
     def __post_init__(self) -> None:
         self._make_room()
@@ -55,6 +58,8 @@ class Signals(Struct):
         elif isinstance(step, Reads):
             while len(step):
                 step = step[self._count(step, catalogue) :]
+        elif isinstance(step, Reactions):
+            self.placements.count(step, self.counters.outcomes, self.live.index, self.origin)
         else:
             self.windows.replace_hours(step.counts, self.segments, self.live)
         self._make_room()
@@ -64,13 +69,14 @@ class Signals(Struct):
         if (first := int(reads.at[0])) >= self.origin + HOUR:
             self.clock = first
             counters.move_origin(self.counters, self.origin, first - first % HOUR)
+            outcomes.fade(self.placements.places, first - first % HOUR - self.origin)
             self.origin = first - first % HOUR
             self._sweep(self.segments.retire_idle(first))
         if reads.at.max() >= self.origin + HOUR:
             reads = reads[: int(np.argmax(reads.at >= self.origin + HOUR))]
 
         segments = self.segments.admit_all(map(reads.contexts.__getitem__, reads.context.tolist()))
-        columns = reads.article, reads.at, reads.counted, reads.first_link, reads.links
+        columns = reads.article, reads.at, reads.counted, reads.prompted, reads.rating, reads.first_link, reads.links
         done, live = 0, self.live
         while done < len(reads):
             self._make_room()
@@ -101,7 +107,7 @@ class Signals(Struct):
             self._sweep([])
         for given_up, slot in self.live.put(key, article, changed_at):
             self._make_room()
-            if self.counters.reads[given_up].any():
+            if self.counters.outcomes[given_up].any():
                 counters.move_reads(self.counters, given_up, slot)
                 self.windows.move(given_up, slot)
 

@@ -1,12 +1,14 @@
 """Folds one publisher's log into deltas."""
 
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 
-from scarec.records import Article, ArticleChange, HourlyCounts, Impression, ServedList
+from scarec.records import Article, ArticleChange, Engagement, HourlyCounts, Impression, ServedList
 from scarec.signals.clustering import with_clusters
 from scarec.signals.merging import ChangingCatalogue
+from scarec.signals.reactions import Reacting, Reactions
+from scarec.signals.arrays import Mask
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Articles, Hours, Step
@@ -15,6 +17,8 @@ from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.entries import Entry, reads_of
 from scarec.storage.snapshots.replica import Replica, without_text
 from scarec.storage.store import Store
+
+_COUNTED = ArticleChange, Impression, Engagement, ServedList, HourlyCounts
 
 
 class Overtaken(Exception):
@@ -39,12 +43,14 @@ class Folding:
 
     def fold(self) -> None:
         """Folds the next batch of entries. After any exception, this must not be used again."""
-        entries = self._store.log.read(self._publisher, self.position, skip=ServedList)
+        signals = self._replica.snapshot.signals
+        skip = None if signals.placements.lacks_sightings(signals.clock) else ServedList  # they are many, and of no use
+        entries = self._store.log.read(self._publisher, self.position, skip=skip)
         if not entries:
             return
         self._replica.catch_up_documents()
         delta, catalogue = Delta(), ChangingCatalogue(self._catalogue.records)
-        counted = (e for e in entries if e.events and e.kind in (ArticleChange, Impression, HourlyCounts))
+        counted = (e for e in entries if e.events and e.kind in _COUNTED)
         for kind, run in groupby(counted, lambda entry: entry.kind):
             for step in self._steps(kind, list(run), catalogue):
                 self._apply(step, delta, catalogue)
@@ -52,9 +58,15 @@ class Folding:
             raise Overtaken
 
     def _steps(self, kind: type, entries: list[Entry], catalogue: ChangingCatalogue) -> list[Step]:
-        if kind is Impression:
-            return [with_clusters(reads_of(entries), self._replica.snapshot)]
         events = [event for entry in entries for event in entry.events]
+        # A rebuild sends reactions out of order, and has them counted by a remake afterwards.
+        is_new = np.repeat([not entry.restored for entry in entries], [len(entry.events) for entry in entries])
+        if kind is Impression:
+            reads = reads_of(entries)
+            clicks = _reactions(events, is_new & reads.prompted & reads.counted)
+            return [with_clusters(reads, self._replica.snapshot), *clicks]
+        if kind in (Engagement, ServedList):
+            return _reactions(events, is_new)
         if kind is HourlyCounts:
             return [Hours(counts) for counts in events]
         return [Articles([without_text(article) for article in catalogue.merge(events, self._analyse)])]
@@ -81,3 +93,7 @@ class Folding:
             self._analyser.learn(filter(None, signals.live.articles))
             self._learned_at = signals.sweeps
         return self._analyser.analyse(articles)
+
+
+def _reactions(events: list[Reacting], wanted: Mask) -> list[Step]:
+    return [step] if wanted.any() and (step := Reactions.of(compress(events, wanted))) else []

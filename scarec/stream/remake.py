@@ -1,7 +1,10 @@
 """Makes a publisher's snapshot anew from the catalogue and the archive, while the old one or a stand-in serves."""
 
+import heapq
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress, islice
+from operator import itemgetter
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -16,7 +19,9 @@ from scarec.signals.reads import LOOKBACK
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
 from scarec.storage.archive.opening import open_archive
-from scarec.storage.archive.rows import impressions
+from scarec.storage.archive.rows import engagements, impressions, served_lists
+from scarec.storage.archive.tables import Table
+from scarec.signals.reactions import Reacting, Reactions
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.entries import Entry, reads_of, time_of
 from scarec.storage.log.head import AT_ONCE, Head
@@ -38,7 +43,7 @@ class Remake:
     def __init__(self, store: Store, publisher: str) -> None:
         self._settings, self._store, self._publisher = store.settings, store, publisher
         self._catalogue, self._now = Catalogue(store, publisher), wall_clock()
-        self._snapshot, self._position = Snapshot(), 0
+        self._snapshot, self._position, self._reacted = Snapshot(), 0, 0
         self._histories: defaultdict[str, bytes] = defaultdict(bytes)
         self._latest_ahead = 0  # of the reads that are dated after now
 
@@ -88,12 +93,15 @@ class Remake:
 
         for rows in self._archive.in_order(self._publisher, "impressions", _ROWS, self._since, positions):
             for start in range(0, len(rows), _STEP):
-                self._count(step := rows.slice(start, _STEP))
-                put_changes(step["position"][-1].as_py())
+                clicks = self._count(step := rows.slice(start, _STEP))
+                put_changes(until := step["position"][-1].as_py())
+                self._react(clicks, until)
         put_changes(head.folded)
+        self._react([], head.folded)
         return head
 
-    def _count(self, rows: pa.Table) -> None:
+    def _count(self, rows: pa.Table) -> list[tuple[int, Reacting]]:
+        """Returns the clicks, with their positions."""
         reads, earlier, now = impressions(rows), [], wall_clock()
         for read, position in zip(reads, rows["position"].to_pylist(), strict=True):
             if (at := read.at or 0) > now + HOUR:
@@ -105,6 +113,26 @@ class Remake:
         batch = reads_of([Entry(0, 0, Impression, True, reads, lengths, b"".join(earlier))])
         batch.counted = rows["counted"].to_numpy().copy()  # which was decided on the whole history
         self._snapshot.fold(with_clusters(batch, self._snapshot), lambda key: self._look_up([key]).get(key))
+        return list(compress(zip(rows["position"].to_pylist(), reads, strict=True), batch.prompted & batch.counted))
+
+    def _react(self, clicks: list[tuple[int, Reacting]], until: int) -> None:
+        """Folds these clicks with the other reactions up to a position, in the log's order."""
+        positions, self._reacted = range(self._reacted, until + 1), until + 1
+        signals = self._snapshot.signals
+        tables: list[Iterable[tuple[int, Reacting]]] = [clicks, self._events("engagements", engagements, positions)]
+        if signals.placements.lacks_sightings(signals.clock) or (clicks and not signals.placements.numbers):
+            tables.append(self._events("lists", served_lists, positions))
+        events = (event for _, event in heapq.merge(*tables, key=itemgetter(0)))
+        while part := list(islice(events, _STEP)):
+            self._snapshot.fold(Reactions.of(part), lambda key: None)
+
+    def _events(
+        self, table: Table, convert: Callable[[pa.Table], Sequence[Reacting]], positions: range
+    ) -> Iterator[tuple[int, Reacting]]:
+        for rows in self._archive.in_order(self._publisher, table, _ROWS, self._since, positions) if positions else ():
+            for start in range(0, len(rows), _STEP):
+                step = rows.slice(start, _STEP)
+                yield from zip(step["position"].to_pylist(), convert(step), strict=True)
 
     def _put(self, keys: Keys, only_changed: bool = False) -> None:
         distinct, live = np.unique(keys[keys > 0]).tolist(), self._snapshot.live

@@ -100,16 +100,17 @@ def gradients(net: Network, batch: Batch) -> Network:
 
 def fit(
     cases: Sequence[Case],
+    built_in: Floats,
     start: Network | None,
     epochs: int,
     random: np.random.Generator,
     progress: Callable[[float], None],
 ) -> Network:
-    """AdamW, with a rate that rises briefly and then falls to 0."""
+    """A correction to the built-in weights, by AdamW, with a rate that rises briefly and then falls to 0."""
     sample = Batch.of(cases[:: len(cases) // 4000 + 1])
     scaling, rate = Scaling.of(sample), RATE_GOING_ON if start else RATE
     if start:
-        net = Network(*(weights.copy() for weights in scaling.into_standard(start)))
+        net = Network(*(weights.copy() for weights in scaling.into_standard(start._replace(direct=start.direct - built_in))))
     else:
         net = Network.untrained(len(sample.features), sample.situations.shape[1], random)
         # An input that never varies teaches nothing, and must not act by chance weights on the day that it does.
@@ -121,7 +122,8 @@ def fit(
     for step in range(1, steps + 1):
         if len(waiting) < BATCH:
             waiting = random.permutation(len(cases)).tolist()
-        batch = scaling.inputs(Batch.of([cases[waiting.pop()] for _ in range(min(BATCH, len(waiting)))]))
+        batch = Batch.of([cases[waiting.pop()] for _ in range(min(BATCH, len(waiting)))])
+        batch = scaling.inputs(batch._replace(offsets=batch.offsets + built_in @ batch.features))
         pace = rate * min(step / 30, 1) * (1 - step / steps)
         for weights, gradient, mean, square in zip(net, gradients(net, batch), means, squares, strict=True):
             mean += 0.1 * (gradient - mean)
@@ -129,6 +131,11 @@ def fit(
             weights -= pace * (mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-6) + WEIGHT_DECAY * weights)
         progress(step / steps)
     return scaling.into_raw(net)
+
+
+def corrected(built_in: Floats, correction: Network, share: float) -> Network:
+    scale = np.float32(share)
+    return correction._replace(output=scale * correction.output, direct=built_in + scale * correction.direct)
 
 
 def assess(net: Network, cases: Sequence[Case]) -> tuple[float, NDArray[np.int64]]:

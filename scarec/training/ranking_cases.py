@@ -1,7 +1,7 @@
 """The ranker's training lists: moments of a replayed log, each as serving would have seen it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import log
 
 import numpy as np
@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 from scarec.models.fitted import FittedModel
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.gate import Gate
-from scarec.recommend.request import Reader, Request
+from scarec.recommend.request import NONE_SEEN, Reader, Request
 from scarec.signals.features.context import CONTEXT_NAMES
+from scarec.recommend.query import Query
+from scarec.signals.history import REMEMBERED_READS, article_key
+from scarec.signals.snapshot import Snapshot
+from scarec.training.feedback import ShownList, sightings_of
+from scarec.training.training_set import TrainingSet
 from scarec.signals.reads import Indices
 from scarec.signals.segments import MAX_VALUES, name_of
 from scarec.times import SECOND
@@ -60,15 +65,38 @@ def requests(
         now = int(recording.reads.at[moment.read])
         if now - folded_at > STALENESS:
             folded_at = replay.advance_to(moment)
-            for name, model in models.items():
-                if name not in snapshot.models and model.manifest.data_until < now:
-                    snapshot.set_model(name, model)
+            _join(snapshot, models, now)
         query = recording.query(moment)
         if context < WITHOUT_CONTEXT:
             query.context = {}
         reader = Reader() if user < WITHOUT_USER else recording.reader(moment)
         target = recording.ids[recording.article[recording.target(moment)]]
         yield Request.of(query, reader, snapshot, now), snapshot.live.slot(target)
+
+
+def requests_for(data: TrainingSet, replay: Replay, lists: Sequence[ShownList], models: Mapping[str, FittedModel]) -> Iterator[Request]:
+    """The request that each list answered, as far as the log tells it."""
+    users, folded_at = [shown.served.user for shown in lists], 0
+    histories, sightings = replay.recording.whole_histories(users), sightings_of(data, users)
+    for (served, *_), history in zip(lists, histories, strict=True):
+        if (now := served.at or 0) - folded_at > STALENESS:
+            replay.advance_until(folded_at := now)
+            _join(replay.snapshot, models, now)
+        # In the list's own millisecond, a read of one of its articles came after it.
+        first, stop = history["at"].searchsorted((now, now + 1)).tolist()
+        listed = set(map(article_key, served.articles)) if first < stop else ()
+        stop = next((n for n in range(first, stop) if history[n]["article"] in listed), stop)
+        query = Query(served.user, served.article, context=served.context, goal=served.goal)
+        times, seen = sightings.get(served.user, (NONE_SEEN, NONE_SEEN))
+        seen = seen[: times.searchsorted(now)]
+        seen.flags.writeable = False  # as in serving, or the kernel is compiled a second time
+        yield Request.of(query, Reader(history[max(0, stop - REMEMBERED_READS) : stop], seen), replay.snapshot, now)
+
+
+def _join(snapshot: Snapshot, models: Mapping[str, FittedModel], now: int) -> None:
+    for name, model in models.items():
+        if name not in snapshot.models and model.manifest.data_until < now:
+            snapshot.set_model(name, model)
 
 
 def case_of(request: Request, target: int, evidence: Evidence, random: np.random.Generator | None) -> Case | None:

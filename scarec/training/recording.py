@@ -15,8 +15,10 @@ from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ArticleChange
 from scarec.signals.history import READ, REMEMBERED_READS, History, article_keys
+from scarec.signals.reactions import Reactions
 from scarec.signals.reads import SEQUENCES, TEACHES, VISIT, Indices, Reads
 from scarec.times import parse_time
+from scarec.training.feedback import reactions_of
 from scarec.training.training_set import TrainingSet
 
 
@@ -40,6 +42,8 @@ class Recording:
     start: Indices  # read i is histories[place[i]], and its reader's first read is histories[start[i]]
     place: Indices
     changes: list[tuple[int, ArticleChange]]  # each with the time from which it holds
+    users: pa.Array  # their ids
+    reactions: Reactions
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
@@ -47,13 +51,13 @@ class Recording:
         with data.sql() as db:
             table = db.sql(f"""
                 SELECT article, "user", "at", coalesce(to_json(context)::TEXT, '[]') AS context,
-                    coalesce(rating, 'nan')::FLOAT AS rating, recommendation IS NOT NULL AS clicked,
+                    coalesce(rating, 'nan')::FLOAT AS rating, recommendation, recommendation IS NOT NULL AS clicked,
                     CASE WHEN "user" IS NULL THEN previous END AS previous,
                     (CASE source {marked} ELSE {SEQUENCES} END)::UTINYINT AS teaches
                 FROM impressions ORDER BY "at", "position", "index"
             """).to_arrow_table()
         ids, numbers = _numbered(pa.chunked_array(table["article"].chunks + table["previous"].chunks))
-        (article, previous), (_, user) = np.split(numbers, 2), _numbered(table["user"])
+        (article, previous), (users, user) = np.split(numbers, 2), _numbered(table["user"])
         (contexts, context), at = _numbered(table["context"]), table["at"].to_numpy().copy()
         all_keys = article_keys(ids.to_pylist())
         keys = all_keys[article]
@@ -70,8 +74,11 @@ class Recording:
         segments = [tuple(msgspec.json.decode(text)) for text in contexts.to_pylist()]
         teaches = table["teaches"].to_numpy().copy()
         came_from = np.where(previous >= 0, all_keys[previous], 0)
-        reads = Reads.linked(keys, at, context, segments, teaches, histories, start, place, came_from)
-        return cls(reads, ids.to_pylist(), article, previous, user, histories, start, place, _changes(data))
+        clicked, rating = np.flatnonzero(table["clicked"]).tolist(), table["rating"].to_numpy().copy()
+        clicks = dict(zip(clicked, table["recommendation"].drop_null().to_pylist(), strict=True))
+        reads = Reads.linked(keys, at, context, segments, teaches, clicks, rating, histories, start, place, came_from)
+        readers = user, histories, start, place
+        return cls(reads, ids.to_pylist(), article, previous, *readers, _changes(data), users, reactions_of(data))
 
     @cached_property
     def following(self) -> Indices:
@@ -114,6 +121,12 @@ class Recording:
         i, after = moment
         stop = self.place[i] + (after and self.user[i] >= 0)
         return Reader(self.histories[max(self.start[i], stop - REMEMBERED_READS) : stop])
+
+    def whole_histories(self, users: list[str | None]) -> list[History]:
+        numbers = pc.fill_null(pc.index_in(pa.array(users, self.users.type), self.users), -2).to_numpy()
+        in_order = np.sort(self.user)
+        bounds = zip(in_order.searchsorted(numbers), in_order.searchsorted(numbers, "right"), strict=True)
+        return [self.histories[start:stop] for start, stop in bounds]
 
     def query(self, moment: Moment) -> Query:
         i = moment.read

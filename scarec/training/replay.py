@@ -15,6 +15,7 @@ class Replay:
         self.recording, self.snapshot = recording, Snapshot()
         self.folded = 0  # reads so far
         self._changed, self._change_times = 0, [at for at, _ in recording.changes]
+        self._reacted, self._reaction_times = 0, recording.reactions.reactions["at"].copy()
         self._catalogue = ChangingCatalogue()
         self._analyser = analyser or Analyser()
 
@@ -24,8 +25,12 @@ class Replay:
         self.advance(moment.read + moment.after, now if moment.after else now - 1)
         return now
 
+    def advance_until(self, now: int) -> None:
+        """Folds all that came before a time."""
+        self.advance(int(self.recording.reads.at.searchsorted(now)), now - 1)
+
     def advance(self, reads: int, now: int) -> None:
-        """Folds the first `reads` reads and the article changes up to `now`."""
+        """Folds the first `reads` reads, and the article changes and reactions up to `now`."""
         if (changed := bisect_right(self._change_times, now)) > self._changed:
             changes = [change for _, change in self.recording.changes[self._changed : changed]]
             articles = self._catalogue.merge(changes, self._analyser.analyse)
@@ -35,3 +40,6 @@ class Replay:
             step = with_clusters(self.recording.reads[self.folded : reads], self.snapshot)
             self.snapshot.fold(step, self._catalogue.article)
             self.folded = reads
+        if (reacted := int(self._reaction_times.searchsorted(now, "right"))) > self._reacted:
+            self.snapshot.fold(self.recording.reactions[self._reacted : reacted], self._catalogue.article)
+            self._reacted = reacted

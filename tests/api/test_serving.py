@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from scarec.api.list_ids import ListIds, Origin
+from scarec.list_ids import ListIds, Origin
 from scarec.api.overload import Overload
 from scarec.settings.sections import OverloadSettings
 from scarec.times import wall_clock

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from scarec.api.documents import RULES
-from scarec.api.list_ids import ListIds
+from scarec.list_ids import ListIds
 from scarec.api.meter import Meter
 from scarec.api.serving import Serving
 from scarec.recommend.facade import Facade

@@ -1,31 +1,51 @@
-"""The default strategy: a network that has learned from the site's own traffic how to weigh the live signals."""
+"""The default strategy: scores an article by what showing it here would earn."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
-from scarec.boxed import box
 from scarec.models.fitted import unpack_texts
-from scarec.models.network import Network, chances
+from scarec.models.network import Floats
 from scarec.recommend.evidence import Evidence
-from scarec.recommend.query import Query
+from scarec.recommend.features import ROWS
 from scarec.recommend.reasons import Reasons
-from scarec.recommend.request import Reader, Request
+from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
-from scarec.signals.arrays import NO_SLOTS, Scores, Slots
+from scarec.recommend.weighing import Weighing, account, boxed, judge
+from scarec.signals.arrays import Scores, Slots
 from scarec.signals.snapshot import Snapshot, View
 
 MODEL = "ranker"
 
 
+class Account(Struct, frozen=True, gc=False):
+    """What is kept with a served list, to learn from it and to judge other strategies by it."""
+
+    forecast: bytes = b""
+    model: int | None = None
+    propensities: list[float] = []
+
+
+class _Scored(NamedTuple):
+    slots: Slots
+    features: Floats
+    judgement: Scores
+
+
 class Fitted(View):
+    """The serving version, or else the built-in weights as version 0."""
+
     models: ClassVar = (MODEL,)
 
     def __init__(self, snapshot: Snapshot) -> None:
-        model = snapshot.models[MODEL]
-        self.network, self.reasons = box(Network.of(model)), Reasons()
-        self.evidence = Evidence(*(tuple(unpack_texts(model.arrays[name])) for name in ("context_names", "advisers")))
+        self.version, self.weighing, self.evidence = 0, Weighing.built_in(), Evidence()
+        if model := snapshot.models.get(MODEL):
+            self.version, self.weighing = model.manifest.version, Weighing.of(model)
+            self.evidence = Evidence(*(tuple(unpack_texts(model.arrays[n])) for n in ("context_names", "advisers")))
+        self.boxed, self.reasons = boxed(self.weighing), Reasons()
+        self.knows_fatigue = bool(self.weighing.clicks[ROWS["seen"]])
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
         """Nothing in this model belongs to an article."""
@@ -33,9 +53,10 @@ class Fitted(View):
 
 @dataclass(frozen=True)
 class Ranker(Strategy):
-    """Scores each candidate by its chance to be the one that is read next."""
-
     model: ClassVar = MODEL
+
+    def ready(self, snapshot: Snapshot) -> bool:
+        return True
 
     def propose(self, request: Request) -> list[Proposal]:
         return request.snapshot.view(Fitted).evidence.propose(request)
@@ -43,19 +64,19 @@ class Ranker(Strategy):
     def score(self, request: Request, slots: Slots) -> Scores:
         fitted = request.snapshot.view(Fitted)
         features, situation = fitted.evidence.describe(request, slots)
-        request.notes[MODEL] = slots, features
-        return chances(fitted.network, features, situation)
+        shared = fitted.evidence.moment(request).shared
+        scores, judgement = judge(fitted.boxed, shared.counters, shared.outlook, slots, features, situation, request.luck)
+        request.notes[MODEL] = _Scored(slots, features, judgement)
+        return scores
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
         fitted, scored = request.snapshot.view(Fitted), request.notes.get(MODEL)
-        if scored and (reasons := fitted.reasons.of(request, slots, *scored)):
+        if scored and (reasons := fitted.reasons.of(request, slots, scored.slots, scored.features)):
             return reasons
         return fitted.reasons.of(request, slots, slots, fitted.evidence.describe(request, slots)[0])
 
-    def warm_up(self) -> None:
-        request, evidence = Request.of(Query(), Reader(), Snapshot(), 0), Evidence()
-        evidence.propose(request)
-        features, situation = evidence.describe(request, NO_SLOTS)
-        network = Network.untrained(len(features), len(situation), np.random.default_rng(0))
-        chances(box(network), features, situation)
-        Reasons().of(request, NO_SLOTS, NO_SLOTS, features)
+    def account(self, request: Request, shown: list[int]) -> Account:
+        """Of a list that was made from the scores that this request last got."""
+        (slots, _, judgement), snapshot = request.notes[MODEL], request.snapshot
+        words, propensities = account(snapshot.live.facts, np.array(shown, np.int32), slots, judgement)
+        return Account(words.tobytes(), snapshot.view(Fitted).version, propensities.tolist())

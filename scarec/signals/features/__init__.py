@@ -13,17 +13,25 @@ from scarec.boxed import Boxed
 from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, M20, Counters
-from scarec.signals.features import context, popularity, reader, sequence
+from scarec.signals.features import context, lifts, popularity, reader, sequence
 from scarec.signals.features.shares import Features, Numbers
-from scarec.signals.history import History
+from scarec.signals.history import History, Keys
+from scarec.signals.outlook import Outlook
 from scarec.signals.prefetch import prefetch
 from scarec.signals.rows import prefetch_places, prefetch_row
+from scarec.signals.text.vectors import Floats, WIDTH, mean_cosines
+from scarec.signals.text.terms import Hashes
 
-NAMES = (*popularity.NAMES, *sequence.NAMES, *reader.NAMES, *context.NAMES)
+_GROUPS = popularity, sequence, reader, context, lifts
+NAMES: tuple[str, ...] = tuple(name for group in _GROUPS for name in group.NAMES)
+THEMES: tuple[str, ...] = tuple(theme for group in _GROUPS for theme in group.NAMES.themes)
 SITUATION = (*sequence.SITUATION, *reader.SITUATION, *context.SITUATION, "traffic")
-REASONS = (*sequence.REASONS, *reader.REASONS, *context.REASONS, *popularity.REASONS)  # the most telling first
+# The most telling first.
+REASONS = (*sequence.REASONS, *lifts.RELATED, *reader.REASONS, *context.REASONS, *lifts.REASONS, *popularity.REASONS)
 
-_SEQUENCE, _READER, _CONTEXT = (NAMES.index(group.NAMES[0]) for group in (sequence, reader, context))
+TEXT_READS, _READ_TERMS = 4, 48  # the reader's last reads whose texts count, and the terms of each
+
+_SEQUENCE, _READER, _CONTEXT, _LIFTS = (NAMES.index(group.NAMES[0]) for group in _GROUPS[1:])
 _WHO, _WHERE = (SITUATION.index(group.SITUATION[0]) for group in (reader, context))
 _FEATURES, _SITUATION = len(NAMES), len(SITUATION)
 
@@ -31,7 +39,10 @@ _FEATURES, _SITUATION = len(NAMES), len(SITUATION)
 @kernel
 def describe(
     boxed: Boxed[Counters],
+    outlook: Boxed[Outlook],
     facts: NDArray[Any],
+    texts: Hashes,
+    text_scales: Floats,
     left: Scores,
     now: int,
     slots: Slots,
@@ -40,6 +51,8 @@ def describe(
     history: History,
     read: Slots,
     segments: NDArray[np.int64],
+    seen: Keys,
+    index: Keys,
     extra_rows: int,
 ) -> tuple[Features, NDArray[np.float32]]:
     """The candidates' features, with rows to spare, and the situation.
@@ -54,9 +67,9 @@ def describe(
     popularity.describe(counters.reads, facts, left, now, slots, out)
     if current:
         sequence.describe(counters, facts, left, now, slots, numbers, current, out[_SEQUENCE:], situation)
+    # The article being read may or may not have been reported yet, and that must make no difference.
+    earlier = len(read) - (len(read) > 0 and read[-1] == current)
     if len(read):
-        # The article being read may or may not have been reported yet, and that must make no difference.
-        earlier = len(read) - (read[-1] == current)
         reader.describe(
             counters,
             facts,
@@ -71,11 +84,25 @@ def describe(
         )
     situation[-1] = counters.reads[0, ANY, M20] * left[M20] / 100
     context.describe(counters, left, slots, numbers, segments, out[_CONTEXT:], situation[_WHERE:])
+    like_page = _likeness(texts, text_scales, np.full(1, current, np.int32), slots, WIDTH)
+    like_reads = _likeness(texts, text_scales, read[:earlier][-TEXT_READS:], slots, _READ_TERMS)
+    own = out[_LIFTS:_FEATURES]
+    lifts.describe(
+        counters, outlook.value, facts, left, now, slots, numbers, current, read[:earlier], like_page, like_reads, own
+    )
+    lifts.describe_sightings(index, seen, numbers, own)
     for slot in slots:
         numbers[slot] = 0
     _squash(out.reshape(-1))
+    own -= np.float32(np.log2(lifts.UNIT + 1))
     _squash(situation)
     return out, situation
+
+
+@kernel
+def _likeness(texts: Hashes, scales: Floats, sources: Slots, slots: Slots, depth: int) -> Scores:
+    known = sources[scales[sources] > 0] if len(scales) else sources[:0]
+    return mean_cosines(texts, scales, known, slots, depth) if len(known) else np.zeros(len(slots))
 
 
 @kernel
@@ -86,6 +113,7 @@ def _prefetch(counters: Counters, facts: NDArray[Any], slots: Slots, current: in
             prefetch(reads[slot])
             prefetch(facts[slot : slot + 1])
             prefetch(hourly[slot])
+            prefetch(counters.outcomes[slot])
     for slot in read[-reader.RECENT_READS :]:
         prefetch_row(counters.nearby, wide(slot))
     prefetch(categories[facts[current]["category"]])
@@ -96,9 +124,11 @@ def _prefetch(counters: Counters, facts: NDArray[Any], slots: Slots, current: in
 
 @kernel
 def _squash(values: NDArray[np.float32]) -> None:
-    """log2(1 + x), linear between powers of two: a float's bits, read as an integer."""
+    """log2(1 + x): a float's bits, read as an integer, and a parabola between the powers of two."""
     bits = values.view(np.int32)
     for i in range(len(values)):
         values[i] += np.float32(1)
     for i in range(len(values)):
-        values[i] = np.float32(bits[i] - (127 << 23)) * np.float32(2.0**-23)
+        part = np.float32(bits[i] & (1 << 23) - 1) * np.float32(2.0**-23)
+        bend = np.float32(0.346) * part * (np.float32(1) - part)
+        values[i] = np.float32(bits[i] - (127 << 23)) * np.float32(2.0**-23) + bend

@@ -12,7 +12,7 @@ from scarec.signals.features.shares import Features, Numbers, look_up
 
 CONTEXT_NAMES = 6  # that get features of their own
 
-NAMES = Names()
+NAMES = Names("context")
 _LIFT_1H, _LIFT_5M = map(NAMES.add, ("context 1h", "context 5m"))
 _BY_NAME = NAMES.add(*(f"context {n} {span}" for n in range(CONTEXT_NAMES) for span in ("12h", "onward")))
 SITUATION = tuple(f"context {n} {what}" for n in range(CONTEXT_NAMES) for what in ("size", "onward rate"))

@@ -11,10 +11,10 @@ from scarec.signals.features.names import Above, Below, Names, Reason
 from scarec.signals.features.shares import Features
 from scarec.times import DAY, MINUTE
 
-NAMES = Names()
+NAMES = Names("popularity")
 _SHARES = NAMES.add("share 1m", "share 5m", "share 20m", "share 1h", "share 3h", "share 12h")
 _ONWARD_SHARES = NAMES.add("onward share 1m", "onward share 5m", "onward share 20m", "onward share 3h")
-_LED_ON, _AGE, _IDLE = map(NAMES.add, ("led on", "age", "idle"))
+_LED_ON, _IDLE, _AGE = *map(NAMES.add, ("led on", "idle")), NAMES.add("age", theme="freshness")
 
 REASONS = Reason("Just in", Below("age", 2.8)), Reason("Popular right now", Above("share 20m", 2))  # 2.8 is an hour
 

@@ -17,7 +17,7 @@ from scarec.times import DAY, HOUR, SECOND
 
 RECENT_READS, _TASTE_READS = 12, 100
 
-NAMES = Names()
+NAMES = Names("taste")
 _PREVIOUS, _IN_VISIT, _IN_HISTORY = map(NAMES.add, ("next after previous", "nearby in visit", "nearby in history"))
 _LIFT, _STRONGEST_LIFT = map(NAMES.add, ("nearby lift", "strongest nearby lift"))
 _TASTE, _TASTE_LIFT, _RECENT_TASTE = map(NAMES.add, ("taste", "taste lift", "recent taste"))
@@ -47,14 +47,14 @@ def describe(
     out: Features,
     situation: NDArray[np.float32],
 ) -> None:
-    reads, hourly, follows, nearby, _, _, categories = counters
+    reads, hourly, follows, nearby, _, _, categories, _, _ = counters
     n = len(read)
     visit, then = n, now  # where this visit starts in the history
     while visit and then - history[visit - 1]["at"] < VISIT:
         visit, then = visit - 1, history[visit - 1]["at"]
     last_visit = history[visit - 1]["at"] if visit else 0
 
-    counts = np.empty((3, len(slots)), np.float32)
+    counts = np.empty((len(c.NEXT), len(slots)), np.float32)
     if visit < n and read[-1]:
         look_up(follows, wide(read[-1]), numbers, counts)
         add_share(counts, 2, follows.totals[read[-1], 2], left[H3], 1.0, out, _PREVIOUS)

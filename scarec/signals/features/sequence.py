@@ -14,12 +14,12 @@ from scarec.signals.features.shares import Features, Numbers, add_share, look_up
 from scarec.signals.rows import place_of
 from scarec.times import DAY, HOUR
 
-NAMES = Names()
-_NEXT = NAMES.add("next 20m", "next 5m", "next 3h")
+NAMES = Names("sequence")
+_NEXT = NAMES.add("next 20m", "next 5m", "next 3h", "next 12h")
 _NEXT_COUNT, _BEFORE = map(NAMES.add, ("next count 3h", "before 3h"))
 _NEARBY, _NEARBY_BEFORE = NAMES.add("nearby 1h", "nearby 12h"), NAMES.add("nearby before")
-_AFTER = NAMES.add("after category 20m", "after category 3h")
-_CATEGORY_LIFT, _SAME_CATEGORY = map(NAMES.add, ("category lift", "same category"))
+_AFTER = NAMES.add("after category 20m", "after category 3h", theme="section")
+_SAME_CATEGORY = NAMES.add("same category", theme="section")
 
 SITUATION = Names()
 _HAS_ARTICLE, _LEFT_20M, _LEFT_3H = map(SITUATION.add, ("has article", "left it 20m", "left it 3h"))
@@ -41,10 +41,10 @@ def describe(
     out: Features,
     situation: NDArray[np.float32],
 ) -> None:
-    reads, _, follows, nearby, _, after_category, categories = counters
-    counts, category = np.empty((3, len(slots)), np.float32), wide(facts[current]["category"])
+    reads, _, follows, nearby, _, after_category, _, _, _ = counters
+    counts, category = np.empty((len(c.NEXT), len(slots)), np.float32), wide(facts[current]["category"])
     look_up(follows, current, numbers, counts)
-    for column in range(3):
+    for column in range(len(c.NEXT)):
         add_share(counts, column, follows.totals[current, column], left[c.NEXT[column]], 1.0, out, _NEXT + column)
     for i in range(len(slots)):
         out[_NEXT_COUNT, i] = 4 * counts[2, i] * left[H3]
@@ -65,10 +65,7 @@ def describe(
         place = place_of(nearby.slots, wide(slot), current)
         if place >= 0:
             out[_NEARBY_BEFORE, i] = 1000 * nearby.counts[slot, place, 1] * left[H12] / (everyone + 2)
-        other = facts[slot]["category"]
-        expected = categories[category, -1] * categories[-1, other] / (categories[-1, -1] + 1e-9)
-        out[_CATEGORY_LIFT, i] = 4 * (categories[category, other] * left[H12] + 1) / (expected * left[H12] + 1)
-        out[_SAME_CATEGORY, i] = other == category != 0
+        out[_SAME_CATEGORY, i] = facts[slot]["category"] == category != 0
 
     situation[_HAS_ARTICLE] = 1
     situation[_LEFT_20M] = reads[current, LEFT, M20] * left[M20]

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from operator import attrgetter
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,14 +20,16 @@ SMALL = 300  # so few texts are weighed anew at every change: each one shifts th
 QUICK_TERMS = 32
 CACHED_SEARCHES = 4096
 
+Related: TypeAlias = tuple[Slots, Scores]  # each with its cosine
+
 _NO_TEXT = Article("")
 
 
 class TextIndex(View):
     def __init__(self, snapshot: Snapshot) -> None:
         self._held: dict[int, Article] = {}  # the slots that have terms
-        self._rows = np.zeros((0, vectors.WIDTH), np.uint32)
-        self._scales = np.zeros(0, np.float32)
+        self.rows = np.zeros((0, vectors.WIDTH), np.uint32)
+        self.scales = np.zeros(0, np.float32)
         self.stories = np.zeros(0, np.int64)
         self._embeddings: Embeddings | None = None
         self._frequencies = Frequencies(0)
@@ -35,19 +38,21 @@ class TextIndex(View):
         self._unsettled: set[int] = set()
         self._changes = 0
         self.nearest = lru_cache(CACHED_SEARCHES)(self._nearest)
+        self.related = lru_cache(CACHED_SEARCHES)(self._related)
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
         changed = [slot for slot in slots.tolist() if self._hold(slot, snapshot.live.articles[slot] or _NO_TEXT)]
-        if not (changed or len(self._rows)):  # a site without texts pays nothing
+        if not (changed or len(self.rows)):  # a site without texts pays nothing
             return
         capacity = snapshot.live.capacity
-        self._rows, self._scales = grown(self._rows, capacity), grown(self._scales, capacity)
+        self.rows, self.scales = grown(self.rows, capacity), grown(self.scales, capacity)
         self.stories = grown(self.stories, capacity)
         self.stories[slots] = [self._held.get(slot, _NO_TEXT).story for slot in slots.tolist()]
         self._put_embeddings(changed, capacity)
         if not changed:
             return
         self.nearest.cache_clear()
+        self.related.cache_clear()
         self._changes += len(changed)
         self._unsettled.update(changed)
         if len(self._held) <= SMALL or self._changes > DRIFT * len(self._held):
@@ -65,7 +70,7 @@ class TextIndex(View):
         """From 0 to 1. The embeddings' cosine has its weight wherever both articles have one."""
         if source not in self._held:
             return np.zeros(len(slots))
-        cosines = vectors.mean_cosines(self._rows, self._scales, np.array([source], np.int32), slots, vectors.WIDTH)
+        cosines = vectors.mean_cosines(self.rows, self.scales, np.array([source], np.int32), slots, vectors.WIDTH)
         if self._embeddings and self._embeddings.scales[source]:
             weights = embedding_weight * (self._embeddings.scales[slots] > 0)
             cosines += weights * (np.maximum(self._embeddings.cosines(source, slots), 0) - cosines)
@@ -75,13 +80,13 @@ class TextIndex(View):
         """Each slot's mean cosine to the sources, by the heaviest terms alone: cheap enough for every request."""
         if not self._held:
             return np.zeros(len(slots))
-        return vectors.mean_cosines(self._rows, self._scales, sources, slots, QUICK_TERMS)
+        return vectors.mean_cosines(self.rows, self.scales, sources, slots, QUICK_TERMS)
 
     def _nearest(self, source: int, count: int, embedding_weight: float) -> Slots:
         """Up to `count` slots of other stories, nearest first. The search is approximate."""
         if source not in self._held:
             return NO_SLOTS
-        slots, rough = vectors.search(self._rows[source], self._settled, self._fresh, len(self._rows), count)
+        slots, rough = vectors.search(self.rows[source], self._settled, self._fresh, len(self.rows), count)
         if len(slots) > count + 1:
             slots = slots[rough.argpartition(-count - 1)[-count - 1 :]]
         if self._embeddings and self._embeddings.scales[source]:
@@ -90,6 +95,12 @@ class TextIndex(View):
         similarities = self.similarities(source, slots, embedding_weight)
         nearest: Slots = slots[np.lexsort((slots, -similarities))]
         return nearest[: min(count, int(np.count_nonzero(similarities)))]
+
+    def _related(self, source: int, count: int, least: float) -> Related:
+        """The nearest by their terms, down to a cosine of `least`."""
+        slots = self._nearest(source, count, 0)
+        cosines = self.similarities(source, slots, 0)
+        return slots[cosines >= least], cosines[cosines >= least]
 
     def _hold(self, slot: int, article: Article) -> bool:
         """Returns whether the slot's text has changed."""
@@ -102,10 +113,10 @@ class TextIndex(View):
         terms = ManyTerms.unpack(self._held.get(slot, _NO_TEXT).terms for slot in slots)
         self._frequencies.add(terms)
         table, rarities = self._frequencies.table, vectors.rarities(self._frequencies.articles)
-        vectors.weigh_all(terms, np.array(slots, np.int32), table, rarities, self._rows, self._scales)
+        vectors.weigh_all(terms, np.array(slots, np.int32), table, rarities, self.rows, self.scales)
 
     def _postings(self, slots: set[int]) -> vectors.Postings:
-        return vectors.postings_of(self._rows, self._scales, np.fromiter(slots, np.int32, len(slots)))
+        return vectors.postings_of(self.rows, self.scales, np.fromiter(slots, np.int32, len(slots)))
 
     def _put_embeddings(self, slots: list[int], capacity: int) -> None:
         dimensions = self._embeddings.dimensions if self._embeddings else 0

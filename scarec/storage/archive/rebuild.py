@@ -18,7 +18,7 @@ from scarec.storage.archive.rows import article_changes, engagements, impression
 from scarec.storage.archive.tables import Table
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.entries import to_stream_id
-from scarec.storage.log.head import new_generation
+from scarec.storage.log.head import AT_ONCE, new_generation
 from scarec.storage.log.log import LogFull
 from scarec.storage.models import ModelStore
 from scarec.storage.readers.attribution import Attribution, links
@@ -165,3 +165,9 @@ class Rebuild:
         MissingData(self._store).mark_rebuilt(self._publisher)
         self._client.hdel(self._head, "rebuilding")
         self._store.followers.sync([self._publisher], PATIENCE)
+        if self._has_reactions():  # which count only in their order, and with the served lists
+            self._client.hset(self._head, "remake_at", AT_ONCE)
+
+    def _has_reactions(self) -> bool:
+        clicks = (batch[0] for batch in self._archive.scan(self._publisher, "impressions", ["recommendation"]))
+        return any(self._archive.scan(self._publisher, "engagements", ["at"])) or any(map(pa.Array.drop_null, clicks))

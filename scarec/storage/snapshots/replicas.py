@@ -10,6 +10,7 @@ import redis
 
 from scarec.recommend.request import NONE_SEEN, Reader
 from scarec.signals.history import NO_HISTORY, unpack_history
+from scarec.signals.text.index import TextIndex
 from scarec.storage.log.entries import to_position
 from scarec.storage.log.log import LogFull
 from scarec.storage.redis import keys
@@ -111,6 +112,7 @@ class Replicas:
             replica.catch_up(revision)
         replica.load_models()
         with replica.lock:
+            replica.snapshot.view(TextIndex)  # every default list needs it, and none should be the one to build it
             replica.snapshot.refresh_views()
 
     def _reapply_removals(self, publisher: str) -> bool:

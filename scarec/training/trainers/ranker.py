@@ -1,105 +1,161 @@
-"""Fits the ranker by replaying the archive, and lets it serve only if it beats what serves on the latest hours."""
+"""Fits the ranker by replaying the archive. What each teacher gives serves only if it does better on the latest hours."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from scarec.models.fitted import FittedModel, pack_texts, unpack_texts
+from scarec.models.fitted import FittedModel, pack_texts
 from scarec.models.network import Network
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.features import ADVISER_ROWS, advisers
-from scarec.recommend.gate import Gate
 from scarec.recommend.request import Request
-from scarec.recommend.strategies import ranker
-from scarec.recommend.strategies.next import Next
-from scarec.recommend.strategy import Strategy
+from scarec.recommend.strategies.ranker import MODEL, Fitted
+from scarec.recommend.weighing import FOR_READS, Weighing, as_weights
 from scarec.settings import Positive
+from scarec.signals.snapshot import Snapshot
 from scarec.storage.archive.tables import Table
-from scarec.training import listnet
+from scarec.times import DAY
+from scarec.training import click_fit, listnet
+from scarec.training.click_fit import Cards
+from scarec.training.feedback import shown_lists
 from scarec.training.listnet import Case
-from scarec.training.ranking_cases import case_of, choose_moments, context_names, requests
+from scarec.training.ranking_cases import case_of, choose_moments, context_names, requests, requests_for
 from scarec.training.recording import Recording
 from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, Enough, Every, TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
-MIN_LISTS = 200
+MIN_LISTS, MIN_CLICKS = 200, 50
+PLENTY, PLENTY_WITHIN = 300_000, 3 * DAY  # a site with so many reads in so short a time needs no older ones
 WARM_UP = 0.03  # the share of the log that only fills the counters
 HELD_OUT, MAX_HELD_OUT = 0.15, 6000  # the latest lists
-HELPS = 0.01  # in held-out loss: what an adviser must gain to be worth its time in every request
+SHARES = 0.25, 0.5, 0.75, 1.0  # of a correction, among which the held-out lists choose
+HELPS, CERTAIN = 0.01, 3  # an adviser is worth its time if it gains this in loss, or its click weight is so many errors
 TOP = 10
+
+
+class _Lesson(NamedTuple):
+    """What a teacher has made of the weights. It lacks figures if it had too little data."""
+
+    weighing: Weighing
+    evidence: Evidence
+    metrics: dict[str, float]
+    verdict: str | None = None  # why it has left them as they were
 
 
 @dataclass(frozen=True)
 class Ranker(Trainer):
-    tables: ClassVar[tuple[Table, ...]] = ("impressions", "articles")
+    tables: ClassVar[tuple[Table, ...]] = ("impressions", "articles", "engagements", "lists")
 
     every: Every = timedelta(hours=12)
-    window: Window = timedelta(days=3)
-    enough: Enough = 5000
+    window: Window = timedelta(days=7)
+    enough: Enough = 500
     lists: Annotated[Positive, "The most lists that a first fit learns from. A later fit takes a quarter."] = 120_000
+    seen_lists: Annotated[Positive, "The most lists whose clicks a fit learns from."] = 40_000
     max_reads: Annotated[Positive, "Of a larger window, only so many of the newest reads are replayed."] = 3_000_000
     epochs: Annotated[Positive, "How often a fit goes through its lists."] = 5
     seed: Annotated[int, "The seed of a fit's random choices."] = 0
 
     def fit(self, data: TrainingSet) -> FittedModel:
-        with threadpool_limits(1):  # the matrices are small
-            return self._fit(data, np.random.default_rng(self.seed))
-
-    def _fit(self, data: TrainingSet, random: np.random.Generator) -> FittedModel:
         data.progress(0, "loading the log")
-        recording = Recording.of(self._newest(data))
-        evidence = Evidence(context_names(recording), _advisers(data, recording))
-        serving, first = data.models.get(ranker.MODEL), int(len(recording.reads) * WARM_UP)
-        goes_on = serving and tuple(unpack_texts(serving.arrays["context_names"])) == evidence.context_names
-        goes_on = goes_on and serving and serving.manifest.metrics["lists"] >= self.lists // 4
+        recording = Recording.of(data := self._newest(data))
+        model = data.models.get(MODEL)
+        fitted = Fitted(Snapshot(models={MODEL: model} if model else {}))
+        serving = _Lesson(fitted.weighing, fitted.evidence, model.manifest.metrics if model else {})
+        tried = Evidence(context_names(recording), _advisers(data, recording))
+        with threadpool_limits(1):  # the matrices are small
+            reads = self._from_reads(data, recording, serving, tried, np.random.default_rng(self.seed))
+            clicks = self._from_clicks(data, recording, reads, tried.advisers)
+        metrics = reads.metrics | clicks.metrics
+        if reads.verdict and clicks.verdict:
+            reason = f"{reads.verdict}. {clicks.verdict}"
+            raise Declined(reason, metrics) if metrics else TooLittleData(reason)
+        evidence = clicks.evidence
+        metrics |= {f"uses_{name}": float(name in evidence.advisers) for name in tried.advisers}
+        names = {"context_names": pack_texts(evidence.context_names), "advisers": pack_texts(evidence.advisers)}
+        return data.fitted(MODEL, clicks.weighing.arrays() | names, metrics)
+
+    def _from_reads(
+        self, data: TrainingSet, recording: Recording, serving: _Lesson, evidence: Evidence, random: np.random.Generator
+    ) -> _Lesson:
+        learnt = serving.metrics.get("lists", 0)
+        goes_on = serving.evidence.context_names == evidence.context_names and learnt >= self.lists // 4
+        first = int(len(recording.reads) * WARM_UP)
         moments = choose_moments(recording, first, self.lists // 4 if goes_on else self.lists, random)
         split = len(moments) - min(MAX_HELD_OUT, int(len(moments) * HELD_OUT))
-
-        replay, incumbent = Replay(recording), ranker.Ranker() if serving else data.settings.of(Next, "next")
-        replay.snapshot.set_model(ranker.MODEL, serving)
-        needed = {"clusters", *(feature.model for feature in advisers().values())} - {ranker.MODEL}
-        models = {name: model for name, model in data.models.items() if name in needed}
-        training, held_out, places = [], [], []  # type: list[Case], list[Case], list[int]
-        for n, (request, target) in enumerate(requests(replay, moments, models, random)):
+        training, held_out, as_served = [], [], []  # type: list[Case], list[Case], list[Case]
+        for n, (request, target) in enumerate(requests(Replay(recording), moments, _others(data), random)):
             if case := case_of(request, target, evidence, random if n < split else None):
                 (training if n < split else held_out).append(case)
-            if n >= split:
-                places.append(_place(incumbent, request, target))
+            if n >= split and (case := case_of(request, target, serving.evidence, None)):
+                as_served.append(case)
             if n % 1000 == 0:
-                data.progress(0.05 + 0.65 * n / len(moments), "replaying")
-        if len(training) < MIN_LISTS or not held_out:
-            raise TooLittleData(f"{data.span()} gives {len(training)} lists to learn from; {MIN_LISTS} are needed")
+                data.progress(0.05 + 0.55 * n / len(moments), "replaying")
+        if len(training) < MIN_LISTS or not held_out or not as_served:
+            verdict = f"{data.span()} gives {len(training)} lists to learn from; {MIN_LISTS} are needed"
+            return serving._replace(metrics={}, verdict=verdict)
 
-        start = Network.of(serving) if serving and goes_on else None
-        network = listnet.fit(
-            training, start, self.epochs, random, lambda done: data.progress(0.7 + 0.3 * done, "fitting")
+        built_in, start = as_weights(FOR_READS), serving.weighing.reads if goes_on else None
+        correction = listnet.fit(
+            training, built_in, start, self.epochs, random, lambda done: data.progress(0.6 + 0.25 * done, "fitting")
         )
+        networks = [listnet.corrected(built_in, correction, share) for share in SHARES]
+        network = min(networks, key=lambda each: listnet.assess(each, held_out)[0])
         network, helpful = _without_idle_advisers(network, evidence.advisers, held_out)
-        loss, new_places = listnet.assess(network, held_out)
-        metrics = {"loss": loss, "candidate_recall": len(held_out) / len(places)}
-        metrics["lists"] = len(training) + (serving.manifest.metrics["lists"] if serving and goes_on else 0)
-        metrics |= _quality("", new_places.tolist(), len(places)) | _quality("serving_", places, len(places))
-        metrics |= {f"uses_{name}": float(name in helpful) for name in evidence.advisers}
-        if metrics["mrr"] < metrics["serving_mrr"]:
-            rival = "the serving version" if serving else "`next`"
-            raise Declined(
-                f"Its held-out MRR is {metrics['mrr']:.4f}, against {metrics['serving_mrr']:.4f} for {rival}",
-                metrics,
-            )
-        names = {"context_names": pack_texts(evidence.context_names), "advisers": pack_texts(helpful)}
-        return data.fitted(ranker.MODEL, network._asdict() | names, metrics)
+        lists = len(moments) - split
+        new, old = _quality(network, held_out, lists), _quality(serving.weighing.reads, as_served, lists)
+        metrics = {f"serving_{name}": value for name, value in old.items()} | {"candidate_recall": len(held_out) / lists}
+        if new["loss"] >= old["loss"] and new["mrr"] <= old["mrr"]:
+            verdict = f"Its held-out MRR is {new['mrr']:.4f}, against {old['mrr']:.4f} for the weights that serve"
+            return serving._replace(metrics=old | {"lists": learnt} | metrics, verdict=verdict)
+        metrics = new | {"lists": len(training) + (learnt if goes_on else 0)} | metrics
+        return _Lesson(serving.weighing._replace(reads=network), replace(evidence, advisers=helpful), metrics)
+
+    def _from_clicks(self, data: TrainingSet, recording: Recording, so_far: _Lesson, tried: tuple[str, ...]) -> _Lesson:
+        lists, used = shown_lists(data, self.seen_lists), so_far.evidence.advisers
+
+        def replayed() -> Iterator[Request]:
+            for n, request in enumerate(requests_for(data, Replay(recording), lists, _others(data))):
+                if n % 1000 == 0:
+                    data.progress(0.85 + 0.15 * n / len(lists), "learning from clicks")
+                yield request
+
+        cards = Cards.of(lists, replayed(), replace(so_far.evidence, advisers=tuple(dict.fromkeys(used + tried))))
+        if len(clicked := np.flatnonzero(cards.clicks)) < MIN_CLICKS:
+            verdict = f"Its lists have had {len(clicked)} clicks; it takes {MIN_CLICKS} to learn from them"
+            return so_far._replace(metrics={}, verdict=verdict)
+        split = clicked[-int(len(clicked) * HELD_OUT)]
+        training, held_out = cards.part(slice(split)), cards.part(slice(split, None))
+        losses = {leeway: held_out.loss(click_fit.fit(training, leeway)[0]) for leeway in click_fit.LEEWAYS_OF_OTHERS}
+        leeway, old = min(losses, key=losses.__getitem__), held_out.loss(so_far.weighing.clicks)
+        metrics = {"clicks": round(cards.clicks.sum()), "click_gain": -losses[leeway], "serving_click_gain": -old}
+        # A few hundred clicks cannot tell two good fits apart, and the newer has seen more.
+        if losses[leeway] > old + 1 / np.sqrt(np.count_nonzero(held_out.clicks)) / 2:
+            return so_far._replace(metrics=metrics | {"click_gain": -old}, verdict="It foresees the latest clicks worse")
+        weights, errors = click_fit.fit(cards, leeway)
+        used += tuple(n for n, row in ADVISER_ROWS.items() if n not in used and abs(weights[row]) > CERTAIN * errors[row])
+        weights[[row for name, row in ADVISER_ROWS.items() if name not in used]] = 0
+        weighing = click_fit.levelled(weights, so_far.weighing, held_out)
+        return _Lesson(weighing, replace(so_far.evidence, advisers=used), metrics)
 
     def _newest(self, data: TrainingSet) -> TrainingSet:
         with data.sql() as db:
-            newest = f'SELECT "at" FROM impressions ORDER BY "at" DESC LIMIT {self.max_reads}'
-            [(since, count)] = db.sql(f'SELECT min("at"), count(*) FROM ({newest})').fetchall()
-        if count < MIN_LISTS:
-            raise TooLittleData(f"{data.span()} has {count} impressions; at least {MIN_LISTS} are needed")
-        return replace(data, since=since) if count == self.max_reads else data
+            times = db.sql(f'SELECT "at" FROM impressions ORDER BY "at" DESC LIMIT {self.max_reads}').fetchnumpy()["at"]
+        if len(times) < MIN_LISTS:
+            raise TooLittleData(f"{data.span()} has {len(times)} impressions; at least {MIN_LISTS} are needed")
+        since = int(times[-1]) if len(times) == self.max_reads else data.since
+        if len(times) > PLENTY:
+            since = max(since, min(int(times[PLENTY]), data.now - PLENTY_WITHIN))
+        return replace(data, since=since)
+
+
+def _others(data: TrainingSet) -> Mapping[str, FittedModel]:
+    needed = {"clusters", *(feature.model for feature in advisers().values())} - {MODEL}
+    return {name: model for name, model in data.models.items() if name in needed}
 
 
 def _advisers(data: TrainingSet, recording: Recording) -> tuple[str, ...]:
@@ -109,7 +165,7 @@ def _advisers(data: TrainingSet, recording: Recording) -> tuple[str, ...]:
     return tuple(name for name, feature in advisers().items() if feature.model in early)
 
 
-def _without_idle_advisers(net: Network, tried: tuple[str, ...], cases: list[Case]) -> tuple[Network, list[str]]:
+def _without_idle_advisers(net: Network, tried: tuple[str, ...], cases: list[Case]) -> tuple[Network, tuple[str, ...]]:
     helpful = []
     for name, row in ADVISER_ROWS.items():
         without = net._replace(first=net.first.copy(), direct=net.direct.copy())
@@ -118,16 +174,10 @@ def _without_idle_advisers(net: Network, tried: tuple[str, ...], cases: list[Cas
             helpful.append(name)
         else:
             net = without
-    return net, helpful
+    return net, tuple(helpful)
 
 
-def _place(strategy: Strategy, request: Request, target: int) -> int:
-    """Where the strategy puts the target, from 1; 0 if nowhere."""
-    slots = Gate(request).admit(strategy.propose(request), TOP)
-    order = slots[(-strategy.score(request, slots)).argsort(kind="stable")].tolist()
-    return order.index(target) + 1 if target in order else 0
-
-
-def _quality(prefix: str, places: list[int], lists: int) -> dict[str, float]:
-    hits = [place for place in places if 0 < place <= TOP]
-    return {f"{prefix}hit_rate": len(hits) / lists, f"{prefix}mrr": sum(1 / place for place in hits) / lists}
+def _quality(net: Network, cases: list[Case], lists: int) -> dict[str, float]:
+    loss, places = listnet.assess(net, cases)
+    hits = places[places <= TOP]
+    return {"hit_rate": len(hits) / lists, "mrr": float((1 / hits).sum() / lists), "loss": loss}

@@ -1,0 +1,171 @@
+"""The features that the built-in weights add up. Each says how many times likelier an article is, as a logarithm.
+
+All are estimates that start from a plain assumption, and leave it as the site's own counts come in.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel, wide
+from scarec.signals import outcomes
+from scarec.signals.arrays import Scores, Slots
+from scarec.signals.counters import ANY, H3, H12, NEARBY, NEXT, ONWARD, Counters
+from scarec.signals.features.names import Above, Names, Reason
+from scarec.signals.features.shares import Features, Numbers, look_up
+from scarec.signals.outlook import UNNOTICED, Outlook
+from scarec.signals.history import REMEMBERED_SIGHTINGS, Keys
+from scarec.signals.live import find
+from scarec.signals.rows import place_of
+from scarec.times import DAY
+
+UNIT = 1024  # what is written for a lift of 1, so that log2(1 + x) is a logarithm down to small lifts
+
+UNRELATED = 0.03  # about the cosine of two texts on different subjects
+SAME_SECTION = 3.0  # the lift of the page's section, until steps between sections are counted
+RAREST_SECTION = 0.02
+STALE_AFTER, STALE_READS = 3 * DAY, 200  # an older article needs ever more reads, up to so many, to be taken for news
+_TASTE_READS = 100
+_HINT = 0.25  # of a step
+# How many counts weigh as much as the assumption.
+_ONWARD_PRIOR, _SECTION_PRIOR, _TASTE_PRIOR, _SEQUENCE_PRIOR = 3.0, 3.0, 5.0, 10.0
+
+NAMES = Names()
+_POPULARITY, _STANDING, _ONWARD = (NAMES.add(n, theme="popularity") for n in ("popularity", "standing", "onward"))
+_FRESHNESS, _TODAY, _PROOF = (NAMES.add(name, theme="freshness") for name in ("freshness", "today", "proof"))
+_SEQUENCE, _SECTION = NAMES.add("sequence", theme="sequence"), NAMES.add("section", theme="section")
+_TEXT, _CLOSE_TEXT = (NAMES.add(name, theme="text") for name in ("text", "close text"))
+_SECTION_TASTE, _TEXT_TASTE = (NAMES.add(name, theme="taste") for name in ("section taste", "text taste"))
+_OWN_SECTIONS, _WITH_PAGE = (NAMES.add(name, theme="taste") for name in ("own sections", "taste with page"))
+_APPEAL, _DEPTH = (NAMES.add(name, theme="appeal") for name in ("appeal", "depth"))
+_FAME, _SEEN = NAMES.add("fame", theme="popularity"), NAMES.add("seen", theme="fatigue")
+
+RELATED = (Reason("Related to {article}", Above("text", 2)),)
+REASONS = (
+    Reason("Like what you have read", Above("text taste", 1.6)),
+    Reason("Often chosen from this list", Above("appeal", 0.8)),
+    Reason("More from {category}", Above("same category", 0.5)),
+)
+
+
+@kernel
+def describe(
+    counters: Counters,
+    outlook: Outlook,
+    facts: NDArray[Any],
+    left: Scores,
+    now: int,
+    slots: Slots,
+    numbers: Numbers,
+    current: int,
+    read: Slots,
+    like_page: Scores,
+    like_reads: Scores,
+    out: Features,
+) -> None:
+    reads, earned = counters.reads, counters.outcomes
+    out[:] = 1
+    for i, slot in enumerate(slots):
+        age, readers = max(now - facts[slot]["born"], 0), 1 + reads[slot, ANY, H12] * left[H12]
+        out[_POPULARITY, i] = 1000 * outlook.popularity[slot]
+        out[_STANDING, i] = 1 + outlook.popularity[slot] / UNNOTICED
+        out[_FAME, i] = 1 + earned[slot, outcomes.UNPROMPTED] / (earned[0, outcomes.UNPROMPTED] + 1) / UNNOTICED
+        out[_FRESHNESS, i] = DAY / (DAY + age)
+        out[_TODAY, i] = 1 + 1 / (1 + (age / DAY) ** 2)
+        out[_PROOF, i] = readers / (readers + min((age / STALE_AFTER) ** 2, STALE_READS))
+        out[_TEXT, i] = 1 + like_page[i] / UNRELATED
+        out[_CLOSE_TEXT, i] = 1 + 3 * like_page[i]
+        out[_TEXT_TASTE, i] = 1 + like_reads[i] / UNRELATED
+        out[_APPEAL, i] = outcomes.appeal(earned, wide(slot), outlook.left)
+        out[_DEPTH, i] = outcomes.worth(earned, wide(slot), outlook.left, outcomes.FOR_SECONDS)
+    if current:
+        _after(counters, outlook, facts, left, slots, numbers, current, out)
+    _taste(outlook.section_share, facts, slots, current, read, out)
+    out *= UNIT
+
+
+@kernel
+def _after(
+    counters: Counters,
+    outlook: Outlook,
+    facts: NDArray[Any],
+    left: Scores,
+    slots: Slots,
+    numbers: Numbers,
+    current: int,
+    out: Features,
+) -> None:
+    reads, pairs, category = counters.reads, counters.categories, facts[current]["category"]
+    counts, totals = np.empty((len(NEXT), len(slots)), np.float32), counters.next.totals[current]
+    look_up(counters.next, current, numbers, counts)
+    near = np.empty((len(NEARBY), len(slots)), np.float32)
+    look_up(counters.nearby, current, numbers, near)
+    # Steps are few on a small site. Those in the other direction, and reads that came a little later, add to them.
+    short_total, long_total = (totals * outlook.short).sum(), (totals * outlook.long).sum()
+    hint = _HINT * left[H12]
+    long_total += hint * (counters.nearby.totals[current, -1] + reads[current, ONWARD, H12])
+    onward_rate = reads[0, ONWARD, H3] / (reads[0, ANY, H3] + 1e-9)
+    for i, slot in enumerate(slots):
+        usual = reads[slot, ANY, H3] * onward_rate
+        out[_ONWARD, i] = (reads[slot, ONWARD, H3] * left[H3] + _ONWARD_PRIOR) / (usual * left[H3] + _ONWARD_PRIOR)
+        other = facts[slot]["category"]
+        if category and other:
+            usual = pairs[category, -1] * pairs[-1, other] / (pairs[-1, -1] + 1e-9)
+            prior = _SECTION_PRIOR / SAME_SECTION if other == category else _SECTION_PRIOR
+            out[_SECTION, i] = (pairs[category, other] * left[H12] + _SECTION_PRIOR) / (usual * left[H12] + prior)
+
+        # The long counts correct what the rest foresees, and the short ones correct that. Neither ever replaces it.
+        popularity = max(outlook.popularity[slot], 1e-6)
+        short = _still_read(reads, counts[:, i], outlook.short, wide(slot), popularity)
+        place = place_of(counters.next.slots, wide(slot), current)
+        hints = near[-1, i] + (counters.next.counts[slot, place, -1] if place >= 0 else 0)
+        counts[-1, i] += hints * hint / (outlook.long[-1] + 1e-30)
+        long = _still_read(reads, counts[:, i], outlook.long, wide(slot), popularity)
+        foreseen = popularity * out[_SECTION, i]
+        lift = (long / foreseen + _SEQUENCE_PRIOR + long_total) / (_SEQUENCE_PRIOR + 2 * long_total)
+        prior = _SEQUENCE_PRIOR + short_total / 2
+        out[_SEQUENCE, i] = (short / foreseen + prior * lift) / (short_total + prior)
+
+
+@kernel
+def _still_read(reads: Scores, steps: Features, weights: Scores, slot: int, popularity: float) -> float:
+    """Steps to an article, which count for less as far as it has cooled since they were taken."""
+    count = own = everyone = 0.0
+    for column, half_life in enumerate(NEXT):
+        count += weights[column] * steps[column]
+        own += weights[column] * reads[slot, ANY, half_life]
+        everyone += weights[column] * reads[0, ANY, half_life]
+    return count * min(popularity * everyone / (own + 1e-30), 1.0) if own > 0 else count
+
+
+@kernel
+def section_tastes(shares: Scores, facts: NDArray[Any], read: Slots) -> tuple[Scores, float]:
+    """The reader's share of reads in each section over everybody's, and how much of that is still assumed."""
+    counts = np.zeros(len(shares))
+    for slot in read[-_TASTE_READS:]:
+        counts[facts[slot]["category"]] += 1
+    known = min(len(read), _TASTE_READS) - counts[0]
+    for category in range(1, len(counts)):
+        counts[category] = (counts[category] / max(shares[category], RAREST_SECTION) + _TASTE_PRIOR) / (known + _TASTE_PRIOR)
+    counts[0] = 1
+    return counts, _TASTE_PRIOR / (known + _TASTE_PRIOR)
+
+
+@kernel
+def _taste(shares: Scores, facts: NDArray[Any], slots: Slots, current: int, read: Slots, out: Features) -> None:
+    tastes, assumed = section_tastes(shares, facts, read)
+    with_page, _ = section_tastes(shares, facts, np.append(read[-_TASTE_READS:], np.int32(current)))
+    for i, slot in enumerate(slots):
+        taste = out[_SECTION_TASTE, i] = tastes[facts[slot]["category"]]
+        out[_WITH_PAGE, i] = with_page[facts[slot]["category"]]
+        # The page's section and the reader's are two answers to one question, so they are averaged.
+        out[_OWN_SECTIONS, i] = ((taste - assumed) / out[_SECTION, i] + 1 + assumed) / 2
+
+
+@kernel
+def describe_sightings(index: Keys, seen: Keys, numbers: Numbers, out: Features) -> None:
+    for key in seen[-REMEMBERED_SIGHTINGS:]:
+        number = numbers[find(index, key)]
+        if number:
+            out[_SEEN, number - 1] += UNIT

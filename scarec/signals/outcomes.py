@@ -1,0 +1,182 @@
+"""What showing an article earns: its clicks against those that were expected, its reading time and its conversions.
+
+The counts fade as those in `counters.py` do. Each estimate is shrunk to the site's, and is 1 for a usual article.
+"""
+
+from typing import get_args
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from scarec.kernel import kernel, wide
+from scarec.records import BOUNCE, LONGEST_READ, Goal
+from scarec.signals import rows
+from scarec.signals.arrays import Scores, grown
+from scarec.signals.forecasts import PLACES, Words, chance_of, is_for, slot_of
+from scarec.signals.history import Keys
+from scarec.signals.live import find
+from scarec.signals.reactions import CLICKED, CONVERTED, SEEN, SERVED, STAYED, Reactions
+from scarec.times import DAY, HOUR
+
+HALF_LIFE = 4 * DAY  # a teaser keeps its appeal for about as long as anybody is shown it
+# Unprompted reads came from none of our lists. A stay is a read with a time, which is held if it is no bounce.
+COLUMNS = CLICKS, EXPECTED, READS, UNPROMPTED, STAYS, HELD, SECONDS, CONVERSIONS = tuple(range(8))
+GOALS: tuple[Goal, ...] = get_args(Goal)
+FOR_CLICKS, FOR_SECONDS, FOR_CONVERSIONS = range(len(GOALS))
+MAX_PLACEMENTS = 256  # further ones share a row
+
+# How much evidence it takes to count as much as the assumption that it replaces.
+APPEAL_PRIOR, LEVEL_PRIOR, PULL_PRIOR, TRUST_PRIOR = 2.0, 2.0, 10.0, 20.0  # clicks
+STAY_PRIOR, CONVERSION_PRIOR = 4.0, 1.0
+
+_LAST_CLICK, _LAST_SIGHTING = range(2)
+_USUAL_PULL = np.arange(1, PLACES + 1) ** -0.5
+
+
+class Placements(Struct):
+    """How well each place of each placement is clicked, against the forecasts for the articles that stood there."""
+
+    numbers: dict[str, int] = {}
+    places: NDArray[np.float64] = field(default_factory=lambda: np.zeros((1, PLACES, 2)))  # CLICKS and EXPECTED
+    latest: NDArray[np.int64] = field(default_factory=lambda: np.zeros((1, 2), np.int64))
+
+    def count(self, reactions: Reactions, outcomes: Scores, index: Keys, origin: int) -> None:
+        numbers = np.array([self._number(name) for name in reactions.placements] or [0], np.int64)
+        self.places, self.latest = grown(self.places, len(self.numbers) + 1), grown(self.latest, len(self.numbers) + 1)
+        columns = reactions.reactions, reactions.words, reactions.keys
+        _count(outcomes, self.places, self.latest, index, origin, numbers, *columns)
+
+    def lacks_sightings(self, now: int) -> bool:
+        """Whether the served lists of any placement stand in for its sightings."""
+        return any(_lacks_sightings(latest, now) for latest in self.latest)
+
+    def _number(self, name: str) -> int:
+        if len(self.numbers) < MAX_PLACEMENTS:
+            self.numbers.setdefault(name, len(self.numbers) + 1)
+        return self.numbers.get(name, 0)
+
+
+def fade(counts: Scores, elapsed: int) -> None:
+    counts *= left_after(elapsed)
+    counts[np.abs(counts) < rows.NEGLIGIBLE] = 0
+
+
+@kernel
+def left_after(elapsed: int) -> float:
+    return float(np.exp2(-elapsed / HALF_LIFE))
+
+
+@kernel
+def trust(outcomes: Scores, left: float) -> float:
+    """How far clicks have taken over from reads as the teacher, from 0 to 1."""
+    clicks = outcomes[0, CLICKS] * left
+    return float(clicks / (clicks + TRUST_PRIOR)) if outcomes[0, EXPECTED] > 0 else 0.0
+
+
+@kernel
+def appeal(outcomes: Scores, slot: int, left: float) -> float:
+    """The mean of Gamma(2 + clicks, 2 + expected)."""
+    return float((APPEAL_PRIOR + outcomes[slot, CLICKS] * left) / (APPEAL_PRIOR + outcomes[slot, EXPECTED] * left))
+
+
+@kernel
+def worth(outcomes: Scores, slot: int, left: float, goal: int) -> float:
+    """What a click on the article earns toward a goal."""
+    if goal == FOR_CONVERSIONS and outcomes[0, CONVERSIONS] > 0:
+        usual = outcomes[slot, READS] * outcomes[0, CONVERSIONS] / (outcomes[0, READS] + 1)
+        return float((CONVERSION_PRIOR + outcomes[slot, CONVERSIONS] * left) / (CONVERSION_PRIOR + usual * left))
+    column = SECONDS if goal == FOR_SECONDS else HELD
+    if outcomes[0, STAYS] <= 0:
+        return 1.0
+    # Where every timed read has bounced so far, an untimed article may still hold.
+    usual = (max(outcomes[0, column], 0) + (BOUNCE if column == SECONDS else 1)) / (outcomes[0, STAYS] + 1)
+    earned = max(outcomes[slot, column], 0) * left / usual
+    return float((STAY_PRIOR + earned) / (STAY_PRIOR + outcomes[slot, STAYS] * left))
+
+
+@kernel
+def doubt(outcomes: Scores, slot: int, left: float, goal: int) -> float:
+    """About the standard deviation of the logarithm of appeal times worth."""
+    variance = 1 / (APPEAL_PRIOR + outcomes[slot, CLICKS] * left)
+    if goal == FOR_SECONDS and outcomes[0, STAYS] > 0:
+        variance += 1 / (STAY_PRIOR + outcomes[slot, STAYS] * left)
+    elif goal == FOR_CONVERSIONS and outcomes[0, CONVERSIONS] > 0:
+        variance += 1 / (CONVERSION_PRIOR + outcomes[slot, CONVERSIONS] * left)
+    return float(np.sqrt(variance))
+
+
+@kernel
+def _lacks_sightings(latest: NDArray[np.int64], now: int) -> bool:
+    clicked, seen = latest[_LAST_CLICK], latest[_LAST_SIGHTING]
+    return bool(clicked > 0 and now - clicked < 2 * HALF_LIFE and (seen == 0 or clicked - seen > DAY))
+
+
+@kernel
+def _pull(places: Scores, place: int, left: float) -> float:
+    clicks = usual = 0.0
+    for other in range(PLACES):
+        clicks += places[other, CLICKS]
+        usual += places[other, EXPECTED] * _USUAL_PULL[other]
+    assumed = _USUAL_PULL[place] * (LEVEL_PRIOR + clicks * left) / (LEVEL_PRIOR + usual * left)
+    return float((PULL_PRIOR + places[place, CLICKS] * left) / (PULL_PRIOR / assumed + places[place, EXPECTED] * left))
+
+
+@kernel
+def _add(outcomes: Scores, slot: int, column: int, amount: float) -> None:
+    if slot:
+        outcomes[slot, column] += amount
+        outcomes[0, column] += amount
+
+
+@kernel
+def _add_stay(outcomes: Scores, slot: int, seconds: float, weight: float) -> None:
+    _add(outcomes, slot, STAYS, weight)
+    if seconds >= BOUNCE:
+        _add(outcomes, slot, HELD, weight)
+        _add(outcomes, slot, SECONDS, weight * min(seconds, LONGEST_READ))
+
+
+@kernel
+def _count(
+    outcomes: Scores,
+    places: Scores,
+    latest: NDArray[np.int64],
+    index: Keys,
+    origin: int,
+    numbers: NDArray[np.int64],
+    reactions: NDArray[np.void],
+    words: Words,
+    keys: Keys,
+) -> None:
+    for reaction in reactions:
+        kind, at, placement = reaction["kind"], reaction["at"], numbers[reaction["placement"]]
+        named = keys[reaction["keys"][0] : reaction["keys"][1]]
+        weight = 1 / left_after(min(at - origin, 7 * 24 * HOUR))  # only reads move the origin
+        if kind == STAYED:
+            _add_stay(outcomes, find(index, named[0]), reaction["seconds"], weight)
+            if reaction["earlier_seconds"] >= 0:
+                _add_stay(outcomes, find(index, named[0]), reaction["earlier_seconds"], -weight)
+            continue
+        if kind == CONVERTED:
+            _add(outcomes, find(index, named[0]), CONVERSIONS, weight)
+            continue
+        if kind == SERVED and not _lacks_sightings(latest[placement], at):
+            continue
+        if kind in (CLICKED, SEEN):
+            column = _LAST_CLICK if kind == CLICKED else _LAST_SIGHTING
+            latest[placement, column] = max(latest[placement, column], at)
+        left = 1 / max(weight, 1.0)
+        for place, word in enumerate(words[reaction["words"][0] : reaction["words"][1]]):
+            slot, chance = 0 if len(named) else slot_of(index, wide(word)), chance_of(wide(word))
+            for key in named:
+                if is_for(wide(word), key):
+                    slot = find(index, key)
+            if slot and chance and kind == CLICKED:
+                _add(outcomes, slot, CLICKS, weight)
+                places[placement, place, CLICKS] += weight
+            elif slot and chance:
+                # Each is estimated with the other held fixed, so that a good place does not pass for a good article.
+                pull, own = _pull(places[placement], place, left), appeal(outcomes, slot, left)
+                _add(outcomes, slot, EXPECTED, weight * chance * pull)
+                places[placement, place, EXPECTED] += weight * chance * own

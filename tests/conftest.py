@@ -82,7 +82,7 @@ def _services(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*options, data_dir=None, **settings):
-            settings.setdefault("exploration_share", 0)  # or one list in twenty would end at random
+            settings.setdefault("exploration_share", 0)  # or lists would differ at random once they are clicked
             service = Service(data_dir or tmp_path_factory.mktemp("service"), *options, **settings)
             stack.callback(service.stop)
             return service.start()

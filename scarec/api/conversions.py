@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from scarec.records import CONVERSION_WINDOW, Engagement
 from scarec.signals.history import unpack_history
 from scarec.storage.catalogue import Catalogue
-from scarec.storage.redis import keys
-from scarec.storage.redis.connection import get_many
+from scarec.storage.readers.histories import Histories
 from scarec.storage.store import Store
 
 _BATCH = 200  # histories in one round trip
@@ -18,8 +17,8 @@ def last_reads(store: Store, publisher: str, readers: Sequence[tuple[str, int | 
     now, found = store.now(publisher), list[str | None]()
     for start in range(0, len(readers), _BATCH):
         batch = readers[start : start + _BATCH]
-        histories = get_many(store.client, [keys.HISTORY.of(publisher, user) for user, _ in batch])
-        latest = [_latest(packed or b"", at or now) for packed, (_, at) in zip(histories, batch, strict=True)]
+        histories = Histories(store, publisher).reads_of([user for user, _ in batch])
+        latest = [_latest(packed, at or now) for packed, (_, at) in zip(histories, batch, strict=True)]
         known = Catalogue(store, publisher).by_key(list({key for each in latest for key in each}))
         found += [next((known[key].id for key in each if key in known), None) for each in latest]
     return found

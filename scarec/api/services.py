@@ -9,9 +9,9 @@ from threading import Thread
 
 from scarec.api.keys import Keyring
 from scarec.api.late_articles import LateArticles
-from scarec.list_ids import ListIds
 from scarec.api.meter import Meter
 from scarec.api.serving import Serving
+from scarec.list_ids import ListIds
 from scarec.recommend.facade import Facade
 from scarec.settings import Settings
 from scarec.storage.archive.archive import Archive

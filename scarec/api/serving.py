@@ -7,9 +7,9 @@ from contextlib import suppress
 from threading import Lock
 from typing import Any
 
-from scarec.list_ids import ListIds, Origin
 from scarec.api.meter import Meter
 from scarec.api.overload import Overload
+from scarec.list_ids import ListIds, Origin
 from scarec.pace import Pace
 from scarec.recommend.facade import Answer, Facade
 from scarec.recommend.query import Query
@@ -63,8 +63,9 @@ class Serving:
         id = self._list_ids.make(publisher, Origin(*origin), account.forecast)
         if self._replicas.cached(publisher):  # asking does not make a publisher
             articles = [article.id for article in answer.articles]
-            made = query.context, answer.goal, account.model, account.propensities, query.selection()
-            served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles, *made)
+            served = ServedList(id, now, query.user, query.article, *origin, answer.degraded, articles, query.context)
+            served.goal, served.selection = answer.goal, query.selection()
+            served.model, served.propensities = account.model, account.propensities
             if answer.variant and not query.user:
                 served.view = query.view or None
             self._served.append((publisher, served))

@@ -35,7 +35,9 @@ class TrainingSchedule:
                 outdated = any(
                     last.at < serving[other].trained_at <= now + MINUTE for other in trainer.needs if other in serving
                 )
-                due = outdated or (new_traffic and now >= last.at + every)
+                # On a young site, twice the reads teach more than the passing of time does.
+                doubled = head.impressions >= 2 * last.impressions and now >= last.at + RETRY_FIRST_FIT
+                due = outdated or (new_traffic and (doubled or now >= last.at + every))
                 due = due and not models.is_rolled_back(manifest)
             else:
                 due = new_traffic and now >= last.at + min(every, RETRY_FIRST_FIT)

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal
 from scarec.signals.arrays import Scores, Slots
-from scarec.signals.counters import ANY, H12, HALF_LIVES, fading
-from scarec.times import DAY, MINUTE
+from scarec.signals.counters import ANY, H12
+from scarec.signals.outcomes import GOALS
+from scarec.signals.outlook import Outlook, outlook_of
+from scarec.times import MINUTE
 
 Shares = NDArray[np.float32]
-
-ENOUGH = 200  # reads at which a half-life counts as much as all the longer ones, so that the traffic sets the pace
 
 
 class Lifted(NamedTuple):
@@ -39,20 +39,13 @@ class Lifted(NamedTuple):
         ]
 
 
+def outlook_for(request: Request) -> Outlook:
+    """It is shared between requests."""
+    minute, goal = request.now // MINUTE * MINUTE, GOALS.index(request.query.goal or "clicks")
+    return request.snapshot.cached((Outlook, minute, goal), lambda: outlook_of(request.snapshot.signals, minute, goal))
+
+
 def demand(request: Request) -> Shares:
-    """Each slot's share of the reads to come. It is shared between requests."""
-    return request.snapshot.cached(("demand", request.now // MINUTE), lambda: _demand(request))
-
-
-def _demand(request: Request) -> Shares:
-    """From the longest half-life to the shortest, each one's reads are shrunk to the shares that the last gave."""
-    signals, facts = request.snapshot.signals, request.snapshot.live.facts
-    reads, left = signals.counters.reads[: len(facts), ANY], fading(max(request.now - signals.origin, 0))
-    weights, rest = np.zeros(len(HALF_LIVES)), 1.0
-    for column, total in enumerate((reads[0] * left).tolist()):  # unrolled, so that the counters are read once
-        weights[column] = rest * left[column] / (total + ENOUGH)
-        rest *= ENOUGH / (total + ENOUGH)
-    fresh = (facts["key"] != 0) / (1 + np.maximum(request.now - facts["born"], 0) / DAY)  # all there is before a read
-    shares: Shares = (reads @ weights + fresh * (rest / (fresh.sum() or 1))).astype(np.float32)
-    shares[0] = 0
-    return shares
+    """Each slot's share of the reads to come."""
+    key = "demand", request.now // MINUTE
+    return request.snapshot.cached(key, lambda: outlook_for(request).popularity.astype(np.float32))

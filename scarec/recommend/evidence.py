@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 from scarec.boxed import Boxed
 from scarec.kernel import kernel
 from scarec.models.network import Floats
+from scarec.models.ratings import LowRatings
+from scarec.recommend.demand import outlook_for
 from scarec.recommend.features import ADVISER_ROWS, advisers
 from scarec.recommend.request import Request
 from scarec.recommend.strategies.recent import Recent
 from scarec.recommend.strategy import Proposal
 from scarec.signals import candidates, features
-from scarec.signals.arrays import NO_SLOTS, Scores, Slots, grown
-from scarec.signals.counters import Counters, fading, is_disliked
+from scarec.signals.arrays import Scores, Slots, grown
+from scarec.signals.counters import Counters, fading
 from scarec.signals.features.context import CONTEXT_NAMES
 from scarec.signals.features.lifts import UNRELATED
-from scarec.signals.history import History
-from scarec.signals.outcomes import GOALS
-from scarec.signals.outlook import Outlook, outlook_of
+from scarec.signals.outlook import Outlook
 from scarec.signals.snapshot import Snapshot, View
 from scarec.signals.text.index import TextIndex
 from scarec.times import MINUTE, SECOND
@@ -46,9 +46,9 @@ class Shared:
 
     def __init__(self, request: Request, context_names: tuple[str, ...]) -> None:
         snapshot, signals = request.snapshot, request.snapshot.signals
-        outlook = outlook_of(signals, request.now // MINUTE * MINUTE, GOALS.index(request.query.goal or "clicks"))
+        outlook = outlook_for(request)
         (self.counters, self.outlook), self.facts = _boxed(signals.counters, outlook), signals.live.facts
-        self.trust, self.ratings, self.newest = outlook.trust, signals.counters.ratings, _RECENT.order(request)
+        self.trust, self.newest = outlook.trust, _RECENT.order(request)
         self.scratch, self.texts = snapshot.view(_Scratch), snapshot.view(TextIndex)
         self.lineup = candidates.new_lineup(outlook.ranked, self.newest)
         # Until a fit has chosen the most telling names, they are those that the site has sent first.
@@ -70,7 +70,7 @@ def _segments(numbers: dict[str, int], names: tuple[str, ...], *values: str | No
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(LowRatings):
     context_names: tuple[str, ...] = ()
     advisers: tuple[str, ...] = ()
 
@@ -100,7 +100,7 @@ class Evidence:
         if (moment := request.notes.get(key := (Shared, names))) is None:
             shared = request.snapshot.cached((key, query.goal, request.now // MINUTE), lambda: Shared(request, names))
             left = _fading(max(request.now - request.snapshot.signals.origin, 0) // SECOND * SECOND)
-            liked = _liked(request.read, request.reader.history, shared.ratings)
+            liked = np.where(self.disliked(request.read, request.reader.history["rating"]), 0, request.read)
             # With no page, a list follows the last read only if that was liked.
             current = request.current if query.article is not None or not request.current else int(liked[-1])
             segments = shared.segments(*map(query.context.get, shared.names))
@@ -111,12 +111,3 @@ class Evidence:
 @kernel
 def _boxed(counters: Counters, outlook: Outlook) -> tuple[Boxed[Counters], Boxed[Outlook]]:
     return Boxed(counters), Boxed(outlook)
-
-
-@kernel
-def _liked(read: Slots, history: History, ratings: Scores) -> Slots:
-    liked = read.copy()
-    for i in range(len(read)):
-        if is_disliked(history[i]["rating"], ratings):
-            liked[i] = 0
-    return liked

@@ -18,7 +18,7 @@ LAYOUTS = {
 }
 
 # What the models of the first release, which do not record a layout, were fitted under.
-_UNRECORDED = {"clusters": 2556290620, "forest": 2817267111, "ranker": 3754159379, "similarity": 1420391980}
+_UNRECORDED = {"clusters": 2556290620, "forest": 2817267111, "similarity": 1420391980}
 
 
 def fits(manifest: Manifest) -> bool:

@@ -10,8 +10,8 @@ from scarec.kernel import kernel, wide
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, CATEGORY, H12, NEARBY, NEXT, SEGMENT, Counters
 from scarec.signals.features.context import CONTEXT_NAMES
-from scarec.signals.outlook import BY_CLICKS, BY_READS, PER_SECTION, Outlook
 from scarec.signals.features.lifts import UNRELATED, section_tastes
+from scarec.signals.outlook import BY_CLICKS, BY_READS, PER_SECTION, Outlook
 from scarec.signals.rows import CountRows, prefetch_row
 from scarec.signals.text.index import Related
 

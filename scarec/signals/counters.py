@@ -41,7 +41,6 @@ class Counters(NamedTuple):
     after_category: CountRows  # by category: what was read right after an article of it
     categories: NDArray[np.float64]  # [category, category read next] at 12 h; the last row and column hold the sums
     outcomes: NDArray[np.float64]  # [slot, column of `outcomes.py`]; slot 0 holds the sum
-    ratings: NDArray[np.float64]  # the lowest and the highest so far
 
 
 def new_counters() -> Counters:
@@ -54,12 +53,11 @@ def new_counters() -> Counters:
         after_category=rows.new_rows(128, len(CATEGORY)),
         categories=np.zeros((2, 2)),
         outcomes=np.zeros((1, len(outcomes.COLUMNS))),
-        ratings=np.ones(2),
     )
 
 
 def with_room(counters: Counters, articles: int, segments: int, categories: int) -> Counters:
-    reads, hourly, next, nearby, segment, after_category, pairs, earned, ratings = counters
+    reads, hourly, next, nearby, segment, after_category, pairs, earned = counters
     if len(reads) >= articles and len(segment.slots) >= segments and len(after_category.slots) >= categories:
         return counters
     segments, categories = (-(-count // 32) * 32 for count in (segments, categories))
@@ -74,7 +72,6 @@ def with_room(counters: Counters, articles: int, segments: int, categories: int)
         rows.grown_rows(after_category, categories),
         np.ascontiguousarray(pairs),
         grown(earned, articles),
-        ratings,
     )
 
 
@@ -120,13 +117,6 @@ def _tables(counters: Counters) -> list[tuple[CountRows, tuple[int, ...]]]:
 
 
 @kernel
-def is_disliked(rating: float, ratings: Scores) -> bool:
-    """Below the middle of the site's scale. That is five stars until its ratings show another, such as thumbs."""
-    lowest, highest = ratings
-    return bool(rating < (lowest + (highest if lowest < 1 >= highest else max(highest, 5))) / 2)
-
-
-@kernel
 def _weigh(elapsed: int, weights: Scores) -> None:
     for column in range(len(HALF_LIVES)):
         weight = np.exp2(elapsed / HALF_LIVES[column])
@@ -144,13 +134,12 @@ def count_reads(
     at: NDArray[np.int64],
     counted: Mask,
     prompted: Mask,
-    rating: NDArray[np.float32],
     first_link: Indices,
     links: NDArray[Any],
     segments: NDArray[np.int16],
 ) -> int:
     """Counts reads from `start` on. Stops at the first whose article is not live, and returns its place."""
-    reads, hourly, next, nearby, segment, after_category, categories, earned, ratings = counters
+    reads, hourly, next, nearby, segment, after_category, categories, earned = counters
     own, later, amounts = np.empty(len(HALF_LIVES)), np.empty(len(HALF_LIVES)), np.empty(max(len(SEGMENT), len(NEXT)))
     for i in range(start, len(at)):
         if not counted[i]:
@@ -166,10 +155,6 @@ def count_reads(
         for row in (0, slot):
             earned[row, outcomes.READS] += weight
             earned[row, outcomes.UNPROMPTED] += weight * (not prompted[i])
-        if not np.isnan(rating[i]):
-            ratings[0], ratings[1] = min(ratings[0], rating[i]), max(ratings[1], rating[i])
-            if is_disliked(rating[i], ratings):
-                continue
         is_popular = not prompted[i]  # or a list would show what it has shown before
         if is_popular and origin // HOUR - at[i] // HOUR < HOURS_KEPT:
             hourly[slot, at[i] // HOUR % HOURS_KEPT] += 1

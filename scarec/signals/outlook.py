@@ -55,7 +55,8 @@ def outlook_of(signals: Signals, now: int, goal: int) -> Outlook:
 def _around(half_life: float, half_lives: Scores) -> Scores:
     """Weights that mix the counted half-lives into the wanted one."""
     weights: Scores = np.exp(-0.6 * np.log(half_lives / min(half_life, HALF_LIVES[-1])) ** 2)
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 @kernel
@@ -76,7 +77,14 @@ def _pace(reads: Scores, left: Scores) -> tuple[Scores, float, Scores, Scores]:
 
 @kernel
 def _promise(
-    counters: Counters, facts: NDArray[Any], now: int, weights: Scores, fresh: float, trust: float, left: float, goal: int
+    counters: Counters,
+    facts: NDArray[Any],
+    now: int,
+    weights: Scores,
+    fresh: float,
+    trust: float,
+    left: float,
+    goal: int,
 ) -> tuple[Scores, Scores, Scores]:
     reads, earned = counters.reads, counters.outcomes
     popularity, promise = np.zeros(len(facts)), np.zeros((2, len(facts)))

@@ -1,6 +1,5 @@
 """Impressions as the counters take them: numbers only, each linked to its reader's other reads, with no reader id."""
 
-import math
 from collections.abc import Sequence
 from typing import Self, TypeAlias
 
@@ -50,7 +49,6 @@ class Reads(Struct, tag=True):
     at: NDArray[np.int64]
     counted: NDArray[np.bool_]
     prompted: NDArray[np.bool_]  # by one of our own lists
-    rating: NDArray[np.float32]  # NaN if none was given
     context: NDArray[np.int32]  # into `contexts`
     first_link: Indices  # read i has links[first_link[i] : first_link[i + 1]]
     links: NDArray[np.void]
@@ -65,7 +63,6 @@ class Reads(Struct, tag=True):
         contexts: list[Segments],
         teaches: NDArray[np.uint8],
         clicks: dict[int, str],
-        rating: NDArray[np.float32],
         histories: History,
         start: Indices,
         stop: Indices,
@@ -90,7 +87,7 @@ class Reads(Struct, tag=True):
         counted, first_link = np.empty(len(at), np.bool_), np.zeros(len(at) + 1, np.int64)
         links = np.empty(int(np.minimum(stop - start, NEARBY + 2).sum()), LINK)
         _link(article, at, teaches, histories, start, stop, counted, first_link, links)
-        return cls(article, at, counted, prompted, rating, context, first_link, links[: first_link[-1]], contexts)
+        return cls(article, at, counted, prompted, context, first_link, links[: first_link[-1]], contexts)
 
     @classmethod
     def of(cls, impressions: Sequence[Impression], lengths: bytes, histories: bytes) -> Self:
@@ -108,7 +105,6 @@ class Reads(Struct, tag=True):
             [tuple(map("=".join, pairs)) for pairs in distinct],
             np.array([TEACHES.get(read.source, SEQUENCES) for read in impressions], np.uint8),
             {i: read.recommendation for i, read in enumerate(impressions) if read.recommendation},
-            np.array([math.nan if read.rating is None else read.rating for read in impressions], np.float32),
             np.frombuffer(histories, READ),
             bounds[:-1],
             bounds[1:],
@@ -125,8 +121,8 @@ class Reads(Struct, tag=True):
 
     def __getitem__(self, part: slice) -> "Reads":
         start, stop, _ = part.indices(len(self))
-        columns = self.article[part], self.at[part], self.counted[part], self.prompted[part], self.rating[part]
-        return Reads(*columns, self.context[part], self.first_link[start : stop + 1], self.links, self.contexts)
+        columns = self.article[part], self.at[part], self.counted[part], self.prompted[part], self.context[part]
+        return Reads(*columns, self.first_link[start : stop + 1], self.links, self.contexts)
 
 
 @kernel

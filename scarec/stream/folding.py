@@ -5,10 +5,10 @@ from itertools import compress, groupby
 import numpy as np
 
 from scarec.records import Article, ArticleChange, Engagement, HourlyCounts, Impression, ServedList
+from scarec.signals.arrays import Mask
 from scarec.signals.clustering import with_clusters
 from scarec.signals.merging import ChangingCatalogue
 from scarec.signals.reactions import Reacting, Reactions
-from scarec.signals.arrays import Mask
 from scarec.signals.reads import Reads
 from scarec.signals.snapshot import Delta
 from scarec.signals.state import Articles, Hours, Step

@@ -3,9 +3,9 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import compress, islice
 from operator import itemgetter
-from contextlib import AbstractContextManager
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,13 @@ from scarec.records import Article, Impression
 from scarec.signals.clustering import with_clusters
 from scarec.signals.history import READ, Keys, article_key, article_keys, pack_read
 from scarec.signals.live import LATELY
+from scarec.signals.reactions import Reacting, Reactions
 from scarec.signals.reads import LOOKBACK
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles
 from scarec.storage.archive.opening import open_archive
 from scarec.storage.archive.rows import engagements, impressions, served_lists
 from scarec.storage.archive.tables import Table
-from scarec.signals.reactions import Reacting, Reactions
 from scarec.storage.catalogue import Catalogue
 from scarec.storage.log.entries import Entry, reads_of, time_of
 from scarec.storage.log.head import AT_ONCE, Head

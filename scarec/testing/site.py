@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 from scarec.recommend.facade import Answer, Facade
@@ -12,6 +13,7 @@ from scarec.records import Article, Impression
 from scarec.settings import Settings
 from scarec.signals.arrays import Slots
 from scarec.signals.history import READ, article_key, article_keys, pack_read, unpack_history
+from scarec.signals.reactions import Reacting, Reactions
 from scarec.signals.reads import LOOKBACK, Reads
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.state import Articles, Signals
@@ -48,7 +50,12 @@ class Site:
             if impression.user:
                 self.histories[impression.user] += pack_read(impression)
         lengths = bytes(len(reads) // READ.itemsize for reads in earlier)
-        self.snapshot.fold(Reads.of(impressions, lengths, b"".join(earlier)), self.catalogue.get)
+        self.snapshot.fold(reads := Reads.of(impressions, lengths, b"".join(earlier)), self.catalogue.get)
+        self.react(list(compress(impressions, reads.prompted & reads.counted)))
+
+    def react(self, events: Sequence[Reacting]) -> None:
+        """Takes sightings, reading times, conversions and served lists."""
+        self.snapshot.fold(Reactions.of(events), self.catalogue.get)
 
     def read(self, *articles: str, user: str | None = None, times: int = 1, ago: int = MINUTE, **context: str) -> None:
         """Each of `times` readers opens the articles in turn, a second apart."""

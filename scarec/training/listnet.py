@@ -110,7 +110,9 @@ def fit(
     sample = Batch.of(cases[:: len(cases) // 4000 + 1])
     scaling, rate = Scaling.of(sample), RATE_GOING_ON if start else RATE
     if start:
-        net = Network(*(weights.copy() for weights in scaling.into_standard(start._replace(direct=start.direct - built_in))))
+        net = Network(
+            *(weights.copy() for weights in scaling.into_standard(start._replace(direct=start.direct - built_in)))
+        )
     else:
         net = Network.untrained(len(sample.features), sample.situations.shape[1], random)
         # An input that never varies teaches nothing, and must not act by chance weights on the day that it does.

@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from scarec.models.fitted import FittedModel
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.gate import Gate
+from scarec.recommend.query import Query
 from scarec.recommend.request import NONE_SEEN, Reader, Request
 from scarec.signals.features.context import CONTEXT_NAMES
-from scarec.recommend.query import Query
 from scarec.signals.history import REMEMBERED_READS, article_key
-from scarec.signals.snapshot import Snapshot
-from scarec.training.feedback import ShownList, sightings_of
-from scarec.training.training_set import TrainingSet
 from scarec.signals.reads import Indices
 from scarec.signals.segments import MAX_VALUES, name_of
+from scarec.signals.snapshot import Snapshot
 from scarec.times import SECOND
+from scarec.training.feedback import ShownList, sightings_of
 from scarec.training.listnet import Case
 from scarec.training.recording import Moment, Recording
 from scarec.training.replay import Replay
+from scarec.training.training_set import TrainingSet
 
 ARRIVALS = 0.2  # the share of lists that are for a visit's first read, where a site has enough of both kinds
 WITHOUT_USER = WITHOUT_CONTEXT = 0.08  # shares of lists, so that the ranker learns to do without
@@ -74,7 +74,9 @@ def requests(
         yield Request.of(query, reader, snapshot, now), snapshot.live.slot(target)
 
 
-def requests_for(data: TrainingSet, replay: Replay, lists: Sequence[ShownList], models: Mapping[str, FittedModel]) -> Iterator[Request]:
+def requests_for(
+    data: TrainingSet, replay: Replay, lists: Sequence[ShownList], models: Mapping[str, FittedModel]
+) -> Iterator[Request]:
     """The request that each list answered, as far as the log tells it."""
     users, folded_at = [shown.served.user for shown in lists], 0
     histories, sightings = replay.recording.whole_histories(users), sightings_of(data, users)

@@ -74,9 +74,9 @@ class Recording:
         segments = [tuple(msgspec.json.decode(text)) for text in contexts.to_pylist()]
         teaches = table["teaches"].to_numpy().copy()
         came_from = np.where(previous >= 0, all_keys[previous], 0)
-        clicked, rating = np.flatnonzero(table["clicked"]).tolist(), table["rating"].to_numpy().copy()
+        clicked = np.flatnonzero(table["clicked"]).tolist()
         clicks = dict(zip(clicked, table["recommendation"].drop_null().to_pylist(), strict=True))
-        reads = Reads.linked(keys, at, context, segments, teaches, clicks, rating, histories, start, place, came_from)
+        reads = Reads.linked(keys, at, context, segments, teaches, clicks, histories, start, place, came_from)
         readers = user, histories, start, place
         return cls(reads, ids.to_pylist(), article, previous, *readers, _changes(data), users, reactions_of(data))
 

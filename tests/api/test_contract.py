@@ -32,7 +32,7 @@ def on_every_worker(service, **query):
 
 def test_a_new_site_and_a_reader_with_no_id_get_a_full_list_with_reasons(site, publisher):
     answer = site.get("/v1/recommendations", publisher=publisher, user="")
-    assert (answer["strategy"], answer["degraded"], len(answer["items"])) == ("next", False, 10)
+    assert (answer["strategy"], answer["degraded"], len(answer["items"])) == ("ranker", False, 10)
     assert all(item["reason"] and item["title"] == item["id"].upper() for item in answer["items"])
 
 

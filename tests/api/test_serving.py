@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from scarec.list_ids import ListIds, Origin
 from scarec.api.overload import Overload
+from scarec.list_ids import ListIds, Origin
 from scarec.settings.sections import OverloadSettings
 from scarec.times import wall_clock
 from tests.servers import eventually

@@ -13,6 +13,7 @@ from scarec.models.network import Network
 from scarec.recommend.features import ADVISER_ROWS
 from scarec.recommend.registry import Registry
 from scarec.recommend.strategies.popular import Popular
+from scarec.recommend.weighing import Weighing
 from scarec.records import Article
 from scarec.signals.features import NAMES, SITUATION
 from scarec.testing import NOON, Site, check_strategy
@@ -115,7 +116,7 @@ def models(tmp_path_factory):
     others = AlsTrainer(iterations=1), ForestTrainer(trees=1), Similarity(measure="cosine")
     network = Network.untrained(len(NAMES) + len(ADVISER_ROWS), len(SITUATION), np.random.default_rng(0))
     names = {"context_names": pack_texts(["device"]), "advisers": pack_texts(list(ADVISER_ROWS))}
-    ranker = FittedModel(Manifest("ranker"), network._asdict() | names)
+    ranker = FittedModel(Manifest("ranker"), Weighing.built_in()._replace(reads=network).arrays() | names)
     return [*fitted.values(), *(trainer.fit(data) for trainer in others), ranker]
 
 

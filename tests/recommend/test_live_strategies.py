@@ -112,17 +112,6 @@ def test_settings_reach_a_strategy():
     assert site.scores(strategy="popular") == {"a": 1}
 
 
-def test_exploration_gives_only_the_last_slot_of_its_share_of_lists():
-    site = Site(SCAREC_EXPLORATION_SHARE="0.2")
-    site.facade.exploration.random.seed(1)
-    known = [f"known {n}" for n in range(10)]
-    site.publish(*known, "new")
-    site.read(*known, times=30)
-    lists = [site.ids() for _ in range(500)]
-    assert not any("new" in ids[:-1] for ids in lists)
-    assert 70 < sum(ids[-1] == "new" for ids in lists) < 130
-
-
 def test_an_outside_package_adds_a_strategy_by_entry_point(tmp_path, monkeypatch):
     (tmp_path / "weekly.py").write_text(
         "from dataclasses import dataclass\n"

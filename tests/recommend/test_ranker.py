@@ -37,7 +37,7 @@ def model(data):
 
 
 @pytest.mark.slow
-def test_it_beats_next_on_the_held_out_hours(model):
+def test_it_beats_the_built_in_weights_on_the_held_out_hours(model):
     metrics = model.manifest.metrics
     assert metrics["mrr"] > 1.05 * metrics["serving_mrr"] > 0
     assert unpack_texts(model.arrays["context_names"])
@@ -93,7 +93,7 @@ def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_artic
 
 @pytest.mark.slow
 def test_a_worse_fit_does_not_replace_the_serving_one(data, model):
-    with pytest.raises(Declined, match="serving version"):
+    with pytest.raises(Declined, match="the weights that serve"):
         Ranker(lists=400_000, max_reads=1500, epochs=200).fit(replace(data, models={"ranker": model}))
 
 
@@ -136,6 +136,10 @@ def test_reasons_are_the_same_whatever_was_scored_before(data, model):
     assert reasons[0] == reasons[1] == reasons[2] and len(set(reasons[0])) > 2
 
 
-@pytest.mark.parametrize("name", ["clusters", "forest", "ranker", "similarity"])
+@pytest.mark.parametrize("name", ["clusters", "forest", "similarity"])
 def test_a_model_of_the_first_release_still_serves(name):
     assert fits(Manifest(name, layout=None))
+
+
+def test_a_ranker_of_the_first_release_is_fitted_anew():
+    assert not fits(Manifest("ranker", layout=None))

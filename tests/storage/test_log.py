@@ -6,9 +6,9 @@ import msgspec
 import pytest
 
 from scarec.api.documents import RULES
-from scarec.list_ids import ListIds
 from scarec.api.meter import Meter
 from scarec.api.serving import Serving
+from scarec.list_ids import ListIds
 from scarec.recommend.facade import Facade
 from scarec.recommend.newsroom.rules import Rule
 from scarec.recommend.query import Query

@@ -1,6 +1,6 @@
 """The default strategy: scores an article by what showing it here would earn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from scarec.models.fitted import unpack_texts
 from scarec.models.network import Floats
+from scarec.models.ratings import LowRatings
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.features import ROWS
 from scarec.recommend.reasons import Reasons
@@ -52,25 +53,33 @@ class Fitted(View):
 
 
 @dataclass(frozen=True)
-class Ranker(Strategy):
+class Ranker(Strategy, LowRatings):
     model: ClassVar = MODEL
 
     def ready(self, snapshot: Snapshot) -> bool:
         return True
 
+    def fitted(self, snapshot: Snapshot) -> Fitted:
+        fitted = snapshot.view(Fitted)
+        if fitted.evidence.low_rating != self.low_rating:  # a view knows no settings
+            fitted.evidence = replace(fitted.evidence, low_rating=self.low_rating)
+        return fitted
+
     def propose(self, request: Request) -> list[Proposal]:
-        return request.snapshot.view(Fitted).evidence.propose(request)
+        return self.fitted(request.snapshot).evidence.propose(request)
 
     def score(self, request: Request, slots: Slots) -> Scores:
-        fitted = request.snapshot.view(Fitted)
+        fitted = self.fitted(request.snapshot)
         features, situation = fitted.evidence.describe(request, slots)
         shared = fitted.evidence.moment(request).shared
-        scores, judgement = judge(fitted.boxed, shared.counters, shared.outlook, slots, features, situation, request.luck)
+        scores, judgement = judge(
+            fitted.boxed, shared.counters, shared.outlook, slots, features, situation, request.luck
+        )
         request.notes[MODEL] = _Scored(slots, features, judgement)
         return scores
 
     def explain(self, request: Request, slots: Slots) -> list[str]:
-        fitted, scored = request.snapshot.view(Fitted), request.notes.get(MODEL)
+        fitted, scored = self.fitted(request.snapshot), request.notes.get(MODEL)
         if scored and (reasons := fitted.reasons.of(request, slots, scored.slots, scored.features)):
             return reasons
         return fitted.reasons.of(request, slots, slots, fitted.evidence.describe(request, slots)[0])

@@ -19,8 +19,8 @@ from scarec.signals.history import History, Keys
 from scarec.signals.outlook import Outlook
 from scarec.signals.prefetch import prefetch
 from scarec.signals.rows import prefetch_places, prefetch_row
-from scarec.signals.text.vectors import Floats, WIDTH, mean_cosines
 from scarec.signals.text.terms import Hashes
+from scarec.signals.text.vectors import WIDTH, Floats, mean_cosines
 
 _GROUPS = popularity, sequence, reader, context, lifts
 NAMES: tuple[str, ...] = tuple(name for group in _GROUPS for name in group.NAMES)

@@ -14,9 +14,9 @@ from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H3, H12, NEARBY, NEXT, ONWARD, Counters
 from scarec.signals.features.names import Above, Names, Reason
 from scarec.signals.features.shares import Features, Numbers, look_up
-from scarec.signals.outlook import UNNOTICED, Outlook
 from scarec.signals.history import REMEMBERED_SIGHTINGS, Keys
 from scarec.signals.live import find
+from scarec.signals.outlook import UNNOTICED, Outlook
 from scarec.signals.rows import place_of
 from scarec.times import DAY
 
@@ -147,7 +147,9 @@ def section_tastes(shares: Scores, facts: NDArray[Any], read: Slots) -> tuple[Sc
         counts[facts[slot]["category"]] += 1
     known = min(len(read), _TASTE_READS) - counts[0]
     for category in range(1, len(counts)):
-        counts[category] = (counts[category] / max(shares[category], RAREST_SECTION) + _TASTE_PRIOR) / (known + _TASTE_PRIOR)
+        counts[category] = (counts[category] / max(shares[category], RAREST_SECTION) + _TASTE_PRIOR) / (
+            known + _TASTE_PRIOR
+        )
     counts[0] = 1
     return counts, _TASTE_PRIOR / (known + _TASTE_PRIOR)
 

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-
 # What features speak of, as an editor is told.
 Theme = Literal["popularity", "freshness", "sequence", "section", "taste", "text", "context", "appeal", "fatigue"]
 

@@ -7,6 +7,7 @@ from scarec.records import Impression
 from scarec.signals.history import READ, article_keys, pack_read
 from scarec.storage.publishers import Publishers
 from scarec.storage.redis import keys
+from scarec.storage.redis.connection import get_many
 from scarec.storage.redis.scripts import Script
 from scarec.times import DAY, millis, wall_clock
 
@@ -33,6 +34,9 @@ class Histories:
         """The reads and the sightings."""
         reads, seen = self._client.mget(history_keys(self._publisher, [user]))
         return reads or b"", seen or b""
+
+    def reads_of(self, users: Sequence[str]) -> list[bytes]:
+        return [reads or b"" for reads in get_many(self._client, [keys.HISTORY.of(self._publisher, u) for u in users])]
 
     def readers(self) -> Iterator[str]:
         return (user.decode() for user, _ in self._client.zscan_iter(keys.READERS.of(self._publisher), count=_BATCH))

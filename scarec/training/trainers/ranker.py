@@ -1,4 +1,4 @@
-"""Fits the ranker by replaying the archive. What each teacher gives serves only if it does better on the latest hours."""
+"""Fits the ranker by replaying the archive. Each teacher's weights serve only if they hold on the latest hours."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,10 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from scarec.models.fitted import FittedModel, pack_texts
 from scarec.models.network import Network
+from scarec.models.ratings import LowRatings
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.features import ADVISER_ROWS, advisers
 from scarec.recommend.request import Request
-from scarec.recommend.strategies.ranker import MODEL, Fitted
+from scarec.recommend.strategies import ranker
+from scarec.recommend.strategies.ranker import MODEL
 from scarec.recommend.weighing import FOR_READS, Weighing, as_weights
 from scarec.settings import Positive
 from scarec.signals.snapshot import Snapshot
@@ -48,7 +50,7 @@ class _Lesson(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ranker(Trainer):
+class Ranker(Trainer, LowRatings):
     tables: ClassVar[tuple[Table, ...]] = ("impressions", "articles", "engagements", "lists")
 
     every: Every = timedelta(hours=12)
@@ -64,9 +66,9 @@ class Ranker(Trainer):
         data.progress(0, "loading the log")
         recording = Recording.of(data := self._newest(data))
         model = data.models.get(MODEL)
-        fitted = Fitted(Snapshot(models={MODEL: model} if model else {}))
+        fitted = ranker.Ranker(low_rating=self.low_rating).fitted(Snapshot(models={MODEL: model} if model else {}))
         serving = _Lesson(fitted.weighing, fitted.evidence, model.manifest.metrics if model else {})
-        tried = Evidence(context_names(recording), _advisers(data, recording))
+        tried = Evidence(context_names(recording), _advisers(data, recording), low_rating=self.low_rating)
         with threadpool_limits(1):  # the matrices are small
             reads = self._from_reads(data, recording, serving, tried, np.random.default_rng(self.seed))
             clicks = self._from_clicks(data, recording, reads, tried.advisers)
@@ -108,7 +110,9 @@ class Ranker(Trainer):
         network, helpful = _without_idle_advisers(network, evidence.advisers, held_out)
         lists = len(moments) - split
         new, old = _quality(network, held_out, lists), _quality(serving.weighing.reads, as_served, lists)
-        metrics = {f"serving_{name}": value for name, value in old.items()} | {"candidate_recall": len(held_out) / lists}
+        metrics = {f"serving_{name}": value for name, value in old.items()} | {
+            "candidate_recall": len(held_out) / lists
+        }
         if new["loss"] >= old["loss"] and new["mrr"] <= old["mrr"]:
             verdict = f"Its held-out MRR is {new['mrr']:.4f}, against {old['mrr']:.4f} for the weights that serve"
             return serving._replace(metrics=old | {"lists": learnt} | metrics, verdict=verdict)
@@ -135,9 +139,13 @@ class Ranker(Trainer):
         metrics = {"clicks": round(cards.clicks.sum()), "click_gain": -losses[leeway], "serving_click_gain": -old}
         # A few hundred clicks cannot tell two good fits apart, and the newer has seen more.
         if losses[leeway] > old + 1 / np.sqrt(np.count_nonzero(held_out.clicks)) / 2:
-            return so_far._replace(metrics=metrics | {"click_gain": -old}, verdict="It foresees the latest clicks worse")
+            return so_far._replace(
+                metrics=metrics | {"click_gain": -old}, verdict="It foresees the latest clicks worse"
+            )
         weights, errors = click_fit.fit(cards, leeway)
-        used += tuple(n for n, row in ADVISER_ROWS.items() if n not in used and abs(weights[row]) > CERTAIN * errors[row])
+        used += tuple(
+            n for n, row in ADVISER_ROWS.items() if n not in used and abs(weights[row]) > CERTAIN * errors[row]
+        )
         weights[[row for name, row in ADVISER_ROWS.items() if name not in used]] = 0
         weighing = click_fit.levelled(weights, so_far.weighing, held_out)
         return _Lesson(weighing, replace(so_far.evidence, advisers=used), metrics)

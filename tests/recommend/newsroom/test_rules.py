@@ -210,7 +210,7 @@ articles = st.sampled_from(IDS)
     strategy=st.sampled_from([None, "popular", "trending"]),
 )
 def test_any_rules_give_a_full_list_that_obeys_them(blocked, pins, boosts, most, limit, strategy):
-    site = Newspaper(SCAREC_EXPLORATION_SHARE="1", SCAREC_EXPLORATION_MAX_AGE="99h")
+    site = Newspaper(SCAREC_EXPLORATION_SHARE="1")
     site.rule("cap", most=most)
     for article in blocked:
         site.rule("block", article=article)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from scarec.models.clusters import CLUSTER
 from scarec.models.trees import NODE, Trees
-from scarec.recommend.demand import Lifted, demand
+from scarec.recommend.demand import Lifted, Shares, demand
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal, Strategy
 from scarec.signals.arrays import Scores, Slots, grown
@@ -31,6 +31,7 @@ class LiveRelevance(View):
         self._model = Relevance(snapshot.models["forest"])
         self.columns: dict[int | None, int] = {number: column for column, number in enumerate(self._model.clusters)}
         self.scores: NDArray[np.float32] = np.zeros((0, len(self.columns) + 1), np.float32)
+        self._lifts: dict[int, Shares] = {}
 
     def update(self, snapshot: Snapshot, slots: Slots) -> None:
         articles = {slot: article for slot in slots.tolist() if (article := snapshot.live.articles[slot])}
@@ -38,6 +39,14 @@ class LiveRelevance(View):
         self.scores = grown(self.scores, snapshot.live.capacity)
         self.scores[slots] = 0
         self.scores[list(articles)] = np.column_stack((scores, scores.mean(axis=1)))
+        self._lifts.clear()
+
+    def lift(self, cluster: int) -> Shares:
+        """How much more relevant each article is to this cluster than to the average one."""
+        if cluster not in self._lifts:
+            own, mean = self.scores[:, self.columns.get(cluster, -1)], self.scores[:, -1]
+            self._lifts[cluster] = (own + FLOOR) / (mean + FLOOR)
+        return self._lifts[cluster]
 
 
 @dataclass(frozen=True)
@@ -82,14 +91,14 @@ def _lift(request: Request, cluster: int | None) -> Lifted:
     shares = demand(request)
     if cluster is None:
         return Lifted(shares, shares)
-    view = request.snapshot.view(LiveRelevance)
-    foretold = (view.scores[:, view.columns.get(cluster, -1)] + FLOOR) / (view.scores[:, -1] + FLOOR)
+    foretold = request.snapshot.view(LiveRelevance).lift(cluster)
     own = _reads(request, f"{CLUSTER}={cluster}")
     everybody = request.snapshot.cached(("context", "site", request.now // MINUTE), lambda: _reads(request, ""))
     expected = everybody * (own.sum() / (everybody.sum() or 1))
-    return Lifted(shares, (shares * (own + TRUST * foretold) / (expected + TRUST)).astype(np.float32))
+    return Lifted(shares, shares * (own + TRUST * foretold) / (expected + TRUST))
 
 
-def _reads(request: Request, segment: str) -> Scores:
+def _reads(request: Request, segment: str) -> NDArray[np.float32]:
     signals = request.snapshot.signals
-    return signals.windows.reads(segment, signals.segments, request.now, SHORT, signals.live.capacity)
+    reads = signals.windows.reads(segment, signals.segments, request.now, SHORT, signals.live.capacity)
+    return reads.astype(np.float32)

@@ -43,7 +43,7 @@ class Cards(NamedTuple):
         clicks, weights, places_of_cards = np.array(rows, np.float64).reshape(-1, 3).T
         return cls(np.concatenate(features), clicks, weights, places_of_cards.astype(np.int64))
 
-    def part(self, part: slice) -> "Cards":
+    def part(self, part: slice | NDArray[np.bool_]) -> "Cards":
         return Cards(self.features[part], self.clicks[part], self.weights[part], self.places[part])
 
     def expected(self, weights: Floats) -> Scores:
@@ -61,7 +61,7 @@ class Cards(NamedTuple):
 
 
 def fit(cards: Cards, leeway: float) -> tuple[Floats, Scores]:
-    """The weights, by Newton's method, and their standard errors."""
+    """The weights, by Newton's method, and their covariance."""
     built_in, features = as_weights(FOR_CLICKS), cards.features - cards.features.mean(axis=0)
     leeways = np.array([LEEWAY_OF_LIFTS if name in (*lifts.NAMES, *FOR_CLICKS) else leeway for name in ROWS])
     # A sample's weights must not pass for evidence.
@@ -81,7 +81,7 @@ def fit(cards: Cards, leeway: float) -> tuple[Floats, Scores]:
         step = np.linalg.solve(curvature, features.T @ (cards.clicks - expected) - penalty * (weights - built_in))
         before, tried = objective(weights), ((weights + step / 2**n).astype(np.float32) for n in range(8))
         weights = next((moved for moved in tried if objective(moved) <= before), weights)
-    return weights, np.sqrt(np.diag(np.linalg.inv(curvature)) / scale)
+    return weights, np.linalg.inv(curvature) / scale
 
 
 def levelled(weights: Floats, serving: Weighing, cards: Cards) -> Weighing:

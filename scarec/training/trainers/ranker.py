@@ -142,7 +142,8 @@ class Ranker(Trainer, LowRatings):
             return so_far._replace(
                 metrics=metrics | {"click_gain": -old}, verdict="It foresees the latest clicks worse"
             )
-        weights, errors = click_fit.fit(cards, leeway)
+        weights, covariance = click_fit.fit(cards, leeway)
+        errors = np.sqrt(np.diag(covariance))
         used += tuple(
             n for n, row in ADVISER_ROWS.items() if n not in used and abs(weights[row]) > CERTAIN * errors[row]
         )

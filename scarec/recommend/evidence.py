@@ -79,7 +79,7 @@ class Evidence(LowRatings):
         shared, left, current, liked, segments = self.moment(request)
         before = next((slot for slot in reversed(liked[-2:].tolist()) if slot != current), 0)
         near_page = shared.texts.related(current, candidates.RELATED, UNRELATED)
-        near_reader, _ = shared.texts.related(before, candidates.RELATED, UNRELATED)
+        near_reader = shared.texts.related(before, candidates.RELATED, UNRELATED)
         reader, scratch = (current, liked, segments, near_page, near_reader), (shared.scratch.votes, shared.lineup)
         start = candidates.line_up(shared.counters, shared.facts, left, shared.outlook, *reader, *scratch)
         voted = Proposal(shared.lineup[start:], max(VOTED, request.query.limit + NEWEST))

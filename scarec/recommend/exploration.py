@@ -1,9 +1,11 @@
-"""Thompson sampling: a list is ordered by a draw of what each article may earn, so doubt gets it shown."""
+"""Thompson sampling: a list is ordered by a draw of what each article may earn, so doubt gets it shown.
+
+The draws are narrow, as news is stale before wide ones would pay. But they follow Student's t with two degrees of
+freedom, whose long tail gives an article that the model has misjudged a chance now and then.
+"""
 
 from dataclasses import dataclass, field
-from math import erfc
 from random import Random
-from statistics import NormalDist
 from typing import Annotated
 
 import numpy as np
@@ -11,10 +13,9 @@ from msgspec import Meta
 
 from scarec.kernel import kernel
 
-DARING = 0.25  # of the doubt. News is stale before more would pay, and pages and readers vary the lists already.
+DARING = 0.15  # the scale of a draw, as a share of the doubt
+_WILDEST = 25.0  # so that nothing hopeless is shown
 
-_BITS = 10
-_NORMAL = np.array([NormalDist().inv_cdf((n + 0.5) / 2**_BITS) for n in range(2**_BITS)])
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -30,12 +31,14 @@ class Exploration:
 
 @kernel
 def draw(luck: int, slot: int) -> float:
-    """A standard normal number, which is the same however often a request scores the article."""
+    """It is the same however often a request scores the article."""
     mixed = (np.uint64(luck) + np.uint64(slot)) * _MIX
     mixed = (mixed ^ mixed >> np.uint64(29)) * _MIX
-    return float(_NORMAL[mixed >> np.uint64(64 - _BITS)])
+    even = (float(mixed >> np.uint64(32)) + 0.5) / 2**32
+    return min(float((2 * even - 1) / np.sqrt(2 * even * (1 - even))), _WILDEST)
 
 
 @kernel
 def chance_to_beat(mean: float, spread: float, bar: float) -> float:
-    return erfc((bar - mean) / (spread * np.sqrt(2))) / 2
+    needed = max((bar - mean) / spread, -1e6)
+    return float(0.5 - needed / (2 * np.sqrt(2 + needed * needed)))

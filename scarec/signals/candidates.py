@@ -79,8 +79,8 @@ def line_up(
     current: int,
     read: Slots,
     segments: NDArray[np.int64],
-    related: Related,
-    near_reader: Slots,
+    near_page: Related,
+    near_reader: Related,
     votes: Scores,
     lineup: Slots,
 ) -> int:
@@ -105,8 +105,9 @@ def line_up(
         n = _vote(counters.nearby, current, 1, left[NEARBY[1]], 0.1, votes, voted, n)
         n = _vote(counters.after_category, category, 1, left[CATEGORY[1]], 0.15, votes, voted, n)
         n = _vote_for(outlook.sections[category], promise, 0.4, votes, voted, n)
-    n = _vote_for(related[0], promise, 1.0, votes, voted, n)
-    n = _vote_for(near_reader, promise, 0.4, votes, voted, n)
+    for (slots, cosines), weight in ((near_page, 0.3), (near_reader, 0.1)):
+        for i in range(len(slots)):
+            n = _vote_for(slots[i : i + 1], promise, weight * cosines[i] / UNRELATED, votes, voted, n)
     for slot in recent:
         if slot and slot != current:
             n = _vote(counters.nearby, wide(slot), 1, left[NEARBY[1]], 0.3 / len(recent), votes, voted, n)
@@ -119,7 +120,7 @@ def line_up(
             n = _vote(counters.segment, segment, 0, left[SEGMENT[0]], 0.1, votes, voted, n)
 
     if outlook.trust:
-        _add_clicks(facts, outlook, current, read, related, votes, voted[:n])
+        _add_clicks(facts, outlook, current, read, near_page, votes, voted[:n])
 
     # A counting sort on the leading bits of the votes: exact order is the ranker's job.
     leading = np.empty(n, np.float32)

@@ -27,7 +27,7 @@ FOR_CLICKS, FOR_SECONDS, FOR_CONVERSIONS = range(len(GOALS))
 MAX_PLACEMENTS = 256  # further ones share a row
 
 # How much evidence it takes to count as much as the assumption that it replaces.
-APPEAL_PRIOR, LEVEL_PRIOR, PULL_PRIOR, TRUST_PRIOR = 2.0, 2.0, 10.0, 20.0  # clicks
+APPEAL_PRIOR, LEVEL_PRIOR, PULL_PRIOR, TRUST_PRIOR = 2.0, 0.1, 10.0, 20.0  # clicks
 STAY_PRIOR, CONVERSION_PRIOR = 4.0, 1.0
 
 _LAST_CLICK, _LAST_SIGHTING = range(2)

@@ -22,6 +22,7 @@ SHORT, LONG = 4, 36  # the half-lives of sequences, as multiples of that of popu
 SLOWEST = 0.05  # the least weight of the slowest half-life
 SMOOTHING = 5.0  # reads, spread as the next slower half-life spreads them, or at last by freshness
 FRESH_FOR = 6 * HOUR
+STAYING, STAYING_PRIOR = 0.25, 20.0  # assumed, with the weight of so many steps
 UNNOTICED = 0.001  # a smaller share of the reads says little more about an article's appeal
 BY_READS, BY_CLICKS = range(2)
 
@@ -32,6 +33,7 @@ class Outlook(NamedTuple):
     ranked: Slots  # by promise, for the teacher that counts more
     sections: NDArray[np.int32]  # [category, place]: its most promising articles
     section_share: Scores  # of the reads
+    staying: float  # the share of steps that keep to their section by more than chance
     short: Scores  # weights for the columns of `Counters.next`
     long: Scores
     trust: float  # in clicks
@@ -48,7 +50,8 @@ def outlook_of(signals: Signals, now: int, goal: int) -> Outlook:
     popularity, promise, shares = _promise(counters, facts, now, weights, fresh, trust, left, goal)
     ranked = best_first(promise[BY_CLICKS if trust > 0.5 else BY_READS], RANKED)
     sections = _sections(facts, ranked, len(shares))
-    return Outlook(popularity, promise, ranked, sections, shares, short, long, trust, left, goal)
+    staying = _staying(counters.categories, fading(elapsed)[H12])
+    return Outlook(popularity, promise, ranked, sections, shares, staying, short, long, trust, left, goal)
 
 
 @kernel
@@ -107,6 +110,17 @@ def _promise(
                 standing = np.sqrt(np.sqrt(popularity[slot] + UNNOTICED))
                 promise[BY_CLICKS, slot] = standing * outcomes.appeal(earned, slot, left) * worth
     return popularity, promise, shares / (shares.sum() + 1e-30)
+
+
+@kernel
+def _staying(pairs: Scores, left: float) -> float:
+    stayed = by_chance = steps = 0.0
+    for category in range(1, len(pairs) - 1):
+        stayed += pairs[category, category]
+        steps += pairs[category, -1]
+        by_chance += pairs[category, -1] * pairs[-1, category] / (pairs[-1, -1] + 1e-9)
+    share = ((stayed - by_chance) * left + STAYING * STAYING_PRIOR) / ((steps - by_chance) * left + STAYING_PRIOR)
+    return min(max(share, 0.0), 0.9)
 
 
 @kernel

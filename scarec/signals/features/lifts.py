@@ -23,13 +23,13 @@ from scarec.times import DAY
 UNIT = 1024  # what is written for a lift of 1, so that log2(1 + x) is a logarithm down to small lifts
 
 UNRELATED = 0.03  # about the cosine of two texts on different subjects
-SAME_SECTION = 3.0  # the lift of the page's section, until steps between sections are counted
 RAREST_SECTION = 0.02
-STALE_AFTER, STALE_READS = 3 * DAY, 200  # an older article needs ever more reads, up to so many, to be taken for news
+STALE_AFTER, STALE_READS = 4 * DAY, 60  # an older article needs ever more reads, up to so many, to be half believed
 _TASTE_READS = 100
 _HINT = 0.25  # of a step
 # How many counts weigh as much as the assumption.
-_ONWARD_PRIOR, _SECTION_PRIOR, _TASTE_PRIOR, _SEQUENCE_PRIOR = 3.0, 3.0, 5.0, 10.0
+_ONWARD_PRIOR, _SECTION_PRIOR, _TASTE_PRIOR = 3.0, 3.0, 5.0
+_SEQUENCE_PRIOR = 40.0  # about one step for each article that a front page offers
 
 NAMES = Names()
 _POPULARITY, _STANDING, _ONWARD = (NAMES.add(n, theme="popularity") for n in ("popularity", "standing", "onward"))
@@ -73,7 +73,7 @@ def describe(
         out[_FAME, i] = 1 + earned[slot, outcomes.UNPROMPTED] / (earned[0, outcomes.UNPROMPTED] + 1) / UNNOTICED
         out[_FRESHNESS, i] = DAY / (DAY + age)
         out[_TODAY, i] = 1 + 1 / (1 + (age / DAY) ** 2)
-        out[_PROOF, i] = readers / (readers + min((age / STALE_AFTER) ** 2, STALE_READS))
+        out[_PROOF, i] = (readers / (readers + min((age / STALE_AFTER) ** 2, STALE_READS))) ** 2
         out[_TEXT, i] = 1 + like_page[i] / UNRELATED
         out[_CLOSE_TEXT, i] = 1 + 3 * like_page[i]
         out[_TEXT_TASTE, i] = 1 + like_reads[i] / UNRELATED
@@ -105,6 +105,7 @@ def _after(
     short_total, long_total = (totals * outlook.short).sum(), (totals * outlook.long).sum()
     hint = _HINT * left[H12]
     long_total += hint * (counters.nearby.totals[current, -1] + reads[current, ONWARD, H12])
+    same = 1 - outlook.staying + outlook.staying / max(outlook.section_share[category], RAREST_SECTION)
     onward_rate = reads[0, ONWARD, H3] / (reads[0, ANY, H3] + 1e-9)
     for i, slot in enumerate(slots):
         usual = reads[slot, ANY, H3] * onward_rate
@@ -112,7 +113,7 @@ def _after(
         other = facts[slot]["category"]
         if category and other:
             usual = pairs[category, -1] * pairs[-1, other] / (pairs[-1, -1] + 1e-9)
-            prior = _SECTION_PRIOR / SAME_SECTION if other == category else _SECTION_PRIOR
+            prior = _SECTION_PRIOR / (same if other == category else 1 - outlook.staying)
             out[_SECTION, i] = (pairs[category, other] * left[H12] + _SECTION_PRIOR) / (usual * left[H12] + prior)
 
         # The long counts correct what the rest foresees, and the short ones correct that. Neither ever replaces it.

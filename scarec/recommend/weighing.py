@@ -95,7 +95,8 @@ def judge(
     if len(slots) == 0:
         return judgement[DRAWN], judgement
     (reads, clicks, level), earned, outlook = weighing.value, counters.value.outcomes, boxed_outlook.value
-    by_reads, by_clicks, trust = scores_of(reads, features, situation), clicks @ features, outlook.trust
+    by_clicks, trust = clicks @ features, outlook.trust
+    by_reads = scores_of(reads, features, situation) if trust < 1 else by_clicks
     for i, slot in enumerate(slots):
         # Appeal is counted against the forecast, and so must not be part of it.
         judgement[FORECAST, i] = level + by_clicks[i] - clicks[_APPEAL] * features[_APPEAL, i]

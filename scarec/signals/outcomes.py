@@ -71,7 +71,7 @@ def left_after(elapsed: int) -> float:
 def trust(outcomes: Scores, left: float) -> float:
     """How far clicks have taken over from reads as the teacher, from 0 to 1."""
     clicks = outcomes[0, CLICKS] * left
-    return float(clicks / (clicks + TRUST_PRIOR)) if outcomes[0, EXPECTED] > 0 else 0.0
+    return float(min(1.02 * clicks / (clicks + TRUST_PRIOR), 1)) if outcomes[0, EXPECTED] > 0 else 0.0
 
 
 @kernel

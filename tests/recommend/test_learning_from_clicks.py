@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -145,7 +146,7 @@ def test_the_counts_do_not_depend_on_where_batches_are_cut():
         other = Portal()
         other.fold([event for event in portal.events if isinstance(event, Impression)])
         bounds = [0, *sorted(random.sample(range(len(reactions)), cuts)), len(reactions)]
-        for start, stop in zip(bounds, bounds[1:], strict=False):
+        for start, stop in pairwise(bounds):
             other.react(reactions[start:stop])
         counts.append(other.snapshot.signals.counters.outcomes.tobytes())
     assert len(set(counts)) == 1

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from scarec.kernel import kernel
 from scarec.signals.arrays import Scores, Slots
+from scarec.signals.prefetch import prefetch
 from scarec.signals.text.terms import Hashes, ManyTerms
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -21,6 +22,8 @@ RARITY_POWER = 0.75  # below 1, a subject's common words keep a say beside its n
 LONE_TERM = 0.5  # a term of one article matches nothing yet, but its story may be about to break
 POSTED_TERMS = 64  # by which an article can be found
 
+_SIEVE = np.uint32(1 << 14)
+_SHORT = 15  # terms: a headline has no more
 _BY_COUNT = 1 + np.log(np.arange(256).clip(1))
 
 
@@ -70,6 +73,9 @@ def mean_cosines(rows: Hashes, scales: Floats, sources: Slots, slots: Slots, dep
     while mask < 8 * depth * len(sources):
         mask = 2 * mask + 1
     terms, weights = np.zeros(mask + 1, np.uint32), np.zeros(mask + 1, np.float32)
+    maybe = np.zeros(_SIEVE, np.bool_)  # most terms are in no source, and this spares them the probing
+    for slot in slots:
+        prefetch(rows[slot, :_SHORT])
     for source in sources:
         for entry in rows[source, :depth]:
             if entry == 0:
@@ -77,14 +83,16 @@ def mean_cosines(rows: Hashes, scales: Floats, sources: Slots, slots: Slots, dep
             at = (entry >> 8) & mask
             while terms[at] != 0 and terms[at] != entry | 255:
                 at = (at + 1) & mask
-            terms[at] = entry | 255
+            terms[at], maybe[(entry >> 8) % _SIEVE] = entry | 255, True
             weights[at] += (entry & 255) * scales[source] / len(sources)
-    cosines = np.zeros(len(slots))
+    cosines, found = np.zeros(len(slots)), np.empty(WIDTH + 1, np.uint32)
     for i, slot in enumerate(slots):
         total = 0.0
-        for entry in rows[slot, :depth]:
-            if entry == 0:
-                break
+        row, n = rows[slot], 0
+        for place in range(depth if row[_SHORT] else _SHORT):
+            found[n] = row[place]
+            n += maybe[(row[place] >> 8) % _SIEVE]
+        for entry in found[:n]:
             at = (entry >> 8) & mask
             while terms[at] != 0 and terms[at] != entry | 255:
                 at = (at + 1) & mask

@@ -65,6 +65,15 @@ def test_a_model_is_retrained_when_it_is_due_and_there_is_new_traffic(site):
     assert "als" in site.due(2 * HOUR)
 
 
+def test_a_young_sites_model_is_retrained_once_its_reads_have_doubled(site):
+    site.read(1000)
+    site.train("als")
+    site.read(999)
+    assert "als" not in site.due(RETRY_FIRST_FIT)
+    site.read(1)
+    assert "als" not in site.due() and "als" in site.due(RETRY_FIRST_FIT)
+
+
 def test_a_failed_first_fit_is_tried_again_after_a_while(site):
     site.read(1000)
     site.train("als", succeed=False)

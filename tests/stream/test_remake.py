@@ -13,6 +13,7 @@ from scarec.models.fitted import FittedModel, Manifest
 from scarec.recommend import layouts
 from scarec.records import ArticleChange, ArticleUpdate, Document, Impression
 from scarec.signals.counters import ANY, H12
+from scarec.signals.outcomes import CLICKS, EXPECTED, SECONDS
 from scarec.signals.text.analysis import Analyser
 from scarec.storage.models import ModelStore
 from scarec.storage.redis import keys
@@ -20,6 +21,7 @@ from scarec.storage.snapshots.replicas import Replicas
 from scarec.stream.folding import Folding, Overtaken
 from scarec.stream.remake import Remake
 from scarec.times import DAY, HOUR, wall_clock
+from tests.recommend.portal import Portal
 from tests.servers import eventually
 from tests.storage.archive.test_rebuild import fill
 from tests.storage.site import T
@@ -54,6 +56,32 @@ def test_a_snapshot_of_another_layout_is_stood_in_for_and_then_made_as_it_was(si
     site.remake()
     assert facts(site) == before and len(before[2]) > 20
     assert not site.store.head(site.publisher).is_outdated(wall_clock())
+
+
+@pytest.mark.parametrize("sightings", [True, False])
+def test_what_lists_have_earned_is_the_same_after_a_remake_and_after_a_rebuild(site, sightings):
+    portal, ids = Portal(articles=0), list(map(str, range(8)))
+    portal.now = T
+    portal.publish(*ids, published_at=T)
+    portal.run(60, lambda served, place: 0.2, lambda id: 4 * int(id), sightings)
+    site.write(*(ArticleChange(ArticleUpdate(id, published_at=T)) for id in ids), Impression("0", at=T))
+    for event in portal.events:
+        site.store.log.append(site.publisher, [event])
+        site.fold()
+
+    def earned():
+        signals = site.snapshot().signals
+        return signals.counters.outcomes[[signals.live.slot(id) for id in ids]]
+
+    before = earned()
+    assert before[:, [CLICKS, EXPECTED, SECONDS]].sum(axis=0).min() > 10
+    site.remake()
+    np.testing.assert_allclose(earned(), before)
+    site.lose_redis()
+    site.rebuild()
+    assert site.store.head(site.publisher).is_outdated(wall_clock())
+    site.remake()
+    np.testing.assert_allclose(earned(), before)
 
 
 def test_what_is_logged_during_a_remake_counts_once_in_every_follower(site):

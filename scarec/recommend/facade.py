@@ -1,9 +1,11 @@
 """From a request to a list: complete the query, propose, admit, score, arrange."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from scarec.recommend.diversity import diversify
 from scarec.recommend.exploration import Exploration
@@ -44,6 +46,18 @@ class Answer(Struct, gc=False):
     account: Account = Account()
 
 
+class Workings(NamedTuple):
+    """How a list came about. It holds only until the snapshot changes."""
+
+    request: Request
+    strategy: Strategy
+    candidates: Slots
+    scores: Scores
+    order: NDArray[np.intp]  # of the candidates, after diversity
+    weights: Weights | None
+    shown: list[int]  # slots, in the list's order
+
+
 class Facade:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings = settings or Settings()
@@ -60,6 +74,7 @@ class Facade:
         degraded: bool = False,
         beside: Sequence[str] = (),
         explores: bool = True,
+        watch: Callable[[Workings], None] | None = None,
     ) -> Answer:
         """`beside` names the articles in other lists of the same page."""
         # Complete the query, from its placement and the settings.
@@ -108,6 +123,8 @@ class Facade:
             answer.account = strategy.account(request, gate.slots)
         if query.cursor and not gate.room:
             answer.cursor = next_cursor(earlier, answer.articles)
+        if watch:
+            watch(Workings(request, strategy, candidates, scores, order, weights, gate.slots))
         return answer
 
     def rank(self, query: Query, reader: Reader, snapshot: Snapshot, now: int, given: Sequence[Article]) -> Answer:

@@ -26,6 +26,31 @@ def test_a_rule_holds_from_the_next_request_on_and_its_changes_are_logged(desk):
     assert changes[2]["body"]["ends_at"] == rule["ends_at"]
 
 
+def test_the_preview_is_steady_and_splits_only_the_rankers_scores(desk):
+    desk.call("POST", "impressions", [{"article": "f", "user": f"reader {n}"} for n in range(9)])
+    served = desk.call("GET", "recommendations")
+    desk.call("POST", "engagements", {"recommendation": served["id"], "seen": list(ids(served))})
+    desk.call("POST", "impressions", [{"article": "f", "user": user, "recommendation": served["id"]} for user in "xy"])
+    desk.call("POST", "sync")
+    assert desk.call("GET", "models/ranker/weights")["click_share"] > 0  # so real lists explore
+    previews = [desk.call("GET", "preview", goal="seconds") for _ in range(10)]
+    assert len(set(map(ids, previews))) == 1 and previews[0]["goal"] == "seconds"
+    first = previews[0]["items"][0]
+    assert (first["id"], first["factors"][0]["theme"], first["factors"][0]["level"]) == ("f", "popularity", "high")
+    assert [item["factors"] for item in desk.call("GET", "preview", strategy="recent", limit=2)["items"]] == [[], []]
+
+
+def test_the_weights_are_measured_on_the_latest_readers_and_then_on_pages(desk):
+    desk.call("POST", "impressions", [{"article": "a", "user": "ann"}, {"article": "b", "user": "bob"}])
+    desk.call("POST", "sync")
+    found = desk.call("GET", "models/ranker/weights")
+    assert (found["version"], found["fitted_to"], found["readers"], found["lists"]) == (None, [], 2, 10)
+    assert (found["themes"][0]["theme"], found["themes"][0]["favours"]) == ("popularity", "high")
+    assert "goal" in desk.call("GET", "models/ranker/weights", status=400, goal="fame")["detail"]
+    assert desk.call("GET", "models/ranker/weights", publisher="never-heard-of")["themes"] == []
+    assert desk.call("POST", "models/ranker/train", status=202)["id"]  # the path of one does not hide the other's
+
+
 @pytest.mark.parametrize(
     ("method", "path", "body", "field"),
     [

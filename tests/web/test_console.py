@@ -100,6 +100,35 @@ def test_a_pin_made_in_the_console_shows_in_the_widget_until_a_block_beats_it(pa
     expect(console("changes").locator("td[data-label=Change]")).to_have_text(["created", "changed", "created"])
 
 
+def test_the_console_says_what_the_default_list_weighs_and_why_an_article_stands_where_it_does(portal, console):
+    tab = console("models")
+    ranker = tab.locator("section.card").filter(has_text="What it weighs")
+    expect(ranker).to_contain_text("Built-in weights serve")
+    expect(ranker).to_contain_text("too few articles")
+
+    portal.publish()
+    portal.call("POST", "impressions", [{"article": "a9", "user": f"reader {n}"} for n in range(20)])
+    portal.call("POST", "engagements", [{"article": f"a{n}", "seconds": 300 if n == 9 else 20} for n in (2, 9) * 9])
+    portal.call("POST", "rules", {"action": "boost", "article": "a12", "factor": 4})
+    portal.call("POST", "sync")
+    tab.reload()
+    expect(ranker).to_contain_text("It goes by what is read on the site")
+    expect(ranker.get_by_role("listitem").filter(has_text="Section")).to_contain_text("Favours the page's own section")
+
+    console("preview").get_by_label("While reading").fill("a1")
+    tab.get_by_label("Goal").select_option(label="Reading time")
+    tab.get_by_role("button", name="Show", exact=True).click()
+    expect(tab.get_by_text("Goal: Reading time")).to_be_visible()
+    first = tab.locator(".ranking > li").first
+    expect(first).to_contain_text("Story 9")
+    expect(first.locator(".badge").first).to_contain_text("Read more just now ×")
+    for fact in ("Same section ×", "Earns more reading time ×"):
+        expect(first.locator(".badge.good", has_text=fact)).to_be_visible()
+    boosted = tab.locator(".ranking > li").filter(has_text="Story 12")
+    expect(boosted.locator(".badge.info")).to_have_text("Boosted by a rule ×4")
+    expect(boosted.locator(".badge.warn", has_text="Not of the same section ×0.")).to_be_visible()
+
+
 def test_boosts_and_caps_are_saved_as_the_form_says_and_can_be_deleted(portal, console):
     tab = console("rules")
     submit(tab, "Cap", "Save cap", Starts="2099-01-01T12:00", **{"At most": "3"})

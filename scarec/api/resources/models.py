@@ -1,13 +1,19 @@
 """Models: their versions, training and rollback."""
 
+import numpy as np
 from msgspec import Struct
 
-from scarec.api.operation import ADMIN_ONLY, Call, PublisherQuery, operation
+from scarec.api.operation import ADMIN_ONLY, Call, PublisherQuery, Resource, operation
 from scarec.api.problems import Problem
 from scarec.api.resources.jobs import JobsResource
 from scarec.jobs.queue import Job
 from scarec.models.fitted import Manifest
+from scarec.recommend.request import Reader
+from scarec.recommend.survey import READERS, Findings, Survey
+from scarec.records import Goal
+from scarec.signals.history import unpack_history
 from scarec.storage.models import ModelStore, NoSuchVersion
+from scarec.storage.readers.histories import Histories
 from scarec.times import format_time
 from scarec.training.trainers import NAMES
 
@@ -42,6 +48,10 @@ class RollbackQuery(PublisherQuery):
     version: int | None = None
 
 
+class WeightsQuery(PublisherQuery):
+    goal: Goal = "clicks"
+
+
 class ModelsResource(JobsResource):
     def model_store(self, call: Call) -> ModelStore:
         return ModelStore(self.store, call.publisher)
@@ -72,6 +82,28 @@ class Models(ModelsResource):
     def on_get(self, call: Call) -> ModelList:
         """List the models, with their versions and metrics"""
         return ModelList([self.describe(call, name) for name in NAMES])
+
+
+class RankerWeights(Resource):
+    path = "/v1/models/ranker/weights"
+
+    @operation()
+    def on_get(self, call: Call, query: WeightsQuery) -> Findings:
+        """Say what the default list weighs just now
+
+        It is measured on a few lists, for the latest readers and the most read pages. None counts as served.
+        """
+        replica, _ = self.services.replicas.fetch(call.publisher)
+        stored = Histories(self.store, call.publisher).latest(READERS)
+        readers = [Reader(unpack_history(reads), np.frombuffer(seen, np.int64)) for reads, seen in stored]
+        survey = Survey(self.services.facade, query.goal)
+        with replica.lock:
+            visits = survey.visits(readers, replica.snapshot, replica.now())
+        for visit in visits:
+            with replica.lock:  # for one list at a time
+                survey.add(visit, replica.snapshot, replica.now())
+        with replica.lock:
+            return survey.findings(replica.snapshot, replica.now())
 
 
 class Training(ModelsResource):

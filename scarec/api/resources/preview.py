@@ -9,8 +9,10 @@ from msgspec import Meta, Struct, structs
 from scarec.api.documents import Items, optional_time
 from scarec.api.operation import ADMIN_ONLY, Call, PublisherQuery, Resource, operation
 from scarec.api.resources.recommendations import Item, Recommendation, as_asked
+from scarec.recommend.facade import Workings
+from scarec.recommend.placing import Factor, Move, passed_over, placings
 from scarec.recommend.query import Query
-from scarec.records import Article
+from scarec.records import Article, Goal
 from scarec.signals.links import Links, link_id
 from scarec.signals.live import LiveArticles
 from scarec.storage.catalogue import Catalogue
@@ -18,13 +20,18 @@ from scarec.storage.catalogue import Catalogue
 
 class PreviewItem(Item):
     pinned: bool
+    factors: Annotated[list[Factor], Meta(description="Of the score that `ranker` gave it, strongest first.")]
+    moves: Annotated[list[Move], Meta(description="What had a say in its place, other than its score.")]
+    boost: float | None
 
 
 class PreviewList(Struct):
     strategy: str
     placement: str | None
     variant: str | None
+    goal: Goal
     items: list[PreviewItem]
+    passed_over: Annotated[int, Meta(description="Candidates that gave way to a cap, or repeated a story.")]
 
 
 class Preview(Resource):
@@ -32,13 +39,19 @@ class Preview(Resource):
 
     @operation(ADMIN_ONLY)
     def on_get(self, call: Call, query: Query) -> PreviewList:
-        """Get a reader's list without counting it as served"""
+        """Get a reader's list, with why each article stands where it does
+
+        It does not explore, and does not count as served.
+        """
         replica, reader = self.services.replicas.fetch(call.publisher, query.user)
+        watched: list[Workings] = []  # stays empty where an experiment shows the portal's own list
         with replica.lock:
-            answer = self.services.facade.recommend(as_asked(call, query), reader, replica.snapshot, replica.now())
-        items = enumerate(Recommendation.of("", answer).items)
-        marked = [PreviewItem(**structs.asdict(item), pinned=place in answer.pinned) for place, item in items]
-        return PreviewList(answer.strategy, answer.placement, answer.variant, marked)
+            asked = as_asked(call, query), reader, replica.snapshot, replica.now()
+            answer = self.services.facade.recommend(*asked, explores=False, watch=watched.append)
+            why, passed = (placings(answer, *watched), passed_over(*watched)) if watched else ([], 0)
+        pairs = zip(Recommendation.of("", answer).items, why, strict=True)
+        items = [PreviewItem(**structs.asdict(item), **structs.asdict(placing)) for item, placing in pairs]
+        return PreviewList(answer.strategy, answer.placement, answer.variant, answer.goal or "clicks", items, passed)
 
 
 class Search(PublisherQuery):

@@ -41,6 +41,12 @@ class Histories:
     def readers(self) -> Iterator[str]:
         return (user.decode() for user, _ in self._client.zscan_iter(keys.READERS.of(self._publisher), count=_BATCH))
 
+    def latest(self, most: int) -> list[tuple[bytes, bytes]]:
+        """The reads and the sightings of the readers who were active last."""
+        users = self._client.zrevrange(keys.READERS.of(self._publisher), 0, most - 1)
+        stored = [b or b"" for b in get_many(self._client, history_keys(self._publisher, map(bytes.decode, users)))]
+        return list(zip(stored[::2], stored[1::2], strict=True))
+
     def sweep(self, settled: int) -> bool:
         """Forgets a batch of idle readers and old retry ids. Returns whether more are due."""
         earliest, latest = sorted((settled, wall_clock()))

@@ -1,11 +1,43 @@
 import { get } from "../parts/api.js";
 import { articlePicker, story } from "../parts/articles.js";
 import { badge, card, empty, header } from "../parts/blocks.js";
-import { placementField, strategyField, strategyNames } from "../parts/choices.js";
+import { GOALS, goalField, placementField, strategyField, strategyNames } from "../parts/choices.js";
 import { h } from "../parts/dom.js";
+import { plural } from "../parts/format.js";
 import { read, text, toolbar } from "../parts/forms.js";
 import { live } from "../parts/live.js";
 import { ruleButtons } from "../parts/rule-form.js";
+import { fact, tells, times } from "../parts/themes.js";
+
+const MOVES = {
+  boost: ({ boost }) => `${boost > 1 ? "Boosted" : "Lowered"} by a rule ×${+boost.toPrecision(3)}`,
+  fatigue: () => "Lowered: seen and not opened",
+  diversity_up: () => "Raised for variety",
+  diversity_down: () => "Lowered for variety",
+  filler: () => "Fills the list up",
+};
+
+function why(item, page) {
+  const factor = (one) => h(one.factor > 1 ? "span.badge.good" : "span.badge.warn", `${fact(one, page)} ${times(one.factor)}`);
+  const telling = item.factors.filter(({ factor }) => tells(factor));
+  return h(
+    "div.why",
+    item.pinned && badge("Pinned", "info"),
+    item.moves.map((move) => badge(MOVES[move](item), "info")),
+    telling.map(factor),
+    item.factors.length > 0 && !telling.length && badge("An average candidate"),
+    h("small", `Readers are told: ${item.reason}`),
+  );
+}
+
+function notes({ strategy, passed_over }) {
+  return [
+    strategy === "ranker"
+      ? "A factor is what that fact does to the score, against the average candidate for this list. Real lists vary a little, as they try out articles that are still in doubt."
+      : `The scores of ${strategy} order this list. Only those of ranker are split into factors.`,
+    passed_over > 0 && ` ${plural(passed_over, "article")} that ranked higher gave way to a cap, or repeated a story.`,
+  ];
+}
 
 /** "device=phone, region=north" as query parameters. */
 function contextQuery(pairs = "") {
@@ -24,6 +56,7 @@ export default async function preview({ user, placement: chosen }) {
     user: text("Reader", { value: user, placeholder: "Nobody we know" }),
     placement,
     strategy: strategyField(strategies),
+    goal: goalField("Goal", "The default"),
     context: text("Context", { placeholder: "device=phone" }),
     article: articlePicker("While reading"),
   };
@@ -35,20 +68,21 @@ export default async function preview({ user, placement: chosen }) {
     return list;
   }
 
-  function draw({ items, strategy, variant, degraded }) {
+  function draw(list) {
+    const { items, strategy, variant, goal } = list;
+    const page = asked.article ? "this article" : "the last read";
     const row = (item) =>
-      h(
-        "li",
-        story(item, { note: item.pinned && badge("Pinned", "info") }),
-        h("span.reason", item.reason),
-        h("div.actions", ruleButtons(item, asked.placement, region.refresh)),
-      );
+      h("li", story(item), why(item, page), h("div.actions", ruleButtons(item, asked.placement, region.refresh)));
+    const nothing =
+      variant && strategy === "own"
+        ? "In this experiment, the reader gets the portal's own list."
+        : "No live article passes the filters and rules.";
     return card(
       asked.user ? `The list for ${asked.user}` : "The list for a reader with no id",
-      [badge(strategy), variant && badge(variant, "info"), degraded && badge("Degraded", "warn")],
+      [badge(strategy), strategy === "ranker" && badge(`Goal: ${GOALS[goal]}`), variant && badge(variant, "info")],
       items.length
-        ? h("ol.ranking", items.map(row))
-        : empty("eye", "Nothing to show", "No live article passes the filters and rules."),
+        ? [h("ol.ranking", items.map(row)), h("small", notes(list))]
+        : empty("eye", "Nothing to show", nothing),
     );
   }
 
@@ -60,7 +94,7 @@ export default async function preview({ user, placement: chosen }) {
   return [
     header(
       "Preview",
-      "Any reader's list as it stands now, with the reason for each article. A preview is not counted.",
+      "Any reader's list as it stands now, and why each article stands where it does. A preview is not counted.",
     ),
     toolbar(fields, "Show", show),
     region,

@@ -67,9 +67,7 @@ def taught(chance, sightings=True):
         cards += zip(features.T, clicks, [1.0] * len(shown), [0] * len(shown), strict=True)
         served = ServedList(id, NOON, None, str(page), "ranker", None, None, False, shown)
         events = [served, Engagement(at=NOON, recommendation=id, seen=tuple(shown))][: 1 + sightings]
-        site.react(
-            events + [Engagement(article, at=NOON, recommendation=id) for article in compress(shown, clicks)]
-        )
+        site.react(events + [Engagement(article, at=NOON, recommendation=id) for article in compress(shown, clicks)])
     features, clicks, weights, places = map(np.array, zip(*cards, strict=True))
     learnt, _ = click_fit.fit(click_fit.Cards(features, clicks.astype(float), weights, places), 0.1)
     serve(site, Weighing.built_in()._replace(clicks=learnt))

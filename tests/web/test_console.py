@@ -129,6 +129,24 @@ def test_the_console_says_what_the_default_list_weighs_and_why_an_article_stands
     expect(boosted.locator(".badge.warn", has_text="Not of the same section ×0.")).to_be_visible()
 
 
+def test_the_models_page_words_what_was_learnt_by_its_direction(console):
+    def theme(name, factor, favours, built_in):
+        return {"theme": name, "factor": factor, "favours": favours, "built_in": {"factor": built_in, "favours": "high"}}
+
+    themes = [theme("text", 2, "low", 1.5), theme("own_score", 1.4, "high", 1), theme("section", 1.01, None, 1.6)]
+    found = {"click_share": 0.9, "clicks": 180, "fitted_to": ["clicks"], "served_as_seen": True, "themes": themes}
+    draw = "async (found) => (await import('/console/parts/weights.js')).weights(found).textContent"
+    text = console("models").evaluate(draw, found | {"lists": 32, "readers": 0})
+    for sentence in (
+        "Above all, it favours a change of subject. Next it favours what own score rates higher.",
+        "Clicks lead: with about 180 recent clicks in its lists, clicks decide 90% of a score and reads 10%.",
+        "every served list counts as seen",
+        "Subject. Favours a change of subject. The built-in weights do the opposite.",
+        "Section. It has learnt that this hardly matters here.",
+    ):
+        assert sentence in text
+
+
 def test_boosts_and_caps_are_saved_as_the_form_says_and_can_be_deleted(portal, console):
     tab = console("rules")
     submit(tab, "Cap", "Save cap", Starts="2099-01-01T12:00", **{"At most": "3"})

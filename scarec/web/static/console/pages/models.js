@@ -110,6 +110,7 @@ export default function models() {
       problem && h("p.notice.bad", problem),
       lastJob(last_job),
       found && (found.failure ? h("p.notice.bad", found.failure) : weights(found)),
+      found && current && h("small", "Tested on the latest hours, with the weights for reads and clicks apart:"),
       current && facts(metrics(name, current.metrics)),
       versions.length > 0 && table(columns, versions),
     );

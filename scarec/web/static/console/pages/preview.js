@@ -18,7 +18,8 @@ const MOVES = {
 };
 
 function why(item, page) {
-  const factor = (one) => h(one.factor > 1 ? "span.badge.good" : "span.badge.warn", `${fact(one, page)} ${times(one.factor)}`);
+  const factor = (one) =>
+    h(one.factor > 1 ? "span.badge.good" : "span.badge.warn", `${fact(one, page)} ${times(one.factor)}`);
   const telling = item.factors.filter(({ factor }) => tells(factor));
   return h(
     "div.why",
@@ -33,7 +34,7 @@ function why(item, page) {
 function notes({ strategy, passed_over }) {
   return [
     strategy === "ranker"
-      ? "A factor is what that fact does to the score, against the average candidate for this list. Real lists vary a little, as they try out articles that are still in doubt."
+      ? "A factor is what that fact does to the score, against the average candidate for this list. Real lists may vary a little, as they try out articles that are still in doubt."
       : `The scores of ${strategy} order this list. Only those of ranker are split into factors.`,
     passed_over > 0 && ` ${plural(passed_over, "article")} that ranked higher gave way to a cap, or repeated a story.`,
   ];

@@ -15,7 +15,11 @@ const THEMES = {
   },
   sequence: {
     name: "What is read next",
-    levels: { high: "Follows {page} more than usual", low: "Follows {page} less than usual" },
+    levels: {
+      high: "Follows {page} more than usual",
+      usual: "Follows {page} about as usual",
+      low: "Follows {page} less than usual",
+    },
     favours: { high: "what readers open after the page", low: "what readers seldom open after the page" },
   },
   section: {
@@ -25,7 +29,7 @@ const THEMES = {
   },
   text: {
     name: "Subject",
-    levels: { high: "Closer to the subject of {page}", low: "Further from the subject of {page}" },
+    levels: { high: "Closer in subject", low: "Further in subject" },
     favours: { high: "articles on the page's subject", low: "a change of subject" },
   },
   taste: {
@@ -40,8 +44,12 @@ const THEMES = {
   },
   appeal: {
     name: "Clicks in lists",
-    levels: { high: "Clicked more than expected", usual: "No surprise in its clicks", low: "Clicked less than expected" },
-    favours: { high: "articles that are clicked more than expected", low: "articles that are clicked less than expected" },
+    levels: {
+      high: "Clicked more than expected",
+      usual: "No surprise in its clicks",
+      low: "Clicked less than expected",
+    },
+    favours: { high: "what is clicked more than expected", low: "what is clicked less than expected" },
   },
   depth: {
     name: "Long reads",
@@ -82,7 +90,8 @@ const wording = (theme) => (Object.hasOwn(THEMES, theme) ? THEMES[theme] : advis
 
 export const themeName = (theme) => wording(theme).name;
 export const favoured = (theme, level) => wording(theme).favours[level];
-export const fact = ({ theme, level }, page) => (wording(theme).levels[level] ?? themeName(theme)).replace("{page}", page);
+export const fact = ({ theme, level }, page) =>
+  (wording(theme).levels[level] ?? themeName(theme)).replace("{page}", page);
 
 /** Whether a factor shows as anything but ×1.0. */
 export const tells = (factor) => Math.abs(Math.log(factor)) >= Math.log(1.06);

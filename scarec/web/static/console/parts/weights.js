@@ -15,7 +15,7 @@ function lead(themes) {
   const [first, ...next] = clear.slice(0, 3).map(({ theme, favours }) => favoured(theme, favours));
   if (!first) return "";
   const opening = clear[0] === themes[0] ? "Above all, it favours" : "It favours";
-  return `${opening} ${first}.${next.length ? ` Then come ${next.join(", and ")}.` : ""}`;
+  return `${opening} ${first}.${next.length ? ` Next it favours ${next.join(", and ")}.` : ""}`;
 }
 
 function teachers({ click_share, clicks, fitted_to, served_as_seen }) {
@@ -28,6 +28,7 @@ function teachers({ click_share, clicks, fitted_to, served_as_seen }) {
     fitted_to.length
       ? `Its weights are fitted to this site's ${listed(fitted_to)}.`
       : "Its weights are the built-in ones, applied to this site's live counts.",
+    share > 0 && fitted_to.join() === "reads" && "Those for clicks are still the built-in ones.",
     served_as_seen && "Where clicks are reported but no sightings, every served list counts as seen.",
   ]
     .filter(Boolean)
@@ -39,8 +40,8 @@ function lesson(theme) {
   if (!tells(theme.factor)) return "It has learnt that this hardly matters here.";
   const direction = favoured(theme.theme, favours);
   const opening = direction ? `Favours ${direction}.` : "Works in no one direction.";
-  if (!tells(built_in.factor)) return `${opening}${strength(theme) > NOTABLE * strength(built_in) ? " Learnt here." : ""}`;
-  if (favours && built_in.favours && favours !== built_in.favours) return `${opening} The built-in weights do the opposite.`;
+  if (tells(built_in.factor) && favours && built_in.favours && favours !== built_in.favours)
+    return `${opening} The built-in weights do the opposite.`;
   const ratio = strength(theme) / strength(built_in);
   return `${opening}${ratio > NOTABLE ? " More than built in." : ratio < 1 / NOTABLE ? " Less than built in." : ""}`;
 }
@@ -54,7 +55,7 @@ export function weights(found) {
   const row = (theme) =>
     h(
       "li",
-      h("span", h("b", themeName(theme.theme)), " ", h("span.muted", lesson(theme))),
+      h("span", h("b", `${themeName(theme.theme)}.`), " ", h("span.muted", lesson(theme))),
       h("span", h("b", times(theme.factor)), compares && h("span.muted", ` built in ${times(theme.built_in.factor)}`)),
       bar(strength(theme) / top),
       compares && bar(strength(theme.built_in) / top, colour(1)),

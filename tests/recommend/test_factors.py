@@ -55,9 +55,9 @@ def surveyed(site):
 def taught(chance, sightings=True):
     """A site whose lists are clicked with `chance(page, article)`, and whose weights are then fitted to that."""
     site, random, list_ids, cards = Site(), Random(0), ListIds(b"secret"), []
-    for n in range(18):
-        site.publish(str(n), category=SECTIONS[n % 3], published_at=NOON - random.randint(1, 30) * HOUR)
-        site.read(str(n), times=random.randint(1, 20))
+    for n in range(18):  # every six have the same ages and reads, so that neither can stand in for appeal
+        site.publish(str(n), category=SECTIONS[n % 3], published_at=NOON - (1 + 20 * (n % 2)) * HOUR)
+        site.read(str(n), times=1 + 4 * (n % 6))
     for _ in range(600):
         page = random.randrange(18)
         answer = site.answer(article=str(page), limit=12, exclude=tuple(map(str, random.sample(range(18), 6))))

@@ -130,8 +130,8 @@ def test_the_console_says_what_the_default_list_weighs_and_why_an_article_stands
 
 
 def test_the_models_page_words_what_was_learnt_by_its_direction(console):
-    def theme(name, factor, favours, built_in):
-        return {"theme": name, "factor": factor, "favours": favours, "built_in": {"factor": built_in, "favours": "high"}}
+    def theme(name, factor, favours, usual):
+        return {"theme": name, "factor": factor, "favours": favours, "built_in": {"factor": usual, "favours": "high"}}
 
     themes = [theme("text", 2, "low", 1.5), theme("own_score", 1.4, "high", 1), theme("section", 1.01, None, 1.6)]
     found = {"click_share": 0.9, "clicks": 180, "fitted_to": ["clicks"], "served_as_seen": True, "themes": themes}

@@ -19,7 +19,7 @@ function lead(themes) {
 }
 
 function teachers({ click_share, clicks, fitted_to, served_as_seen }) {
-  const share = Math.min(Math.round(100 * click_share), 99);
+  const share = Math.round(100 * click_share);
   const counted = Math.round(clicks) ? `about ${plural(Math.round(clicks), "recent click")}` : "no recent click";
   return [
     share

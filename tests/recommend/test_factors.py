@@ -94,7 +94,8 @@ def test_a_site_where_only_appeal_matters_is_described_so():
     found = surveyed(taught(lambda page, article: 0.3 if article < 6 else 0.03, sightings=False))
     first, second = found.themes[:2]
     assert (first.theme, first.favours, found.served_as_seen) == ("appeal", "high", True)
-    assert first.factor > 2 and second.factor < 1.3
+    # Appeal is counted against the forecast, so it makes up for the built-in weights, and a fit keeps those.
+    assert first.factor > 2 * second.factor
 
 
 @pytest.mark.parametrize("seed", range(5))

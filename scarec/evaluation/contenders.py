@@ -14,7 +14,7 @@ from scarec.training.trainer import Trainer
 from scarec.training.trainers import load_trainers, trainer_types
 from scarec.wording import FieldError, converted
 
-PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity")
+PARAMETERS = ("aggregate", "candidates", "window", "by", "max_age", "diversity", "goal")
 
 
 @dataclass(frozen=True, eq=False)

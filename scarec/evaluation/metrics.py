@@ -15,6 +15,22 @@ class Estimate(Struct, frozen=True):
     value: float
     margin: float | None = None  # half the 95% interval
 
+    @property
+    def low(self) -> float:
+        return self.value - (self.margin or 0)
+
+    @property
+    def high(self) -> float:
+        return self.value + (self.margin or 0)
+
+
+class Interval(Struct, frozen=True):
+    """An estimate whose 95% interval may reach further to one side."""
+
+    value: float
+    low: float
+    high: float
+
 
 class Figures(Struct, frozen=True):
     cases: int
@@ -29,10 +45,10 @@ class Figures(Struct, frozen=True):
     age: Estimate  # hours
 
 
-def estimate(values: Floats, readers: NDArray[np.int64]) -> Estimate:
+def estimate(values: Floats, readers: NDArray[np.int64], weights: Floats | None = None) -> Estimate:
     """The mean. One reader's cases are alike, so the interval takes readers as its independent units."""
-    mean, groups = float(values.mean()), np.unique(readers, return_inverse=True)[1]
-    residuals = np.bincount(groups, values - mean)
+    mean, groups = float(np.average(values, weights=weights)), np.unique(readers, return_inverse=True)[1]
+    residuals = np.bincount(groups, (values - mean) * (1 if weights is None else weights / weights.mean()))
     if (n := len(residuals)) < 2:
         return Estimate(mean)
     return Estimate(mean, float(stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * residuals @ residuals) / len(values)))

@@ -1,13 +1,14 @@
 """A report as one self-contained page with plots."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
 import jinja2
 
-from scarec.evaluation.metrics import Estimate
+from scarec.evaluation.metrics import Estimate, Interval
 from scarec.evaluation.report import TASKS, Evaluation, Result
-from scarec.evaluation.tables import rating_tables, task_tables
+from scarec.evaluation.tables import OBSERVED, click_tables, rating_tables, task_tables
 
 COLOURS = ("#2563eb", "#dc6803", "#059669", "#9333ea", "#db2777", "#0891b2", "#a16207", "#64748b")
 
@@ -15,7 +16,7 @@ COLOURS = ("#2563eb", "#dc6803", "#059669", "#9333ea", "#db2777", "#0891b2", "#a
 class Series(NamedTuple):
     label: str
     colour: str
-    points: list[Estimate]
+    points: Sequence[Estimate | Interval]
     dashed: bool = False
 
 
@@ -27,19 +28,30 @@ class Plot(NamedTuple):
     @property
     def range(self) -> tuple[float, float]:
         points = [point for series in self.series for point in series.points]
-        low = min(point.value - (point.margin or 0) for point in points) if self.ticks else 0
-        return max(low, 0), max(point.value + (point.margin or 0) for point in points) * 1.02 + 1e-6
+        low = min(point.low for point in points) if self.ticks else 0
+        return max(low, 0), max(point.high for point in points) * 1.02 + 1e-6
+
+
+def _colour(report: Evaluation, strategy: str) -> str:
+    labels = list(dict.fromkeys([*(result.strategy for result in report.results), strategy]))
+    return COLOURS[labels.index(strategy) % len(COLOURS)]
+
+
+def _click_plots(report: Evaluation) -> list[Plot]:
+    if not (found := report.click_through):
+        return []
+    bars = [Series(each.strategy, _colour(report, each.strategy), [each.clicks]) for each in found.prospects]
+    return [Plot("Clicks for each list seen", [], [Series(OBSERVED, "#98a2b3", [found.observed]), *bars])]
 
 
 def _plots(report: Evaluation, task: str) -> list[Plot]:
     results = report.of_task(task)
     if not results:
         return []
-    labels = list(dict.fromkeys(result.strategy for result in report.results))
 
     def series(result: Result, points: list[Estimate]) -> Series:
         label = result.strategy if result.retrained else f"{result.strategy}, never retrained"
-        return Series(label, COLOURS[labels.index(result.strategy) % len(COLOURS)], points, not result.retrained)
+        return Series(label, _colour(report, result.strategy), points, not result.retrained)
 
     plots = [
         Plot("Hit rate", [], [series(r, [r.overall.hit_rate]) for r in results]),
@@ -60,6 +72,7 @@ def _plots(report: Evaluation, task: str) -> list[Plot]:
 def render(report: Evaluation) -> str:
     source = files(__package__).joinpath("page.html").read_text("utf-8")
     sections = [(task, _plots(report, task), list(task_tables(report, task))) for task in TASKS]
+    sections.append(("click-through", _click_plots(report), list(click_tables(report))))
     sections.append(("ratings", [], list(rating_tables(report))))
     template: jinja2.Template = jinja2.Template(source, autoescape=True, trim_blocks=True)
     return template.render(report=report, sections=[section for section in sections if section[2]])

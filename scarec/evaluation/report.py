@@ -6,10 +6,12 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from scarec.evaluation.click_through import ENOUGH_SUPPORT, ClickThrough, click_through
 from scarec.evaluation.metrics import Figures, Numbers, Outcomes
 from scarec.evaluation.ratings import RatingComparison
 from scarec.evaluation.trial import Plan, Trial
 from scarec.times import DAY, HOUR, format_time
+from scarec.training.trainer import TooLittleData
 
 TASKS = {"read next": True, "for you": False}  # whether the list is asked for on an article's page
 PERIODS = 8  # that the scored time is cut into, to show decay
@@ -32,6 +34,7 @@ class Evaluation(Struct):
     scored_from: str
     until: str
     results: list[Result] = []
+    click_through: ClickThrough | None = None
     ratings: RatingComparison | None = None
     notes: list[str] = []
 
@@ -46,6 +49,8 @@ def summarise(trial: Trial, plan: Plan) -> Evaluation:
     start = plan.start(recording)
     report = Evaluation(plan.k, len(recording.reads), format_time(start), format_time(int(recording.reads.at[-1])))
     report.notes += trial.notes
+    if trial.offers:
+        _add_click_through(report, trial)
     if not trial.moments:
         report.notes.append("No read in the scored period can be predicted.")
         return report
@@ -71,6 +76,20 @@ def summarise(trial: Trial, plan: Plan) -> Evaluation:
                 groups = (_grouped(outcomes, labels[chosen]) for labels in (days, kinds, hours))
                 report.results.append(Result(contender.label, task, contender.retrained, outcomes.figures(), *groups))
     return report
+
+
+def _add_click_through(report: Evaluation, trial: Trial) -> None:
+    try:
+        report.click_through = click_through(trial.offers)
+    except TooLittleData as error:
+        report.notes.append(f"The scored period has too few clicks to estimate click-through. {error}.")
+        return
+    report.notes += [
+        f"The log says too little about the click-through of {prospect.strategy}: it speaks for {prospect.support:.0%} "
+        "of its articles, and the rest is a model's guess. An experiment would tell."
+        for prospect in report.click_through.prospects
+        if prospect.support < ENOUGH_SUPPORT
+    ]
 
 
 def _grouped(outcomes: Outcomes, labels: NDArray[Any]) -> dict[Any, Figures]:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from scarec.importers.log import FileLog
 from scarec.storage.archive.archive import Archive
-from scarec.storage.archive.tables import SCHEMAS, Table
+from scarec.storage.archive.tables import SCHEMAS, TRAFFIC, Table
 
 
 def stage_files(log: FileLog, publisher: str, folder: Path) -> None:
@@ -27,9 +27,9 @@ def stage_files(log: FileLog, publisher: str, folder: Path) -> None:
 
 
 def stage_archive(archive: Archive, publisher: str, folder: Path, since: int | None) -> None:
-    archive.export(publisher, "articles", folder / "articles")
-    archive.export(publisher, "impressions", folder / "impressions", since=since)
-    archive.export(publisher, "engagements", folder / "engagements", since=since)
+    tables: tuple[Table, ...] = ("articles", "documents", "impressions", "engagements", "lists")
+    for table in tables:
+        archive.export(publisher, table, folder / table, since=since if table in TRAFFIC else None)
 
 
 def _writer(folder: Path, table: Table) -> pq.ParquetWriter:

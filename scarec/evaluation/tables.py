@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scarec.evaluation.metrics import Estimate, Figures
+from scarec.evaluation.metrics import Estimate, Figures, Interval
 from scarec.evaluation.report import TASKS, Evaluation
 
+OBSERVED = "as served (observed)"
 COLUMNS = {  # the field, its heading and its decimals
     "hit_rate": ("hit rate", 3),
     "mrr": ("MRR", 3),
@@ -29,6 +30,10 @@ def _text(estimate: Estimate, decimals: int) -> str:
     return f"{estimate.value:.{decimals}f}" + ("" if estimate.margin is None else f" ±{estimate.margin:.{decimals}f}")
 
 
+def _spanned(interval: Interval) -> list[str]:
+    return [f"{interval.value:.4f}", f"{interval.low:.4f} to {interval.high:.4f}"]
+
+
 def _cells(figures: Figures) -> list[str]:
     return [_text(getattr(figures, name), decimals) for name, (_, decimals) in COLUMNS.items()]
 
@@ -43,6 +48,14 @@ def task_tables(report: Evaluation, task: str) -> Iterator[Table]:
         yield Table(f"{task.capitalize()}: hit rate by reader and by day", ["strategy", *groups[0]], rows)
 
 
+def click_tables(report: Evaluation) -> Iterator[Table]:
+    if found := report.click_through:
+        title = f"Click-through, with bounces: estimated from {found.lists:,} lists seen"
+        rows = [[each.strategy, *_spanned(each.clicks), f"{each.support:.0%}"] for each in found.prospects]
+        headings = ["strategy", "clicks for each list seen", "95% interval", "articles that the log speaks for"]
+        yield Table(title, headings, [[OBSERVED, *_spanned(found.observed), ""], *rows])
+
+
 def rating_tables(report: Evaluation) -> Iterator[Table]:
     if ratings := report.ratings:
         title = f"Ratings: {ratings.train_ratings:,} to train on, {ratings.test_ratings:,} to test on"
@@ -51,4 +64,5 @@ def rating_tables(report: Evaluation) -> Iterator[Table]:
 
 
 def tables(report: Evaluation) -> list[Table]:
-    return [*(table for task in TASKS for table in task_tables(report, task)), *rating_tables(report)]
+    of_tasks = (table for task in TASKS for table in task_tables(report, task))
+    return [*of_tasks, *click_tables(report), *rating_tables(report)]

@@ -1,10 +1,10 @@
 """What a caller can ask for."""
 
 from operator import attrgetter
-from typing import Annotated, Literal
-from urllib.parse import urlencode
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qs, urlencode
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from scarec.records import MAX_CONTEXT_NAMES, PUBLISHER_PATTERN, ContextName, Goal, check_context_names
 from scarec.signals.windows import Window
@@ -76,6 +76,16 @@ class Query(Selection):
             return None
         given = zip(_NARROWING, values, _ALL, strict=True)
         return urlencode({name: value for name, value, default in given if value != default}, doseq=True)
+
+    def narrowed(self, selection: str | None) -> "Query":
+        """With what `selection()` gave."""
+        given: dict[str, Any] = {}
+        for name, values in parse_qs(selection or "", keep_blank_values=True).items():
+            if name in ("paywalled", "linked"):
+                given[name] = values == ["True"]
+            elif name in _NARROWING:
+                given[name] = values[0] if name in ("max_age", "cursor") else tuple(values)
+        return structs.replace(self, **given) if given else self
 
 
 _NARROWING = (*FILTERS, "paywalled", "max_age", "exclude", "linked", "cursor")

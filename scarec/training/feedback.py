@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from scarec.records import ServedList
+from scarec.signals.forecasts import PLACES
 from scarec.signals.history import Keys, article_keys
 from scarec.signals.reactions import Reacting, Reactions
 from scarec.storage.archive.rows import engagements, impressions, served_lists
@@ -44,6 +45,9 @@ class ShownList(NamedTuple):
     seen: list[str]
     clicked: list[str]
     weight: float  # how many lists it stands for
+
+    def places_seen(self) -> list[int]:
+        return [place for place, id in enumerate(self.served.articles[:PLACES]) if id in self.seen]
 
 
 def shown_lists(data: TrainingSet, most: int) -> list[ShownList]:

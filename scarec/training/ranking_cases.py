@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,12 @@ STALENESS = 5 * SECOND  # the signals may be this old, which saves most of the f
 
 # A training list keeps its leading candidates and ever fewer of the others: about a third in all.
 _KEPT = np.minimum(1, 12 / np.arange(1, 1000) + 0.08)
+
+
+class Asking(NamedTuple):
+    query: Query
+    reader: Reader
+    now: int
 
 
 def context_names(recording: Recording) -> tuple[str, ...]:
@@ -77,22 +84,32 @@ def requests(
 def requests_for(
     data: TrainingSet, replay: Replay, lists: Sequence[ShownList], models: Mapping[str, FittedModel]
 ) -> Iterator[Request]:
-    """The request that each list answered, as far as the log tells it."""
-    users, folded_at = [shown.served.user for shown in lists], 0
-    histories, sightings = replay.recording.whole_histories(users), sightings_of(data, users)
-    for (served, *_), history in zip(lists, histories, strict=True):
-        if (now := served.at or 0) - folded_at > STALENESS:
+    """The request that each list answered, on a replay that keeps pace."""
+    folded_at = 0
+    for query, reader, now in askings(data, replay.recording, lists):
+        if now - folded_at > STALENESS:
             replay.advance_until(folded_at := now)
             _join(replay.snapshot, models, now)
+        yield Request.of(query, reader, replay.snapshot, now)
+
+
+def askings(data: TrainingSet, recording: Recording, lists: Sequence[ShownList]) -> Iterator[Asking]:
+    """What was asked for each list, as far as the log tells it. The limit is the length that the list had."""
+    users = [shown.served.user for shown in lists]
+    histories, sightings = recording.whole_histories(users), sightings_of(data, users)
+    for (served, *_), history in zip(lists, histories, strict=True):
+        now = served.at or 0
         # In the list's own millisecond, a read of one of its articles came after it.
         first, stop = history["at"].searchsorted((now, now + 1)).tolist()
         listed = set(map(article_key, served.articles)) if first < stop else ()
         stop = next((n for n in range(first, stop) if history[n]["article"] in listed), stop)
         query = Query(served.user, served.article, context=served.context, goal=served.goal)
+        query.placement, query.limit = served.placement, len(served.articles)
         times, seen = sightings.get(served.user, (NONE_SEEN, NONE_SEEN))
         seen = seen[: times.searchsorted(now)]
         seen.flags.writeable = False  # as in serving, or the kernel is compiled a second time
-        yield Request.of(query, Reader(history[max(0, stop - REMEMBERED_READS) : stop], seen), replay.snapshot, now)
+        reader = Reader(history[max(0, stop - REMEMBERED_READS) : stop], seen)
+        yield Asking(query.narrowed(served.selection), reader, now)
 
 
 def _join(snapshot: Snapshot, models: Mapping[str, FittedModel], now: int) -> None:

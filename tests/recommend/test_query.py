@@ -1,0 +1,20 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scarec.recommend.query import FILTERS, Query
+
+TEXTS = st.lists(st.text(max_size=4), max_size=2).map(tuple)
+
+
+@given(
+    st.builds(
+        Query,
+        **dict.fromkeys((*FILTERS, "exclude"), TEXTS),
+        paywalled=st.none() | st.booleans(),
+        linked=st.booleans(),
+        max_age=st.sampled_from([None, "48h"]),
+        cursor=st.sampled_from([None, "start"]),
+    )
+)
+def test_a_selection_gives_back_the_filters_that_it_was_made_from(query):
+    assert Query().narrowed(query.selection()) == query

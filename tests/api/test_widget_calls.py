@@ -5,8 +5,10 @@ import pytest
 
 from scarec.api.throttle import RecentCounts
 from scarec.api.visitors import address_of, allows_origin, is_crawler
+from scarec.api.widget_inputs import Page
 from scarec.settings.sections import WidgetSettings
 from tests.api.newsdesk import BROWSER, ORIGIN, Browser, ids
+from tests.servers import eventually
 
 GOOGLE = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 
@@ -31,6 +33,18 @@ def test_a_page_gets_lists_with_no_identifier_and_no_article_twice(desk, browser
     desk.call("POST", "sync")
     side, rest = browser().lists({"placement": "side"}, {}, url="http://www.news.example/a/?utm_source=x")
     assert (ids(side), sorted(ids(rest)), side["items"][0]["image"]) == ("bc", list("defgh"), None)
+
+
+def test_each_list_is_archived_with_its_own_filters_and_what_stood_beside_it(desk, browser):
+    reader = browser(visitor=(visitor := secrets.token_hex(16)))
+    first, _ = reader.lists({"limit": 1}, {"category": ["a&b"], "tag": ["t"]}, exclude=["h"])
+
+    def archived():
+        export = desk.service.export(Page(visitor=visitor).visitor_id, desk.publisher)
+        return export and [each["selection"] for each in export["lists"]]
+
+    beside = f"category=a%26b&tag=t&exclude=h&exclude={ids(first)}&linked=True"
+    assert sorted(eventually(archived)) == [beside, "exclude=h&linked=True"]
 
 
 def test_readers_with_no_identifier_teach_what_is_read_next(desk, browser):

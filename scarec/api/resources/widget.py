@@ -132,10 +132,11 @@ class WidgetLists(_WidgetResource):
             common = Query(visit.user, article or body.article, context=visit.context, linked=True, view=view)
             for wanted in body.lists:
                 asked = structs.replace(common, **structs.asdict(wanted) | {"limit": wanted.limit or UNSTATED})
-                made.append(self.services.facade.recommend(asked, reader, snapshot, now, degraded, shown))
-                shown += [article.id for article in made[-1].articles]
+                answer = self.services.facade.recommend(asked, reader, snapshot, now, degraded, shown)
+                made.append((structs.replace(asked, exclude=tuple(shown)), answer))
+                shown += [article.id for article in answer.articles]
         crawler = is_crawler(visit.user_agent)
-        lists = [Recommendation.of("" if crawler else serving.record(visit.publisher, common, a, now), a) for a in made]
+        lists = [Recommendation.of("" if crawler else serving.record(visit.publisher, q, a, now), a) for q, a in made]
         for item in (item for each in lists for item in each.items if not is_web_link(item.image)):
             item.image = None
         return PageLists(article, lists, view if view and any(each.variant for each in lists) else UNSET)

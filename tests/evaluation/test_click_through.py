@@ -93,6 +93,14 @@ def test_the_served_lists_correct_a_model_that_knows_nothing(site, offers, monke
     assert ranker.clicks.value == pytest.approx(truths(site, offers)["ranker"], rel=0.15)
 
 
+def test_no_reader_is_judged_by_a_model_that_has_seen_their_clicks(offers):
+    user, keener = next(shown.served.user for shown in offers.lists if shown.clicked), copy(offers)
+    keener.lists = [s._replace(clicked=s.seen) if s.served.user == user else s for s in offers.lists]
+    own = np.array([offers.lists[number].served.user == user for number in offers.list_of])
+    before, after = (estimator._Judge(each).chances for each in (offers, keener))
+    assert np.array_equal(before[own], after[own]) and not np.allclose(before[~own], after[~own])
+
+
 def test_the_same_articles_earn_less_with_the_best_in_the_worst_place(site, offers):
     by_list, (lists, true) = defaultdict(list), chances(site, offers, [(pairing, 0) for pairing, _ in offers.logged])
     for number, chance, card in zip(lists, true, offers.logged, strict=True):

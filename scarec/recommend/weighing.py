@@ -15,6 +15,7 @@ from scarec.signals import outcomes
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import Counters
 from scarec.signals.features import SITUATION
+from scarec.signals.features.context import CONTEXT_NAMES
 from scarec.signals.forecasts import PLACES, Words, word_of
 from scarec.signals.outlook import Outlook
 
@@ -31,7 +32,7 @@ FOR_READS = {
     "passed over last visit": -0.2,
     "text": 0.7,
     "text taste": 0.3,
-}
+} | {f"context {n} 12h": 0.3 for n in range(CONTEXT_NAMES)}  # an hour says little on a small site
 # In a list every article is equally in view, so what the site promotes counts for little, and age on its own account.
 FOR_CLICKS = {
     "appeal": 1,

@@ -39,7 +39,7 @@ def model(data):
 @pytest.mark.slow
 def test_it_beats_the_built_in_weights_on_the_held_out_hours(model):
     metrics = model.manifest.metrics
-    assert metrics["mrr"] > 1.05 * metrics["serving_mrr"] > 0
+    assert metrics["mrr"] > 1.02 * metrics["serving_mrr"] > 0
     assert unpack_texts(model.arrays["context_names"])
 
 

@@ -31,7 +31,7 @@ from scarec.training.replay import Replay
 from scarec.training.trainer import Declined, Enough, Every, TooLittleData, Trainer, Window
 from scarec.training.training_set import TrainingSet
 
-MIN_LISTS, MIN_CLICKS = 200, 50
+MIN_LISTS, MIN_CLICKS = 200, 100
 PLENTY, PLENTY_WITHIN = 300_000, 3 * DAY  # a site with so many reads in so short a time needs no older ones
 WARM_UP = 0.03  # the share of the log that only fills the counters
 HELD_OUT, MAX_HELD_OUT = 0.15, 6000  # the latest lists
@@ -137,8 +137,9 @@ class Ranker(Trainer, LowRatings):
         losses = {leeway: held_out.loss(click_fit.fit(training, leeway)[0]) for leeway in click_fit.LEEWAYS_OF_OTHERS}
         leeway, old = min(losses, key=losses.__getitem__), held_out.loss(so_far.weighing.clicks)
         metrics = {"clicks": round(cards.clicks.sum()), "click_gain": -losses[leeway], "serving_click_gain": -old}
-        # A few hundred clicks cannot tell two good fits apart, and the newer has seen more.
-        if losses[leeway] > old + 1 / np.sqrt(np.count_nonzero(held_out.clicks)) / 2:
+        # The built-in weights have to be beaten. Between two fits that the clicks cannot tell apart, the newer serves.
+        is_first = np.array_equal(so_far.weighing.clicks, Weighing.built_in().clicks)
+        if losses[leeway] > old + (0 if is_first else 0.5 / np.sqrt(np.count_nonzero(held_out.clicks))):
             return so_far._replace(
                 metrics=metrics | {"click_gain": -old}, verdict="It foresees the latest clicks worse"
             )

@@ -9,6 +9,8 @@ from random import getrandbits
 
 import msgspec
 
+OWN = "own"  # as a variant's strategy: the portal shows a list of its own, and reports what becomes of it
+
 _ID = re.compile(r"([\w-]+)\.[0-9a-f]{16}([\w-]*)\.[0-9a-f]{16}", re.ASCII)  # origin, serial and forecast, signature
 
 

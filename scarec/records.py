@@ -1,7 +1,7 @@
 """The records that every layer shares. Times are epoch milliseconds unless a field says otherwise."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeVar, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
@@ -24,6 +24,7 @@ CONVERSION_WINDOW = DAY  # how long after a read or a click a conversion is stil
 T = TypeVar("T")
 
 Goal = Literal["clicks", "seconds", "conversions"]
+GOALS: tuple[Goal, ...] = get_args(Goal)
 Source = Literal["api", "widget", "widget-unlinked", "widget-uncounted", "feed", "import", "orp", "restore"]
 
 if TYPE_CHECKING:  # numbers are accepted on the wire, and each type passes them through `spelt` as it is decoded

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from scarec.recommend.request import Request
 from scarec.recommend.strategy import Proposal
+from scarec.records import GOALS
 from scarec.signals.arrays import Scores, Slots
 from scarec.signals.counters import ANY, H12
-from scarec.signals.outcomes import GOALS
 from scarec.signals.outlook import Outlook, outlook_of
 from scarec.times import MINUTE
 

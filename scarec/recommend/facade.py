@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from scarec.list_ids import OWN
 from scarec.recommend.diversity import diversify
 from scarec.recommend.exploration import Exploration
 from scarec.recommend.gate import Gate, is_public
-from scarec.recommend.newsroom.experiments import OWN
 from scarec.recommend.newsroom.newsroom import Newsroom
 from scarec.recommend.paging import NO_KEYS, next_cursor, read_cursor
 from scarec.recommend.query import Query
@@ -83,8 +83,10 @@ class Facade:
         if variant and query.strategy == OWN:
             return Answer(OWN, [], [], [], placement=query.placement, variant=variant)
         policy = newsroom.policy(query.placement, snapshot, now)
-        request = Request.of(query, reader, snapshot, now, self.exploration.luck() if explores else 0)
+        request = Request.of(query, reader, snapshot, now)
         name, strategy = self._choose(request, degraded)
+        if explores and isinstance(strategy, Ranker):  # in a blend, no chance to be shown could be logged
+            request.luck = self.exploration.luck()
         earlier = read_cursor(query.cursor) if query.cursor else NO_KEYS
         weights = self._fatigue(strategy, snapshot).weights(request, policy)
         diversity = 0 if degraded else self.settings.diversity if query.diversity is None else query.diversity
@@ -119,8 +121,7 @@ class Facade:
         answer = Answer(name, gate.shown, shown, reasons, degraded, query.placement, variant, goal=query.goal)
         if pins:
             _place_pins(answer, gate.slots, pins)
-        if isinstance(strategy, Ranker):
-            answer.account = strategy.account(request, gate.slots)
+        answer.account = Account.of(request, gate.slots)
         if query.cursor and not gate.room:
             answer.cursor = next_cursor(earlier, answer.articles)
         if watch:
@@ -146,7 +147,7 @@ class Facade:
             scores[order].tolist() + [0.0] * len(rest),
             strategy.explain(request, slots[order]) + ["Also in this list"] * len(rest),
             goal=query.goal,
-            account=strategy.account(request, slots[order].tolist()) if isinstance(strategy, Ranker) else Account(),
+            account=Account.of(request, slots[order].tolist()),
         )
 
     def _choose(self, request: Request, degraded: bool) -> tuple[str, Strategy]:

@@ -34,13 +34,13 @@ class Request(Struct, gc=False):
     notes: dict[Hashable, Any] = {}  # saves work within the request; whatever is missing is worked out again
 
     @classmethod
-    def of(cls, query: Query, reader: Reader, snapshot: Snapshot, now: int, luck: int = 0) -> "Request":
+    def of(cls, query: Query, reader: Reader, snapshot: Snapshot, now: int) -> "Request":
         read, current = snapshot.live.slots_read(reader.history), 0
         if query.article is not None:
             current = snapshot.live.slot(query.article)
         elif len(read) and now - reader.history["at"][-1] < VISIT:
             current = int(read[-1])
-        return cls(query, reader, snapshot, now, read, current, luck)
+        return cls(query, reader, snapshot, now, read, current)
 
     def segment(self, by: str | None) -> tuple[str, str] | None:
         """The request's own value for `by`: from a filter, the article being read or the context."""

@@ -118,23 +118,23 @@ def account(facts: NDArray[Any], shown: Slots, judged: Slots, judgement: Scores)
     """A list's forecast and, if it was drawn, each article's chance to be in it.
 
     Given the other articles' draws, one is shown if its own beats the best that was left out. Dividing by the chance
-    of that corrects for exploration without bias, and needs no second draw.
+    of that corrects for exploration, and needs no second draw. One that a rule or diversity has raised counts as sure.
     """
-    columns, lowest, bar = np.full(len(shown), -1), np.inf, -np.inf
+    columns = np.full(len(shown), -1)
     for place, slot in enumerate(shown):
         for column in range(len(judged)):
             if judged[column] == slot:
-                columns[place], lowest = column, min(lowest, judgement[DRAWN, column])
+                columns[place] = column
     words = np.empty(min(len(shown), PLACES), np.uint32)
     for place in range(len(words)):
         forecast = judgement[FORECAST, columns[place]] if columns[place] >= 0 else np.nan
         words[place] = word_of(facts[shown[place]]["key"], forecast)
     if len(judged) == 0 or judgement[SPREAD, 0] == 0:
         return words, np.zeros(0)
-    for drawn in judgement[DRAWN]:
-        bar = max(bar, drawn if drawn < lowest else -np.inf)
+    others = len(judged) - np.count_nonzero(columns >= 0)
+    bar = np.sort(judgement[DRAWN])[others - 1] if others > 0 else -np.inf
     propensities = np.ones(len(shown))
     for place, column in enumerate(columns):
-        if column >= 0:
+        if column >= 0 and judgement[DRAWN, column] > bar:
             propensities[place] = chance_to_beat(judgement[MEAN, column], judgement[SPREAD, column], bar)
     return words, propensities

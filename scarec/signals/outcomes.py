@@ -3,14 +3,12 @@
 The counts fade as those in `counters.py` do. Each estimate is shrunk to the site's, and is 1 for a usual article.
 """
 
-from typing import get_args
-
 import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel, wide
-from scarec.records import BOUNCE, LONGEST_READ, Goal
+from scarec.records import BOUNCE, GOALS, LONGEST_READ
 from scarec.signals import rows
 from scarec.signals.arrays import Scores, grown
 from scarec.signals.forecasts import PLACES, Words, chance_of, is_for, slot_of
@@ -22,7 +20,6 @@ from scarec.times import DAY, HOUR
 HALF_LIFE = 4 * DAY  # a teaser keeps its appeal for about as long as anybody is shown it
 # Unprompted reads came from none of our lists. A stay is a read with a time, which is held if it is no bounce.
 COLUMNS = CLICKS, EXPECTED, READS, UNPROMPTED, STAYS, HELD, SECONDS, CONVERSIONS = tuple(range(8))
-GOALS: tuple[Goal, ...] = get_args(Goal)
 FOR_CLICKS, FOR_SECONDS, FOR_CONVERSIONS = range(len(GOALS))
 MAX_PLACEMENTS = 256  # further ones share a row
 
@@ -138,6 +135,18 @@ def _add_stay(outcomes: Scores, slot: int, seconds: float, weight: float) -> Non
 
 
 @kernel
+def _slot_among(index: Keys, word: int, named: Keys) -> int:
+    """The slot of a forecast's article, unless keys are named and none leads to it. A copy's key may."""
+    slot = slot_of(index, word)
+    is_named = len(named) == 0
+    for key in named:
+        if is_for(word, key):
+            return find(index, key)
+        is_named |= find(index, key) == slot
+    return slot * is_named
+
+
+@kernel
 def _count(
     outcomes: Scores,
     places: Scores,
@@ -168,10 +177,7 @@ def _count(
             latest[placement, column] = max(latest[placement, column], at)
         left = 1 / max(weight, 1.0)
         for place, word in enumerate(words[reaction["words"][0] : reaction["words"][1]]):
-            slot, chance = 0 if len(named) else slot_of(index, wide(word)), chance_of(wide(word))
-            for key in named:
-                if is_for(wide(word), key):
-                    slot = find(index, key)
+            slot, chance = _slot_among(index, wide(word), named), chance_of(wide(word))
             if slot and chance and kind == CLICKED:
                 _add(outcomes, slot, CLICKS, weight)
                 places[placement, place, CLICKS] += weight

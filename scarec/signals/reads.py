@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from scarec.kernel import kernel
-from scarec.list_ids import contents
+from scarec.list_ids import OWN, contents
 from scarec.records import Impression, Source
 from scarec.signals.history import READ, History, Keys, article_key, article_keys
 from scarec.times import HOUR, MINUTE
@@ -40,8 +40,8 @@ def _prompted_by(list_id: str) -> tuple[bool, int]:
 
     One in a list with a forecast teaches as a reaction, which allows for what was shown, and so not as a sequence.
     """
-    found = contents(list_id)
-    return found is not None, POPULARITY if found and found[1] else SEQUENCES
+    origin, forecast = contents(list_id) or (None, b"")
+    return origin is not None and origin.strategy != OWN, POPULARITY if forecast else SEQUENCES
 
 
 class Reads(Struct, tag=True):

@@ -5,7 +5,7 @@ reported as shorter than BOUNCE earns nothing. A reading time or a conversion be
 to its reader's last click: on that article, or for a conversion on any.
 """
 
-from scarec.recommend.newsroom.experiments import OWN
+from scarec.list_ids import OWN
 from scarec.records import BOUNCE, CONVERSION_WINDOW, LONGEST_READ
 from scarec.statistics.source import Source
 from scarec.times import HOUR

@@ -1,10 +1,11 @@
 """How the variants of an experiment compare."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from scarec.recommend.newsroom.experiments import OWN, Experiment
-from scarec.records import Goal
+from scarec.list_ids import OWN
+from scarec.recommend.newsroom.experiments import Experiment
+from scarec.records import GOALS, Goal
 from scarec.statistics.intervals import Sample, lift_interval, rate_interval, split_p
 from scarec.statistics.outcomes import join_outcomes, totals
 from scarec.statistics.reports import Results, ResultsReport, VariantResult
@@ -15,7 +16,6 @@ SPLIT_ALARM = 0.001  # results are looked at many times, so a usual 0.05 would c
 STAND_IN_ALARM = 0.05
 SILENCE_ALARM = 100  # lists
 
-GOALS: tuple[Goal, ...] = get_args(Goal)
 
 # A unit is a reader, or else a page view, or else one list.
 _SAMPLES = f"""

@@ -14,7 +14,7 @@ from scarec.recommend.weighing import FOR_CLICKS, Weighing, as_weights
 from scarec.signals.arrays import Scores
 from scarec.signals.features import lifts
 from scarec.signals.forecasts import PLACES
-from scarec.signals.history import article_keys
+from scarec.signals.history import REMEMBERED_SIGHTINGS, article_keys
 from scarec.training.feedback import ShownList
 
 # How far a weight is believed to lie from its built-in value, as its effect on the logarithm of a chance.
@@ -28,17 +28,18 @@ class Cards(NamedTuple):
     features: Floats  # [card, feature]
     clicks: Scores  # times the card's weight
     weights: Scores
-    places: NDArray[np.int64]  # a number for each placement and position
+    places: NDArray[np.int64]  # a number for each placement, position and kind of request
 
     @classmethod
     def of(cls, lists: Sequence[ShownList], requests: Iterable[Request], evidence: Evidence) -> Self:
-        features, rows, numbers = [np.zeros((0, len(ROWS)), np.float32)], [], dict[tuple[str | None, int], int]()
+        features, rows, numbers = [np.zeros((0, len(ROWS)), np.float32)], [], dict[object, int]()
         for (served, seen, clicked, weight), request in zip(lists, requests, strict=True):
             slots = request.snapshot.live.slots(article_keys(ids := served.articles[:PLACES]))
             places = {slot: place for place, slot in enumerate(slots.tolist()) if slot and ids[place] in seen}
             features.append(evidence.describe(request, np.array(list(places), np.int32))[0].T)
+            kind = _kind_of(request)
             for place in places.values():
-                number = numbers.setdefault((served.placement, place), len(numbers))
+                number = numbers.setdefault((served.placement, place, kind), len(numbers))
                 rows.append((weight * (ids[place] in clicked), weight, number))
         clicks, weights, places_of_cards = np.array(rows, np.float64).reshape(-1, 3).T
         return cls(np.concatenate(features), clicks, weights, places_of_cards.astype(np.int64))
@@ -58,6 +59,12 @@ class Cards(NamedTuple):
         clicked = self.clicks > 0
         ratios = self.expected(0 * weights)[clicked] / self.expected(weights)[clicked]
         return float(self.clicks[clicked] @ np.log(ratios) / self.clicks.sum())
+
+
+def _kind_of(request: Request) -> tuple[bool, int, int]:
+    """Some readers click more than others, whatever is shown. That must not pass for the effect of a feature."""
+    seen, clicked = len(request.reader.seen[-REMEMBERED_SIGHTINGS:]), request.reader.history["clicked"][-50:]
+    return bool(request.current), (seen.bit_length() + 1) // 3, min(int(clicked.sum()).bit_length() // 2, 2)
 
 
 def fit(cards: Cards, leeway: float) -> tuple[Floats, Scores]:

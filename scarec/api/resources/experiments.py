@@ -9,7 +9,8 @@ from scarec.api.documents import EXPERIMENTS, Items, require_name, require_place
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.problems import Problem
 from scarec.api.reporting import ReportQuery, send_report
-from scarec.recommend.newsroom.experiments import OWN, Experiment, Plan
+from scarec.list_ids import OWN
+from scarec.recommend.newsroom.experiments import Experiment, Plan
 from scarec.statistics.reports import Results, ResultsReport
 from scarec.storage.documents import Conflict
 

@@ -30,7 +30,7 @@ from scarec.api.widget_inputs import (
     SeenEvent,
     WantedLists,
 )
-from scarec.recommend.newsroom.experiments import OWN
+from scarec.list_ids import OWN
 from scarec.recommend.query import UNSTATED, Query
 from scarec.records import Article, Engagement, Impression, Source
 from scarec.signals.links import is_web_link

@@ -12,8 +12,6 @@ from xxhash import xxh3_64_intdigest
 from scarec.recommend.query import Name, Note, Query
 from scarec.records import FieldError, Goal
 
-OWN = "own"  # as a variant's strategy: the portal shows a list of its own, and reports what becomes of it
-
 
 class Variant(Struct, frozen=True, forbid_unknown_fields=True):
     name: Name

@@ -28,6 +28,18 @@ class Account(Struct, frozen=True, gc=False):
     model: int | None = None
     propensities: list[float] = []
 
+    @classmethod
+    def of(cls, request: Request, shown: list[int]) -> "Account":
+        """It is empty unless the ranker has scored for this request, alone or with other strategies."""
+        if (scored := request.notes.get(MODEL)) is None:
+            return _NO_ACCOUNT
+        snapshot = request.snapshot
+        words, propensities = account(snapshot.live.facts, np.array(shown, np.int32), scored.slots, scored.judgement)
+        return cls(words.tobytes(), snapshot.view(Fitted).version, propensities.tolist())
+
+
+_NO_ACCOUNT = Account()
+
 
 class _Scored(NamedTuple):
     slots: Slots
@@ -83,9 +95,3 @@ class Ranker(Strategy, LowRatings):
         if scored and (reasons := fitted.reasons.of(request, slots, scored.slots, scored.features)):
             return reasons
         return fitted.reasons.of(request, slots, slots, fitted.evidence.describe(request, slots)[0])
-
-    def account(self, request: Request, shown: list[int]) -> Account:
-        """Of a list that was made from the scores that this request last got."""
-        (slots, _, judgement), snapshot = request.notes[MODEL], request.snapshot
-        words, propensities = account(snapshot.live.facts, np.array(shown, np.int32), slots, judgement)
-        return Account(words.tobytes(), snapshot.view(Fitted).version, propensities.tolist())

@@ -12,12 +12,13 @@ from scarec.models.fitted import FittedModel, pack_texts
 from scarec.models.network import Network
 from scarec.models.ratings import LowRatings
 from scarec.recommend.evidence import Evidence
-from scarec.recommend.features import ADVISER_ROWS, advisers
+from scarec.recommend.features import ADVISER_ROWS, ROWS, advisers
 from scarec.recommend.request import Request
 from scarec.recommend.strategies import ranker
 from scarec.recommend.strategies.ranker import MODEL
 from scarec.recommend.weighing import FOR_READS, Weighing, as_weights
 from scarec.settings import Positive
+from scarec.signals.features import context
 from scarec.signals.snapshot import Snapshot
 from scarec.storage.archive.tables import Table
 from scarec.times import DAY
@@ -37,6 +38,7 @@ WARM_UP = 0.03  # the share of the log that only fills the counters
 HELD_OUT, MAX_HELD_OUT = 0.15, 6000  # the latest lists
 SHARES = 0.25, 0.5, 0.75, 1.0  # of a correction, among which the held-out lists choose
 HELPS, CERTAIN = 0.01, 3  # an adviser is worth its time if it gains this in loss, or its click weight is so many errors
+SURE_OF_FATIGUE = 0.1  # the greatest error of its weight
 TOP = 10
 
 
@@ -117,7 +119,13 @@ class Ranker(Trainer, LowRatings):
             verdict = f"Its held-out MRR is {new['mrr']:.4f}, against {old['mrr']:.4f} for the weights that serve"
             return serving._replace(metrics=old | {"lists": learnt} | metrics, verdict=verdict)
         metrics = new | {"lists": len(training) + (learnt if goes_on else 0)} | metrics
-        return _Lesson(serving.weighing._replace(reads=network), replace(evidence, advisers=helpful), metrics)
+        # The click weights may stay, and must still find what they weigh.
+        clicks = serving.weighing.clicks.copy()
+        if serving.evidence.context_names != evidence.context_names:
+            clicks[[ROWS[name] for name in context.NAMES]] = 0
+        used = tuple(name for name, row in ADVISER_ROWS.items() if name in helpful or clicks[row])
+        weighing = serving.weighing._replace(reads=network, clicks=clicks)
+        return _Lesson(weighing, replace(evidence, advisers=used), metrics)
 
     def _from_clicks(self, data: TrainingSet, recording: Recording, so_far: _Lesson, tried: tuple[str, ...]) -> _Lesson:
         lists, used = shown_lists(data, self.seen_lists), so_far.evidence.advisers
@@ -149,6 +157,9 @@ class Ranker(Trainer, LowRatings):
             n for n, row in ADVISER_ROWS.items() if n not in used and abs(weights[row]) > CERTAIN * errors[row]
         )
         weights[[row for name, row in ADVISER_ROWS.items() if name not in used]] = 0
+        # At 0 the fixed rule of fatigue holds. What a reader has ignored never rises.
+        seen = ROWS["seen"]
+        weights[seen] = min(weights[seen], -1e-6) if errors[seen] < SURE_OF_FATIGUE else 0
         weighing = click_fit.levelled(weights, so_far.weighing, held_out)
         return _Lesson(weighing, replace(so_far.evidence, advisers=used), metrics)
 

@@ -25,7 +25,9 @@ T = TypeVar("T")
 
 Goal = Literal["clicks", "seconds", "conversions"]
 GOALS: tuple[Goal, ...] = get_args(Goal)
-Source = Literal["api", "widget", "widget-unlinked", "widget-uncounted", "feed", "import", "orp", "restore"]
+Source = Literal[
+    "api", "widget", "widget-unlinked", "widget-muted", "widget-uncounted", "feed", "import", "orp", "restore"
+]
 
 if TYPE_CHECKING:  # numbers are accepted on the wire, and each type passes them through `spelt` as it is decoded
     Id = str
@@ -227,6 +229,7 @@ class Engagement(Struct, array_like=True, gc=False):
     earlier_seconds: float | None = None  # what the last report of the same read said, which this one replaces
     conversion: str | None = None
     value: float | None = None  # of the conversion
+    muted: bool | None = None  # it counts in statistics, and teaches the ranking nothing
 
 
 class ServedList(Struct, array_like=True, gc=False):

@@ -13,7 +13,7 @@ class RecentCounts:
     """A table of fixed size in memory that all workers share, if it is made before they fork.
 
     It holds hashes under a random seed, and neither reaches Redis or a disk. Two things in one cell displace each
-    other, and two workers may count as one: either way the count errs low, so that no visitor is wrongly refused.
+    other, and two workers may count as one: either way the count errs low, so that no call is wrongly refused.
     """
 
     def __init__(self, cells: int = 2**20) -> None:
@@ -29,6 +29,15 @@ class RecentCounts:
 
     def count(self, thing: str, now: int, window: int) -> int:
         return self._find(thing, now, window)[2]
+
+    def take(self, thing: str, now: int, window: int) -> bool:
+        """Uses up one addition of this window, or of the last if this has had none. False if there is none left."""
+        for then in (now, now - window):
+            cell, tag, count = self._find(thing, then, window)
+            if count:
+                self._cells[cell] = tag << _COUNT_BITS | count - 1
+                return True
+        return False
 
     def _find(self, thing: str, now: int, window: int) -> tuple[int, int, int]:
         digest = xxh3_128_intdigest(thing.encode(), self._seed)

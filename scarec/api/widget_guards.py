@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 from math import ceil
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from scarec.api.throttle import RecentCounts
 from scarec.api.visitors import Address
 from scarec.records import Source
 from scarec.settings.sections import WidgetSettings
-from scarec.times import SECOND, millis, wall_clock
+from scarec.times import DAY, SECOND, millis, wall_clock
 
 MAX_REPORTS = 30  # in a window: of a list being seen, of a visitor staying on a page, or of a user logging in
 CROWD = 10  # more readers than this with uncounted reads at one private address are no single person's trial
@@ -21,9 +21,16 @@ SIGHTINGS = 3  # of one article. A reader meets the same one on page after page.
 CONVERSIONS = 0.2  # that are credited to one article. They are rare, so each weighs much.
 WAITING = 100
 
+# What of that teaches the ranking, of one article in a day. Outcomes are remembered for days, and so add up.
+LESSONS = {"sighting": SIGHTINGS, "click": 0.2, "stay": 0.3, "conversion": CONVERSIONS}
+ALL_STAYS = 10  # that teach in a day, of all articles together
+
 _recent = cache(RecentCounts)
 
-Stay = Literal["new", "correction"]
+
+class Stay(NamedTuple):
+    is_correction: bool
+    teaches: bool
 
 
 class Visit(NamedTuple):
@@ -66,6 +73,7 @@ class Guards:
         from_there, allowed = self._times_on_page("address", visit.where, names), self._settings.reads_per_address
         if from_there > allowed:
             return "widget-uncounted"
+        self._times("untimed", visit.who, names[0])
         return "widget-unlinked" if from_there > ceil(STEPS * allowed) else "widget"
 
     def allows_click(self, visit: Visit, article: str) -> bool:
@@ -76,16 +84,36 @@ class Guards:
     def allows_sighting(self, visit: Visit, article: str) -> bool:
         return self._times("sightings", visit.where, article) <= SIGHTINGS * self._settings.reads_per_address
 
-    def judge_stay(self, visit: Visit, article: str, seconds: float, earlier: float | None) -> Stay | None:
-        """A report may replace one that was believed, once. Any other is of a new read, and None if one too many."""
-        said = "said", visit.who, article
-        if earlier is not None and self._times("replaced", *said, repr(earlier)) <= self._count(*said, repr(earlier)):
-            stay: Stay = "correction"
-        elif self._times("stays", visit.where, article) <= self._settings.reads_per_address:
-            stay = "new"
+    def sighting_teaches(self, visit: Visit, article: str) -> bool:
+        """Sightings and clicks stop together, at whichever allowance runs out first, so that their ratio stays true."""
+        return (
+            self._today("click", visit, article, 0) < self._allowance("click")
+            and self._count("clicks", visit.where) < CLICKS * self._settings.reads_per_address
+            and self._teaches("sighting", visit, article)
+        )
+
+    def click_teaches(self, visit: Visit, article: str) -> bool:
+        is_in_view = self._today("sighting", visit, article, 0) <= self._allowance("sighting")
+        return is_in_view and self._teaches("click", visit, article)
+
+    def judge_stay(self, visit: Visit, names: Sequence[str], seconds: float, earlier: float | None) -> Stay | None:
+        """A report may replace one that was believed, once. Any other is of a new read, and None if one too many.
+
+        Each counted read lets one new report teach. A correction teaches if the report that it replaces did.
+        """
+
+        def said(time: float | None, teaches: bool) -> tuple[str, ...]:
+            return "said", visit.who, names[0], repr((time, teaches))
+
+        if earlier is not None and self._take(*said(earlier, True)):
+            stay = Stay(is_correction=True, teaches=True)
+        elif earlier is not None and self._take(*said(earlier, False)):
+            stay = Stay(is_correction=True, teaches=False)
+        elif self._times("stays", visit.where, names[0]) <= self._settings.reads_per_address:
+            stay = Stay(is_correction=False, teaches=self._stay_teaches(visit, names))
         else:
             return None
-        self._times(*said, repr(seconds))
+        self._times(*said(seconds, stay.teaches))
         return stay
 
     def allows_conversion(self, visit: Visit, name: str, value: float | None) -> bool:
@@ -95,6 +123,9 @@ class Guards:
 
     def allows_credit(self, visit: Visit, article: str) -> bool:
         return self._times("credits", visit.where, article) <= ceil(CONVERSIONS * self._settings.reads_per_address)
+
+    def credit_teaches(self, visit: Visit, article: str) -> bool:
+        return self._teaches("conversion", visit, article)
 
     def allows_holding(self, visit: Visit) -> bool:
         waiting = self._recent.add(f"waiting {visit.where}", wall_clock(), millis(self._settings.hold_for))
@@ -106,6 +137,26 @@ class Guards:
             return False
         is_another = self.is_first("uncounted", visit.who)
         return self._recent.add(f"crowd {visit.where}", wall_clock(), self._window, is_another) > CROWD
+
+    def _allowance(self, lesson: str) -> int:
+        return ceil(LESSONS[lesson] * self._settings.reads_per_address)
+
+    def _today(self, lesson: str, visit: Visit, article: str, times: int = 1) -> int:
+        thing = repr(("lesson", lesson, visit.where, article))
+        return self._recent.add(thing, wall_clock(), DAY) if times else self._recent.count(thing, wall_clock(), DAY)
+
+    def _teaches(self, lesson: str, visit: Visit, article: str) -> bool:
+        return self._today(lesson, visit, article) <= self._allowance(lesson)
+
+    def _stay_teaches(self, visit: Visit, names: Sequence[str]) -> bool:
+        return (
+            any(self._take("untimed", visit.who, name) for name in names)
+            and self._teaches("stay", visit, names[0])
+            and self._today("stays", visit, "") <= ALL_STAYS * self._settings.reads_per_address
+        )
+
+    def _take(self, *thing: str) -> bool:
+        return self._recent.take(repr(thing), wall_clock(), self._window)
 
     def _times(self, *thing: str) -> int:
         return self._recent.add(repr(thing), wall_clock(), self._window)

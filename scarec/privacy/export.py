@@ -61,6 +61,7 @@ class ArchivedEngagement(_Archived):
     earlier_seconds: float | None
     conversion: str | None
     value: float | None
+    muted: bool | None
 
 
 class ArchivedList(_Archived):

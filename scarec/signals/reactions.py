@@ -74,9 +74,9 @@ def _reactions_in(event: Reacting) -> Iterator[_Reaction]:
     if isinstance(event, ServedList):
         yield _Reaction(SERVED, tuple(event.articles[:PLACES]), event.id)
     elif isinstance(event, Impression):
-        if event.recommendation:
+        if event.recommendation and event.source != "widget-muted":
             yield _Reaction(CLICKED, (event.article,), event.recommendation)
-    else:
+    elif not event.muted:
         if event.recommendation and event.conversion is None and (event.seen or event.article is None):
             yield _Reaction(SEEN, event.seen, event.recommendation)
         if event.article is not None:

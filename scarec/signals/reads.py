@@ -25,8 +25,9 @@ BURST, BURST_TIME = 10, MINUTE
 SPREE, SPREE_TIME = LOOKBACK, 6 * HOUR
 
 # What a read may teach. Whoever knows that many come from one address marks them by their source.
+# Any other source teaches SEQUENCES.
 NOTHING, POPULARITY, SEQUENCES = range(3)
-TEACHES: dict[Source, int] = {"widget-uncounted": NOTHING, "widget-unlinked": POPULARITY}  # any other: SEQUENCES
+TEACHES: dict[Source, int] = {"widget-uncounted": NOTHING, "widget-unlinked": POPULARITY, "widget-muted": POPULARITY}
 
 # `gap` is negative if the other read has the later time, which happens when events arrive out of order.
 LINK = np.dtype([("article", "<i8"), ("gap", "<i4"), ("adjacent", "?")])

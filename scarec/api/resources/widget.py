@@ -207,9 +207,13 @@ class WidgetEvents(_WidgetResource):
                 yield Engagement(user=visit.user, recommendation=event.recommendation)
             return
         known = {id: article for id in event.articles if (article := self._live(visit, page_name(id)))}
+        pages = {id: article.same_as or article.id for id, article in known.items()}
         new = [id for id in known if self.guards.is_first("card", event.recommendation, id)]
-        if seen := tuple(id for id in new if self.guards.allows_sighting(visit, known[id].same_as or known[id].id)):
-            yield Engagement(user=visit.user, recommendation=event.recommendation, seen=seen)
+        seen = [id for id in new if self.guards.allows_sighting(visit, pages[id])]
+        teaching = {id for id in new if self.guards.sighting_teaches(visit, pages[id])}
+        for muted in (None, True):
+            if cards := tuple(id for id in seen if (id not in teaching) == bool(muted)):
+                yield Engagement(user=visit.user, recommendation=event.recommendation, seen=cards, muted=muted)
         if visit.user and (private := tuple(id for id in new if id not in seen)):
             yield Engagement(user=visit.user, seen=private)  # with no list, it tells on this reader's lists alone
 
@@ -222,10 +226,15 @@ class WidgetEvents(_WidgetResource):
             return
         id = article.id if article else catalogue_id(name)
         read, counts = article and self._read(visit, article, page), self.guards.allows_click(visit, id)
+        teaches = counts and (is_own or self.guards.click_teaches(visit, (article and article.same_as) or id))
+        if counts and read and read.source != "widget-uncounted":
+            source = read.source if teaches else "widget-muted"
+            yield structs.replace(read, recommendation=event.recommendation, slot=event.slot, source=source)
+            return
         if read:
-            yield structs.replace(read, recommendation=event.recommendation, slot=event.slot) if counts else read
-        elif counts:  # a click, but no second read
-            yield Engagement(id, visit.user, recommendation=event.recommendation)
+            yield read
+        if counts:  # a click, but no read that counts
+            yield Engagement(id, visit.user, recommendation=event.recommendation, muted=not teaches or None)
 
     def _stay(self, visit: Visit, event: EngagementEvent, article: Article) -> Iterator[Engagement]:
         if not self.guards.is_plausible("stay", visit.who, article.id):
@@ -234,8 +243,9 @@ class WidgetEvents(_WidgetResource):
         report = Engagement(article.id, visit.user, seconds=event.seconds, scroll=event.scroll, recommendation=led_here)
         if event.seconds is None:
             yield report
-        elif stay := self.guards.judge_stay(visit, article.id, event.seconds, event.earlier_seconds):
-            yield structs.replace(report, earlier_seconds=event.earlier_seconds) if stay == "correction" else report
+        elif stay := self.guards.judge_stay(visit, names_of(article), event.seconds, event.earlier_seconds):
+            earlier = event.earlier_seconds if stay.is_correction else None
+            yield structs.replace(report, earlier_seconds=earlier, muted=not stay.teaches or None)
 
     def _conversion(
         self, visit: Visit, event: ConversionEvent, page: Article | None, visitor: str | None
@@ -246,12 +256,14 @@ class WidgetEvents(_WidgetResource):
             article = next(filter(None, last_reads(self.store, visit.publisher, readers)), None)
         if not article and (before := self._live(visit, page_name(url=event.referrer))):
             article = before.id
+        credited = article if article and self.guards.allows_credit(visit, article) else None
         return Engagement(
-            article if article and self.guards.allows_credit(visit, article) else None,
+            credited,
             visit.user,
             recommendation=self._served_or_none(visit, event.recommendation),
             conversion=event.conversion,
             value=event.value,
+            muted=True if credited and not self.guards.credit_teaches(visit, credited) else None,
         )
 
     def _read(self, visit: Visit, article: Article, came_from: str | None) -> Impression | None:

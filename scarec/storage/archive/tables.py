@@ -45,6 +45,7 @@ SCHEMAS: dict[Table, pa.Schema] = {
         earlier_seconds=pa.float32(),
         conversion=_TEXT,
         value=pa.float64(),
+        muted=pa.bool_(),
     ),
     "lists": _schema(
         id=_TEXT,

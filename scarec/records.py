@@ -246,7 +246,7 @@ class ServedList(Struct, array_like=True, gc=False):
     goal: Goal | None = None  # None stands for clicks
     model: int | None = None  # the version of the ranker that scored it; 0 for the built-in weights
     propensities: list[float] = []  # the chance that each article had to be shown, if the list was drawn by chance
-    selection: str | None = None  # the request's own filters and exclusions, as a query string
+    selection: str | None = None  # the request's own filters and exclusions, as `Query.selection` gives them
     view: str | None = None  # the page view by which an experiment assigned a reader with no id
 
 

@@ -43,13 +43,18 @@ class Serving:
 
     def recommend(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[str, Answer]:
         """The list's id, and the list."""
+        answer, now = self.answer(publisher, query, environ)
+        return self.record(publisher, query, answer, now), answer
+
+    def answer(self, publisher: str, query: Query, environ: Mapping[str, Any]) -> tuple[Answer, int]:
+        """A list that is yet to be recorded, and its time."""
         replica, reader, degraded = self.open(publisher, query.user, environ)
         with replica.lock:
             now = replica.now()
             answer = self._facade.recommend(query, reader, replica.snapshot, now, degraded)
         if self._store.settings.clock == "events" and len(reader.history):  # that clock lags until the read is folded
             now = max(now, int(reader.history["at"][-1]))
-        return self.record(publisher, query, answer, now), answer
+        return answer, now
 
     def open(self, publisher: str, user: str | None, environ: Mapping[str, Any]) -> tuple[Replica, Reader, bool]:
         """A request's one round trip. The last value says whether it has to make do with a cheap list."""

@@ -87,13 +87,13 @@ class Guards:
     def sighting_teaches(self, visit: Visit, article: str) -> bool:
         """Sightings and clicks stop together, at whichever allowance runs out first, so that their ratio stays true."""
         return (
-            self._today("click", visit, article, 0) < self._allowance("click")
+            self._today("click", visit, article, adds=False) < self._allowance("click")
             and self._count("clicks", visit.where) < CLICKS * self._settings.reads_per_address
             and self._teaches("sighting", visit, article)
         )
 
     def click_teaches(self, visit: Visit, article: str) -> bool:
-        is_in_view = self._today("sighting", visit, article, 0) <= self._allowance("sighting")
+        is_in_view = self._today("sighting", visit, article, adds=False) <= self._allowance("sighting")
         return is_in_view and self._teaches("click", visit, article)
 
     def judge_stay(self, visit: Visit, names: Sequence[str], seconds: float, earlier: float | None) -> Stay | None:
@@ -141,9 +141,9 @@ class Guards:
     def _allowance(self, lesson: str) -> int:
         return ceil(LESSONS[lesson] * self._settings.reads_per_address)
 
-    def _today(self, lesson: str, visit: Visit, article: str, times: int = 1) -> int:
+    def _today(self, lesson: str, visit: Visit, article: str, *, adds: bool = True) -> int:
         thing = repr(("lesson", lesson, visit.where, article))
-        return self._recent.add(thing, wall_clock(), DAY) if times else self._recent.count(thing, wall_clock(), DAY)
+        return self._recent.add(thing, wall_clock(), DAY) if adds else self._recent.count(thing, wall_clock(), DAY)
 
     def _teaches(self, lesson: str, visit: Visit, article: str) -> bool:
         return self._today(lesson, visit, article) <= self._allowance(lesson)

@@ -1,5 +1,6 @@
 """What a caller can ask for."""
 
+import re
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs, urlencode
@@ -13,6 +14,8 @@ from scarec.wording import form
 DEFAULT_LIMIT, MAX_LIMIT = 10, 500
 UNSTATED = 0  # as a query's limit: the placement's, or else the default
 FILTERS = ("category", "channel", "domain", "tag", "language")
+RANKED = "(rank)"  # the placement of lists that reorder a caller's own articles. No `Name` can be this.
+MAX_SELECTION, TOO_LONG = 2048, "too-long"  # characters; what stands for a longer one
 
 _NAME = form(
     r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$(?!\n)",
@@ -24,6 +27,8 @@ Aggregate = Literal["product", "sum", "max"]
 Text = Annotated[str, Meta(max_length=512)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=1000)]
 Name = Annotated[str, Meta(pattern=_NAME)]
+_LOGGED = form(f"{_NAME}|^{re.escape(RANKED)}$(?!\\n)", f"a placement's name, or {RANKED}")
+LoggedPlacement = Annotated[str, Meta(pattern=_LOGGED)]
 _ContextValue = Annotated[str, Meta(max_length=256)]
 Note = Annotated[str, Meta(max_length=500)]
 
@@ -71,11 +76,16 @@ class Query(Selection):
         check_context_names(self.context)
 
     def selection(self) -> str | None:
-        """What the request itself leaves out, as a query string."""
+        """What the request itself leaves out, as a query string, or TOO_LONG."""
         if (values := _narrowing(self)) == _ALL:
             return None
-        given = zip(_NARROWING, values, _ALL, strict=True)
-        return urlencode({name: value for name, value, default in given if value != default}, doseq=True)
+        pairs, length = [], -1
+        for name, value, default in zip(_NARROWING, values, _ALL, strict=True):
+            for each in () if value == default else value if isinstance(value, tuple) else (str(value),):
+                if (length := length + len(name) + len(each) + 2) > MAX_SELECTION:  # before encoding, which is slow
+                    return TOO_LONG
+                pairs.append((name, each))
+        return text if len(text := urlencode(pairs)) <= MAX_SELECTION else TOO_LONG
 
     def narrowed(self, selection: str | None) -> "Query":
         """With what `selection()` gave."""

@@ -4,6 +4,7 @@ import secrets
 
 import pytest
 
+from scarec.list_ids import contents
 from scarec.times import DAY, HOUR, wall_clock
 from tests.api.newsdesk import ORIGIN, Browser
 
@@ -90,6 +91,21 @@ def test_one_address_has_a_limited_say_on_an_article_and_many_addresses_are_all_
     sightings, stays, conversions = taught(["203.0.113.7"] * 21)
     assert 30 <= sightings <= 60 and 10 <= stays <= 20 and 2 <= conversions <= 4
     assert taught(f"198.51.100.{n}" for n in range(11)) == [55, 11, 11]
+
+
+def test_reordered_lists_take_a_goal_and_have_a_placement_of_their_own(desk):
+    stays = [{"article": id, "seconds": seconds} for id, seconds in (("a", 6), ("b", 500), ("c", 6))]
+    desk.call("POST", "impressions", [{"article": id} for id in "abc"] * 20)
+    desk.call("POST", "engagements", stays * 20)
+    desk.call("POST", "sync")
+    answer = desk.call("POST", "rank", {"articles": list("abc"), "goal": "seconds", "user": "ann"})
+    first, second, _ = answer["items"]
+    assert first["id"] == "b" and first["score"] > 3 * second["score"] and answer["placement"] is None
+    assert contents(answer["id"])[0].placement == "(rank)"
+    [row] = desk.report("stats/click-through", lambda r: r["items"], by="placement", placement="(rank)")["items"]
+    assert (row["placement"], row["served"]) == ("(rank)", 1)
+    assert desk.service.export("ann", desk.publisher)["lists"][0]["goal"] == "seconds"
+    assert desk.service.http.put("/v1/placements/(rank)", json={}, params={"publisher": desk.publisher}).is_client_error
 
 
 def test_variants_may_differ_by_goal_alone(desk):

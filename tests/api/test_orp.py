@@ -82,7 +82,9 @@ def test_ids_that_are_not_item_numbers_give_way_to_those_that_are(platform, even
     events_service.post("articles", [{"id": id} for id in others], platform.publisher)
     events_service.post("impressions", [{"article": id, "at": NOON} for id in others], platform.publisher)
     events_service.sync()
-    assert platform.ask(platform.request(limit=1), strategy="popular") == [12]
+    assert platform.ask(platform.request(limit=1, user=77), strategy="popular") == [12]
+    lists = eventually(lambda: (events_service.export("77", str(platform.publisher)) or {}).get("lists"))
+    assert [(served["articles"], served["selection"]) for served in lists] == [(["12"], None)]
 
 
 def test_raw_json_is_taken_on_a_path_for_each_type(platform, events_service):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scarec.recommend.query import FILTERS, Query
+from scarec.recommend.query import FILTERS, MAX_SELECTION, TOO_LONG, Query
 
 TEXTS = st.lists(st.text(max_size=4), max_size=2).map(tuple)
 
@@ -18,3 +18,11 @@ TEXTS = st.lists(st.text(max_size=4), max_size=2).map(tuple)
 )
 def test_a_selection_gives_back_the_filters_that_it_was_made_from(query):
     assert Query().narrowed(query.selection()) == query
+
+
+def test_a_selection_is_whole_or_marked_as_too_long():
+    longest = "x" * (MAX_SELECTION - len("tag="))
+    assert Query(tag=(longest,)).selection() == f"tag={longest}"
+    for more in ({"tag": (longest + "x",)}, {"tag": ("ü" * 400,)}, {"exclude": ("",) * 300}, {"cursor": "c" * 3000}):
+        assert Query(**more).selection() == TOO_LONG
+    assert Query().narrowed(TOO_LONG) == Query()

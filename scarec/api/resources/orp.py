@@ -98,14 +98,15 @@ class _Orp(Resource):
         serving, replicas = self.services.serving, self.services.replicas
         user, article, context, limit = question
         query = Query(user, article, limit=min(limit, MAX_LIMIT), context=context, **structs.asdict(chosen))
-        _, answer = serving.recommend(publisher, query, call.req.env)
+        answer, now = serving.answer(publisher, query, call.req.env)
         if not answer.articles and not answer.degraded:
             self._catch_up(publisher)
-            _, answer = serving.recommend(publisher, query, call.req.env)
+            answer, now = serving.answer(publisher, query, call.req.env)
         if not all(_is_item(article.id) for article in answer.articles) and (replica := replicas.cached(publisher)):
             with replica.lock:
-                query.exclude = _other_ids(replica.snapshot)
-            _, answer = serving.recommend(publisher, query, call.req.env)
+                only_items = structs.replace(query, exclude=_other_ids(replica.snapshot))
+            answer, now = serving.answer(publisher, only_items, call.req.env)
+        serving.record(publisher, query, answer, now)
         return answer
 
     def _catch_up(self, publisher: str) -> None:

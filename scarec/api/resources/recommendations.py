@@ -3,14 +3,14 @@
 from functools import lru_cache
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from scarec.api.documents import optional_time
 from scarec.api.inputs import GivenContext, checked_context
 from scarec.api.operation import Call, Resource, operation
 from scarec.recommend.facade import Answer
-from scarec.recommend.query import UNSTATED, Aggregate, Query, Text
-from scarec.records import Article, Context, Id, OptionalId, Publisher, spelt
+from scarec.recommend.query import RANKED, UNSTATED, Aggregate, Query, Text
+from scarec.records import Article, Context, Goal, Id, OptionalId, Publisher, spelt
 from scarec.storage.catalogue import Catalogue
 
 MAX_RANKED = 1000
@@ -79,6 +79,7 @@ class RankRequest(Struct, forbid_unknown_fields=True):
     publisher: Publisher | None = None
     strategy: Text | None = None
     aggregate: Aggregate = "product"
+    goal: Goal | None = None
     context: GivenContext = {}
 
     def __post_init__(self) -> None:
@@ -89,7 +90,9 @@ class RankRequest(Struct, forbid_unknown_fields=True):
 
     def query(self) -> Query:
         context: Context = self.context  # type: ignore[assignment]
-        return Query(self.user, self.article, strategy=self.strategy, aggregate=self.aggregate, context=context)
+        return Query(
+            self.user, self.article, strategy=self.strategy, aggregate=self.aggregate, goal=self.goal, context=context
+        )
 
 
 class Rank(Resource):
@@ -111,4 +114,5 @@ class Rank(Resource):
             known |= Catalogue(self.store, publisher).by_id([id for id in ids if id not in known])
             given = [known[id] for id in ids if id in known] + [Article(id) for id in ids if id not in known]
             answer = self.services.facade.rank(query, reader, snapshot, now, given)
-        return Recommendation.of(self.services.serving.record(publisher, query, answer, now), answer)
+        id = self.services.serving.record(publisher, query, structs.replace(answer, placement=RANKED), now)
+        return Recommendation.of(id, answer)

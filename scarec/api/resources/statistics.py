@@ -7,7 +7,7 @@ from msgspec import Meta
 from scarec.api.documents import Duration
 from scarec.api.operation import ADMIN_ONLY, Call, Resource, operation
 from scarec.api.reporting import ReportQuery, send_report
-from scarec.recommend.query import Name
+from scarec.recommend.query import LoggedPlacement
 from scarec.records import FieldError
 from scarec.statistics import reports
 from scarec.times import DAY, HOUR, MINUTE, SECOND, parse_duration
@@ -46,7 +46,7 @@ class MostReadQuery(PeriodQuery):
 
 class ClickThroughQuery(SeriesQuery):
     by: Annotated[tuple[reports.Dimension, ...], Meta(max_length=3)] = ()
-    placement: Name | None = None
+    placement: LoggedPlacement | None = None
 
 
 class ChangesQuery(ReportQuery):

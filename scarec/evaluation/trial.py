@@ -1,7 +1,7 @@
 """Replays a log in time order, retrains on schedule, and notes what each contender would have shown."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from heapq import merge
 
 import numpy as np
@@ -20,7 +20,7 @@ from scarec.signals.reads import Indices
 from scarec.signals.snapshot import Snapshot
 from scarec.signals.text.analysis import Analyser
 from scarec.times import HOUR
-from scarec.training.feedback import ShownList, shown_lists
+from scarec.training.feedback import ShownList, replayable_lists
 from scarec.training.ranking_cases import Asking, askings, context_names
 from scarec.training.recording import Moment, Recording
 from scarec.training.replay import Replay
@@ -115,7 +115,7 @@ def run_trial(
     progress(0, "loading the log")
     recording = Recording.of(data)
     trial = Trial(recording, scored_moments(recording, plan), {id: n for n, id in enumerate(recording.ids)})
-    seen = shown_lists(replace(data, since=plan.start(recording)), plan.cases)
+    seen = replayable_lists(data, plan.cases, plan.start(recording))
     # Reads are counted by cluster, so only contenders with the same clusters can share a replay.
     for settings in dict.fromkeys(contender.cluster_settings for contender in contenders):
         alike = [contender for contender in contenders if contender.cluster_settings == settings]

@@ -3,41 +3,59 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
+from scarec.recommend.query import RANKED, TOO_LONG
 from scarec.records import ServedList
 from scarec.signals.forecasts import PLACES
 from scarec.signals.history import Keys, article_keys
 from scarec.signals.reactions import Reacting, Reactions
 from scarec.storage.archive.rows import engagements, impressions, served_lists
+from scarec.times import DAY
 from scarec.training.training_set import TrainingSet
 
 MAX_REACTIONS = 300_000  # of each table, the newest
+WARM_UP = 0.25  # of the time that those cover, in which appeal builds up again
 
-# A list with a click was seen. Where a placement has clicks and no sightings, so were all of its lists.
-_SHOWN = """
+# For each placement and day, either sightings say which lists were seen, or all of its lists stand in for them: if most
+# of those with a click have none. A click alone never admits a list, or the sample would be all clicks. A day with
+# neither sightings nor clicks goes by the last that had some.
+_SHOWN = f"""
     CREATE TEMP VIEW shown AS
     WITH clicks AS (
         SELECT recommendation AS id, list(DISTINCT article) AS clicked FROM (
-            SELECT recommendation, article FROM impressions
+            SELECT recommendation, article FROM impressions WHERE source IS DISTINCT FROM 'widget-muted'
             UNION ALL SELECT recommendation, article FROM engagements
             WHERE article IS NOT NULL AND seconds IS NULL AND scroll IS NULL AND conversion IS NULL
+                AND muted IS NOT TRUE
         ) WHERE recommendation IS NOT NULL GROUP BY recommendation
     ), sightings AS (
-        SELECT recommendation AS id, bool_or(len(seen) = 0) AS whole, flatten(list(seen)) AS seen FROM engagements
+        SELECT recommendation AS id, bool_or(len(seen) = 0) AS whole, flatten(list(if(muted, [], seen))) AS seen
+        FROM engagements
         WHERE recommendation IS NOT NULL AND conversion IS NULL AND (len(seen) > 0 OR article IS NULL)
         GROUP BY recommendation
     ), joined AS (
-        SELECT * FROM lists LEFT JOIN clicks USING (id) LEFT JOIN sightings USING (id) WHERE len(articles) > 0
-    ), placements AS (
-        SELECT placement AS name, count(whole) = 0 AS stands_in FROM joined GROUP BY name HAVING count(clicked) > 0
+        SELECT *, "at" // {DAY} AS day FROM lists LEFT JOIN clicks USING (id) LEFT JOIN sightings USING (id)
+        WHERE len(articles) > 0
+    ), days AS (
+        SELECT placement, day, count(clicked) AS clicks,
+            CASE WHEN clicks + count(whole) > 0 THEN 2 * count(clicked) FILTER (whole IS NULL) > clicks END AS lacks
+        FROM joined GROUP BY placement, day
+    ), verdicts AS (
+        SELECT placement AS name, day,
+            last_value(lacks IGNORE NULLS) OVER (PARTITION BY placement ORDER BY day) AS stands_in
+        FROM days QUALIFY sum(clicks) OVER (PARTITION BY placement) > 0
     )
     SELECT * EXCLUDE (seen, clicked), coalesce(clicked, []) AS clicked,
         CASE WHEN coalesce(whole, true) THEN articles ELSE list_concat(seen, coalesce(clicked, [])) END AS seen
-    FROM joined JOIN placements ON name IS NOT DISTINCT FROM placement
-    WHERE stands_in OR whole IS NOT NULL OR clicked IS NOT NULL
+    FROM joined JOIN verdicts ON name IS NOT DISTINCT FROM placement AND verdicts.day = joined.day
+    WHERE if(whole IS NULL, stands_in, whole OR len(seen) > 0)
 """
+_SERVED = "shown WHERE stands_in"
+_ENGAGED = "engagements WHERE muted IS NOT TRUE"
+_CLICKED = "impressions WHERE recommendation IS NOT NULL AND counted AND source IS DISTINCT FROM 'widget-muted'"
 
 
 class ShownList(NamedTuple):
@@ -51,12 +69,29 @@ class ShownList(NamedTuple):
 
 
 def shown_lists(data: TrainingSet, most: int) -> list[ShownList]:
-    """Up to `most` lists that were seen, in time order. Of more, a sample that favours the few with a click."""
+    """Up to `most` lists that were seen, in time order. Of more, a sample that favours the few with a click.
+
+    Where `reactions_of` keeps only the newest reactions, these lists come late enough to be replayed with them.
+    """
+    return _sample(data, most, "true")
+
+
+def replayable_lists(data: TrainingSet, most: int, since: int) -> list[ShownList]:
+    """As `shown_lists`, of those from `since` on whose request can be put to another strategy."""
+    is_known = f"placement IS DISTINCT FROM '{RANKED}' AND selection IS DISTINCT FROM '{TOO_LONG}'"
+    return _sample(data, most, f'"at" >= {since} AND {is_known}')
+
+
+def _sample(data: TrainingSet, most: int, condition: str) -> list[ShownList]:
     with data.sql() as db:
         db.execute(_SHOWN)
+        if first := _cut_off(db):
+            [(last,)] = db.sql('SELECT max("at") FROM lists').fetchall()
+            first += int(WARM_UP * max((last or 0) - first, 0))
         rows = db.sql(f"""
             WITH sample AS (
                 SELECT len(clicked) > 0 AS has_click, id, count(*) OVER (PARTITION BY has_click) AS lists FROM shown
+                WHERE "at" >= {first} AND {condition}
                 QUALIFY row_number() OVER (PARTITION BY has_click ORDER BY hash(id)) <= if(
                     has_click, {most // 3}, {most} - least({most // 3}, count_if(has_click) OVER ()))
             ), weights AS (SELECT id, lists / count(*) OVER (PARTITION BY has_click) AS weight FROM sample)
@@ -81,14 +116,22 @@ def sightings_of(data: TrainingSet, users: Iterable[str | None]) -> dict[str | N
 
 def reactions_of(data: TrainingSet) -> Reactions:
     """In time order, as the stream process would have folded them."""
-    newest = f'ORDER BY "at" DESC, position DESC, "index" DESC LIMIT {MAX_REACTIONS}'
     with data.sql() as db:
         db.execute(_SHOWN)
-        clicks = db.sql(f"FROM impressions WHERE recommendation IS NOT NULL AND counted {newest}").to_arrow_table()
-        engaged = db.sql(f"FROM engagements {newest}").to_arrow_table()
-        served = db.sql(f"FROM shown WHERE stands_in {newest}").to_arrow_table()
+        newest = f'AND "at" >= {_cut_off(db)} ORDER BY "at" DESC, position DESC, "index" DESC LIMIT {MAX_REACTIONS}'
+        served, engaged, clicks = (
+            db.sql(f"FROM {rows} {newest}").to_arrow_table() for rows in (_SERVED, _ENGAGED, _CLICKED)
+        )
     tables: list[Sequence[Reacting]] = [served_lists(served), engagements(engaged), impressions(clicks)]
-    # Clicks without their sightings, or the reverse, would misjudge every article.
-    since = max((table[-1].at or 0 for table in tables if len(table) == MAX_REACTIONS), default=0)
-    events = (event for table in tables for event in reversed(table) if (event.at or 0) >= since)
+    events = (event for table in tables for event in reversed(table))
     return Reactions.of(sorted(events, key=lambda event: event.at or 0))
+
+
+def _cut_off(db: duckdb.DuckDBPyConnection) -> int:
+    """From when on all reactions are kept, or 0. Clicks without their sightings would misjudge every article."""
+    [(lists,)] = db.sql("SELECT count(*) FROM lists").fetchall()
+    tables = [_ENGAGED, _CLICKED, *[_SERVED] * (lists >= MAX_REACTIONS)]  # that one is slow to work out
+    oldest = f'ORDER BY "at" DESC LIMIT 1 OFFSET {MAX_REACTIONS - 1}'
+    return int(
+        max((at for rows in tables for (at,) in db.sql(f'SELECT "at" FROM {rows} {oldest}').fetchall()), default=0)
+    )

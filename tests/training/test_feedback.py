@@ -1,0 +1,98 @@
+"""Which lists count as seen."""
+
+import pyarrow.parquet as pq
+import pytest
+
+from scarec.list_ids import ListIds, Origin
+from scarec.recommend.query import RANKED, TOO_LONG
+from scarec.records import Engagement, Impression, ServedList
+from scarec.storage.archive.rows import to_rows
+from scarec.storage.log.entries import Entry
+from scarec.testing import NOON
+from scarec.times import DAY, SECOND
+from scarec.training import feedback
+from scarec.training.feedback import reactions_of, replayable_lists, shown_lists
+from scarec.training.training_set import TrainingSet
+
+IDS = ListIds(b"secret")
+
+
+def served(at, placement=None, articles="ab", **fields):
+    id = IDS.make("site", Origin("ranker", placement), bytes(8))
+    return ServedList(id, at, None, None, "ranker", placement, None, False, list(articles), **fields)
+
+
+def day(number, count, *, sighted=False, clicked=True, **fields):
+    """Every tenth list is clicked."""
+    for n in range(count):
+        yield (each := served(NOON + number * DAY + n * SECOND, **fields))
+        if sighted:
+            yield Engagement(at=each.at, recommendation=each.id)
+        if clicked and n % 10 == 0:
+            yield Impression("a", at=each.at, recommendation=each.id)
+
+
+@pytest.fixture
+def logged(tmp_path):
+    def export(*events):
+        entries = [Entry(n, 0, type(e), False, [e], b"\0", b"", 1) for n, e in enumerate(events, 1)]
+        for table, rows in to_rows(entries):
+            (tmp_path / table).mkdir()
+            pq.write_table(rows, tmp_path / table / "rows.parquet")
+        return TrainingSet(tmp_path, NOON + 9 * DAY)
+
+    return export
+
+
+def tally(data):
+    lists = shown_lists(data, 10_000)
+    return len(lists), sum(len(shown.clicked) for shown in lists)
+
+
+@pytest.mark.parametrize(("sighted", "unsighted", "expected"), [(1, 1000, (1001, 101)), (600, 400, (600, 60))])
+def test_a_placement_with_some_sightings_keeps_its_rate(logged, sighted, unsighted, expected):
+    assert tally(logged(*day(0, sighted, sighted=True), *day(0, unsighted))) == expected
+
+
+def test_each_day_and_placement_is_judged_by_itself(logged):
+    unseen = day(1, 50, clicked=False)
+    data = logged(*day(0, 100), *day(1, 100, sighted=True), *unseen, *day(1, 100, placement="side"), *day(2, 100))
+    assert tally(data) == (400, 40)
+
+
+def test_a_day_with_no_reaction_goes_by_the_one_before(logged):
+    quiet = [*day(0, 1, clicked=False), *day(2, 2, clicked=False), *day(4, 4, clicked=False)]
+    assert tally(logged(*day(1, 10), *day(3, 10, sighted=True), *quiet)) == (22, 2)
+
+
+def test_the_portals_own_lists_have_no_say(logged):
+    assert tally(logged(*day(0, 100, sighted=True, articles=""), *day(0, 20))) == (20, 2)
+
+
+def test_what_is_muted_is_neither_seen_nor_clicked(logged):
+    half, whole = served(NOON - 2), served(NOON - 1)
+    reports = [
+        Engagement(at=NOON, recommendation=half.id, seen=("b",)),
+        *(Engagement(at=NOON, recommendation=each.id, seen=("a",), muted=True) for each in (half, whole)),
+        Impression("a", at=NOON, recommendation=half.id, source="widget-muted"),
+        Engagement("a", at=NOON, recommendation=half.id, muted=True),
+    ]
+    data = logged(half, whole, *reports, *day(0, 1, sighted=True))
+    assert [(shown.seen, shown.clicked) for shown in shown_lists(data, 9)] == [(["b"], []), (["a", "b"], ["a"])]
+    assert len(reactions_of(data)) == 3
+
+
+@pytest.mark.parametrize("sighted", [True, False])
+def test_lists_come_after_the_reactions_that_are_kept_have_warmed_up(logged, monkeypatch, sighted):
+    data = logged(*day(0, 1000, sighted=sighted))
+    assert len(shown_lists(data, 1000)) == 1000
+    monkeypatch.setattr(feedback, "MAX_REACTIONS", 201)
+    assert reactions_of(data).reactions["at"].min() == NOON + 799 * SECOND
+    for lists in (shown_lists(data, 1000), replayable_lists(data, 1000, NOON + 810 * SECOND)):
+        assert [shown.served.at for shown in lists] == [NOON + n * SECOND for n in range(849, 1000)]
+
+
+def test_lists_whose_request_is_unknown_teach_and_are_not_replayed_for_others(logged):
+    data = logged(*day(0, 10), *day(1, 10), *day(1, 10, placement=RANKED), *day(1, 10, selection=TOO_LONG))
+    lists = [shown.served for shown in replayable_lists(data, 99, NOON + DAY)]
+    assert tally(data) == (40, 4) and [(each.placement, each.selection) for each in lists] == [(None, None)] * 10

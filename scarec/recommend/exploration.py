@@ -13,8 +13,10 @@ from msgspec import Meta
 
 from scarec.kernel import kernel
 
-DARING = 0.15  # the scale of a draw, as a share of the doubt
-_WILDEST = 25.0  # so that nothing hopeless is shown
+# The scale of a draw is this share of the doubt, over the root of the number of candidates. So about as many long
+# shots reach a list, however many there are to choose from.
+DARING = 0.5
+_FARTHEST = np.log(15)  # so that nothing hopeless is shown
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -30,12 +32,12 @@ class Exploration:
 
 
 @kernel
-def draw(luck: int, slot: int) -> float:
+def draw(luck: int, slot: int, spread: float) -> float:
     """It is the same however often a request scores the article."""
     mixed = (np.uint64(luck) + np.uint64(slot)) * _MIX
     mixed = (mixed ^ mixed >> np.uint64(29)) * _MIX
     even = (float(mixed >> np.uint64(32)) + 0.5) / 2**32
-    return min(float((2 * even - 1) / np.sqrt(2 * even * (1 - even))), _WILDEST)
+    return float(min(spread * (2 * even - 1) / np.sqrt(2 * even * (1 - even)), _FARTHEST))
 
 
 @kernel

@@ -98,6 +98,7 @@ def judge(
     (reads, clicks, level), earned, outlook = weighing.value, counters.value.outcomes, boxed_outlook.value
     by_clicks, trust = clicks @ features, outlook.trust
     by_reads = scores_of(reads, features, situation) if trust < 1 else by_clicks
+    daring = DARING * trust / np.sqrt(len(slots))
     for i, slot in enumerate(slots):
         # Appeal is counted against the forecast, and so must not be part of it.
         judgement[FORECAST, i] = level + by_clicks[i] - clicks[_APPEAL] * features[_APPEAL, i]
@@ -107,8 +108,8 @@ def judge(
         mean = (1 - trust) * by_reads[i] + trust * by_clicks[i] + judgement[WORTH, i]
         judgement[MEAN, i] = judgement[DRAWN, i] = mean
         if luck and trust:
-            judgement[SPREAD, i] = DARING * trust * outcomes.doubt(earned, wide(slot), outlook.left, outlook.goal)
-            judgement[DRAWN, i] += judgement[SPREAD, i] * draw(luck, wide(slot))
+            judgement[SPREAD, i] = daring * outcomes.doubt(earned, wide(slot), outlook.left, outlook.goal)
+            judgement[DRAWN, i] += draw(luck, wide(slot), judgement[SPREAD, i])
     scores = np.exp(judgement[DRAWN] - judgement[DRAWN].max())
     return scores / scores.sum(), judgement
 

@@ -103,7 +103,7 @@ def _promise(
                 # A young article has had only a part of a half-life to gather its reads.
                 shortfall = HALF_LIVES[column] / (HALF_LIVES[column] / 2 + age)
                 popularity[slot] += weights[column] * reads[slot, ANY, column] * (1 + min(shortfall, shortfall**2))
-            shares[facts[slot]["category"]] += reads[slot, ANY, H12]
+            shares[facts[slot]["category"]] += earned[slot, outcomes.READS]
             worth = outcomes.worth(earned, slot, left, goal)
             promise[BY_READS, slot] = popularity[slot] * worth
             if trust:  # what is promoted elsewhere matters much less in a list

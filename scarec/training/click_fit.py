@@ -18,7 +18,7 @@ from scarec.signals.history import REMEMBERED_SIGHTINGS, article_keys
 from scarec.training.feedback import ShownList
 
 # How far a weight is believed to lie from its built-in value, as its effect on the logarithm of a chance.
-LEEWAY_OF_LIFTS, LEEWAYS_OF_OTHERS = 0.15, (0.01, 0.03, 0.1)
+LEEWAY_OF_LIFTS, LEEWAYS_OF_OTHERS = 0.25, (0.03, 0.1)
 _STEPS = 8
 
 

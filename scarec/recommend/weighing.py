@@ -29,6 +29,7 @@ FOR_READS = {
     "own sections": 1,
     "nearby lift": 0.5,
     "context 1h": 0.5,
+    "section in context": 0.5,
     "passed over last visit": -0.2,
     "text": 0.7,
     "text taste": 0.3,

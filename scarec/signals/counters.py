@@ -39,7 +39,9 @@ class Counters(NamedTuple):
     nearby: CountRows  # by article: what was read within the next ten reads
     segment: CountRows  # by segment: what its readers read
     after_category: CountRows  # by category: what was read right after an article of it
-    categories: NDArray[np.float64]  # [category, category read next] at 12 h; the last row and column hold the sums
+    # Sections outlast articles, so these two fade as slowly as outcomes. The last row and column hold the sums.
+    categories: NDArray[np.float64]  # [category, category read next]
+    segment_categories: NDArray[np.float64]  # [segment, category]
     outcomes: NDArray[np.float64]  # [slot, column of `outcomes.py`]; slot 0 holds the sum
 
 
@@ -52,17 +54,16 @@ def new_counters() -> Counters:
         segment=rows.new_rows(256, len(SEGMENT)),
         after_category=rows.new_rows(128, len(CATEGORY)),
         categories=np.zeros((2, 2)),
+        segment_categories=np.zeros((2, 2)),
         outcomes=np.zeros((1, len(outcomes.COLUMNS))),
     )
 
 
 def with_room(counters: Counters, articles: int, segments: int, categories: int) -> Counters:
-    reads, hourly, next, nearby, segment, after_category, pairs, earned = counters
+    reads, hourly, next, nearby, segment, after_category, pairs, by_segment, earned = counters
     if len(reads) >= articles and len(segment.slots) >= segments and len(after_category.slots) >= categories:
         return counters
     segments, categories = (-(-count // 32) * 32 for count in (segments, categories))
-    for axis in (0, 1):
-        pairs = np.insert(pairs, [-1] * max(0, categories + 1 - pairs.shape[axis]), 0, axis)
     return Counters(
         grown(reads, articles),
         grown(hourly, articles),
@@ -70,9 +71,16 @@ def with_room(counters: Counters, articles: int, segments: int, categories: int)
         rows.grown_rows(nearby, articles),
         rows.grown_rows(segment, segments),
         rows.grown_rows(after_category, categories),
-        np.ascontiguousarray(pairs),
+        _grown_before_sums(pairs, categories, categories),
+        _grown_before_sums(by_segment, segments, categories),
         grown(earned, articles),
     )
+
+
+def _grown_before_sums(table: Scores, *sizes: int) -> Scores:
+    for axis, size in enumerate(sizes):
+        table = np.insert(table, [-1] * max(0, size + 1 - table.shape[axis]), 0, axis)
+    return np.ascontiguousarray(table)
 
 
 def fading(elapsed: int) -> Scores:
@@ -82,10 +90,10 @@ def fading(elapsed: int) -> Scores:
 
 def move_origin(counters: Counters, old: int, new: int) -> None:
     factors = fading(new - old)
-    for array, factor in ((counters.reads, factors), (counters.categories, factors[H12])):
-        array *= factor
-        array[array < rows.NEGLIGIBLE] = 0
-    outcomes.fade(counters.outcomes, new - old)
+    counters.reads[:] *= factors
+    counters.reads[counters.reads < rows.NEGLIGIBLE] = 0
+    for array in (counters.categories, counters.segment_categories, counters.outcomes):
+        outcomes.fade(array, new - old)
     for table, columns in _tables(counters):
         rows.decay(table, factors[list(columns)])
     hours = np.arange(max(old // HOUR + 1, new // HOUR + 1 - HOURS_KEPT), new // HOUR + 1)
@@ -108,7 +116,12 @@ def move_reads(counters: Counters, slot: int, into: int) -> None:
 
 def forget_categories(counters: Counters, numbers: list[int]) -> None:
     rows.clear_rows(counters.after_category, numbers)
-    counters.categories[numbers] = counters.categories[:, numbers] = 0
+    counters.categories[numbers] = counters.categories[:, numbers] = counters.segment_categories[:, numbers] = 0
+
+
+def forget_segments(counters: Counters, numbers: list[int]) -> None:
+    rows.clear_rows(counters.segment, numbers)
+    counters.segment_categories[numbers] = 0
 
 
 def _tables(counters: Counters) -> list[tuple[CountRows, tuple[int, ...]]]:
@@ -139,7 +152,7 @@ def count_reads(
     segments: NDArray[np.int16],
 ) -> int:
     """Counts reads from `start` on. Stops at the first whose article is not live, and returns its place."""
-    reads, hourly, next, nearby, segment, after_category, categories, earned = counters
+    reads, hourly, next, nearby, segment, after_category, categories, by_segment, earned = counters
     own, later, amounts = np.empty(len(HALF_LIVES)), np.empty(len(HALF_LIVES)), np.empty(max(len(SEGMENT), len(NEXT)))
     for i in range(start, len(at)):
         if not counted[i]:
@@ -183,8 +196,8 @@ def count_reads(
                 amounts[column] = weights[CATEGORY[column]]
             add(after_category, left, target, amounts)
             for row in (wide(left), len(categories) - 1):
-                categories[row, entered] += weights[H12]
-                categories[row, len(categories) - 1] += weights[H12]
+                categories[row, entered] += weight
+                categories[row, len(categories) - 1] += weight
             for column in range(len(HALF_LIVES) if is_popular else 0):
                 reads[target, ONWARD, column] += weights[column]
                 reads[0, ONWARD, column] += weights[column]
@@ -198,8 +211,12 @@ def count_reads(
         for column in range(len(SEGMENT)):
             amounts[column] = own[SEGMENT[column]]
         amounts[2] *= onward
+        by_segment[-1, fact["category"]] += weight
+        by_segment[-1, -1] += weight
         for place in range(segments.shape[1]):
             if segments[i, place] == 0:
                 break
             add(segment, wide(segments[i, place]), slot, amounts)
+            by_segment[segments[i, place], fact["category"]] += weight
+            by_segment[segments[i, place], -1] += weight
     return len(at)

@@ -50,7 +50,7 @@ def outlook_of(signals: Signals, now: int, goal: int) -> Outlook:
     popularity, promise, shares = _promise(counters, facts, now, weights, fresh, trust, left, goal)
     ranked = best_first(promise[BY_CLICKS if trust > 0.5 else BY_READS], RANKED)
     sections = _sections(facts, ranked, len(shares))
-    staying = _staying(counters.categories, fading(elapsed)[H12])
+    staying = _staying(counters.categories, left)
     return Outlook(popularity, promise, ranked, sections, shares, staying, short, long, trust, left, goal)
 
 
@@ -108,8 +108,14 @@ def _promise(
             promise[BY_READS, slot] = popularity[slot] * worth
             if trust:  # what is promoted elsewhere matters much less in a list
                 standing = np.sqrt(np.sqrt(popularity[slot] + UNNOTICED))
-                promise[BY_CLICKS, slot] = standing * outcomes.appeal(earned, slot, left) * worth
+                promise[BY_CLICKS, slot] = standing * today(age) * outcomes.appeal(earned, slot, left) * worth
     return popularity, promise, shares / (shares.sum() + 1e-30)
+
+
+@kernel
+def today(age: float) -> float:
+    """2 for a new article, and soon 1 after a day."""
+    return 1 + 1 / (1 + (age / DAY) ** 2)
 
 
 @kernel

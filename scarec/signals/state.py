@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from scarec.records import Article, HourlyCounts
-from scarec.signals import counters, outcomes, rows
+from scarec.signals import counters, outcomes
 from scarec.signals.counters import Counters
 from scarec.signals.history import article_key
 from scarec.signals.live import LiveArticles
@@ -121,7 +121,7 @@ class Signals(Struct):
             self.live.retire(stale)
             counters.retire(self.counters, stale, retired)
         counters.forget_categories(self.counters, self.live.free_categories())
-        rows.clear_rows(self.counters.segment, freed_segments)
+        counters.forget_segments(self.counters, freed_segments)
         self.windows.forget(self.origin, self.segments, retired, freed_segments)
 
     def _make_room(self) -> None:

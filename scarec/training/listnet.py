@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scarec.models.network import Floats, Network, layers
 
 BATCH = 128  # lists
-MIN_STEPS = 300
+MIN_STEPS, MAX_EPOCHS = 750, 30  # few lists get more epochs
 RATE, RATE_GOING_ON, WEIGHT_DECAY = 0.006, 0.001, 0.05
+FEW = 8000  # lists, at which the weight decay of a first fit is 1. The fewer there are, the less they may correct.
 
 
 class Case(NamedTuple):
@@ -120,7 +121,8 @@ def fit(
             :, np.ptp(sample.situations, axis=0) == 0
         ] = 0
     means, squares = ([np.zeros_like(weights) for weights in net] for _ in range(2))
-    steps, waiting = max(epochs * len(cases) // BATCH, MIN_STEPS), []  # type: int, list[int]
+    steps = max(epochs * len(cases) // BATCH, min(MIN_STEPS, MAX_EPOCHS * len(cases) // BATCH), 60)
+    decay, waiting = WEIGHT_DECAY if start else max(WEIGHT_DECAY, min(FEW / len(cases), 5)), list[int]()
     for step in range(1, steps + 1):
         if len(waiting) < BATCH:
             waiting = random.permutation(len(cases)).tolist()
@@ -130,7 +132,7 @@ def fit(
         for weights, gradient, mean, square in zip(net, gradients(net, batch), means, squares, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
-            weights -= pace * (mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-6) + WEIGHT_DECAY * weights)
+            weights -= pace * (mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-6) + decay * weights)
         progress(step / steps)
     return scaling.into_raw(net)
 

@@ -87,9 +87,8 @@ def describe(
     like_page = _likeness(texts, text_scales, np.full(1, current, np.int32), slots, WIDTH)
     like_reads = _likeness(texts, text_scales, read[:earlier][-TEXT_READS:], slots, _READ_TERMS)
     own = out[_LIFTS:_FEATURES]
-    lifts.describe(
-        counters, outlook.value, facts, left, now, slots, numbers, current, read[:earlier], like_page, like_reads, own
-    )
+    who = current, read[:earlier], segments
+    lifts.describe(counters, outlook.value, facts, left, now, slots, numbers, *who, like_page, like_reads, own)
     lifts.describe_sightings(index, seen, numbers, own)
     for slot in slots:
         numbers[slot] = 0

@@ -16,7 +16,7 @@ from scarec.signals.features.names import Above, Names, Reason
 from scarec.signals.features.shares import Features, Numbers, look_up
 from scarec.signals.history import REMEMBERED_SIGHTINGS, Keys
 from scarec.signals.live import find
-from scarec.signals.outlook import UNNOTICED, Outlook
+from scarec.signals.outlook import UNNOTICED, Outlook, today
 from scarec.signals.rows import place_of
 from scarec.times import DAY
 
@@ -38,6 +38,7 @@ _SEQUENCE, _SECTION = NAMES.add("sequence", theme="sequence"), NAMES.add("sectio
 _TEXT, _CLOSE_TEXT = (NAMES.add(name, theme="text") for name in ("text", "close text"))
 _SECTION_TASTE, _TEXT_TASTE = (NAMES.add(name, theme="taste") for name in ("section taste", "text taste"))
 _OWN_SECTIONS, _WITH_PAGE = (NAMES.add(name, theme="taste") for name in ("own sections", "taste with page"))
+_CONTEXT = NAMES.add("section in context", theme="context")
 _APPEAL, _DEPTH = (NAMES.add(name, theme="appeal") for name in ("appeal", "depth"))
 _FAME, _SEEN = NAMES.add("fame", theme="popularity"), NAMES.add("seen", theme="fatigue")
 
@@ -60,6 +61,7 @@ def describe(
     numbers: Numbers,
     current: int,
     read: Slots,
+    segments: NDArray[np.int64],
     like_page: Scores,
     like_reads: Scores,
     out: Features,
@@ -72,7 +74,7 @@ def describe(
         out[_STANDING, i] = 1 + outlook.popularity[slot] / UNNOTICED
         out[_FAME, i] = 1 + earned[slot, outcomes.UNPROMPTED] / (earned[0, outcomes.UNPROMPTED] + 1) / UNNOTICED
         out[_FRESHNESS, i] = DAY / (DAY + age)
-        out[_TODAY, i] = 1 + 1 / (1 + (age / DAY) ** 2)
+        out[_TODAY, i] = today(float(age))
         out[_PROOF, i] = (readers / (readers + min((age / STALE_AFTER) ** 2, STALE_READS))) ** 2
         out[_TEXT, i] = 1 + like_page[i] / UNRELATED
         out[_CLOSE_TEXT, i] = 1 + 3 * like_page[i]
@@ -82,6 +84,7 @@ def describe(
     if current:
         _after(counters, outlook, facts, left, slots, numbers, current, out)
     _taste(outlook.section_share, facts, slots, current, read, out)
+    _in_context(counters.segment_categories, outlook.left, facts, slots, segments, out)
     out *= UNIT
 
 
@@ -114,7 +117,7 @@ def _after(
         if category and other:
             usual = pairs[category, -1] * pairs[-1, other] / (pairs[-1, -1] + 1e-9)
             prior = _SECTION_PRIOR / (same if other == category else 1 - outlook.staying)
-            out[_SECTION, i] = (pairs[category, other] * left[H12] + _SECTION_PRIOR) / (usual * left[H12] + prior)
+            out[_SECTION, i] = (pairs[category, other] * outlook.left + _SECTION_PRIOR) / (usual * outlook.left + prior)
 
         # The long counts correct what the rest foresees, and the short ones correct that. Neither ever replaces it.
         popularity = max(outlook.popularity[slot], 1e-6)
@@ -164,6 +167,19 @@ def _taste(shares: Scores, facts: NDArray[Any], slots: Slots, current: int, read
         out[_WITH_PAGE, i] = with_page[facts[slot]["category"]]
         # The page's section and the reader's are two answers to one question, so they are averaged.
         out[_OWN_SECTIONS, i] = ((taste - assumed) / out[_SECTION, i] + 1 + assumed) / 2
+
+
+@kernel
+def _in_context(
+    table: Scores, left: float, facts: NDArray[Any], slots: Slots, segments: NDArray[np.int64], out: Features
+) -> None:
+    """How much more the reader's segments read the section than everybody does."""
+    for segment in segments:
+        size = table[segment, -1] / (table[-1, -1] + 1e-9) * left
+        for i, slot in enumerate(slots if segment else slots[:0]):
+            category = facts[slot]["category"]
+            usual = table[-1, category] * size
+            out[_CONTEXT, i] *= (table[segment, category] * left + _SECTION_PRIOR) / (usual + _SECTION_PRIOR)
 
 
 @kernel

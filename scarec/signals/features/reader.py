@@ -47,7 +47,7 @@ def describe(
     out: Features,
     situation: NDArray[np.float32],
 ) -> None:
-    reads, hourly, follows, nearby, _, _, categories, _ = counters
+    reads, hourly, follows, nearby, _, _, categories, _, _ = counters
     n = len(read)
     visit, then = n, now  # where this visit starts in the history
     while visit and then - history[visit - 1]["at"] < VISIT:

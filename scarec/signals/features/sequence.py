@@ -41,7 +41,7 @@ def describe(
     out: Features,
     situation: NDArray[np.float32],
 ) -> None:
-    reads, _, follows, nearby, _, after_category, _, _ = counters
+    reads, _, follows, nearby, _, after_category, _, _, _ = counters
     counts, category = np.empty((len(c.NEXT), len(slots)), np.float32), wide(facts[current]["category"])
     look_up(follows, current, numbers, counts)
     for column in range(len(c.NEXT)):

@@ -36,6 +36,7 @@ MIN_LISTS, MIN_CLICKS = 200, 100
 PLENTY, PLENTY_WITHIN = 300_000, 3 * DAY  # a site with so many reads in so short a time needs no older ones
 WARM_UP = 0.03  # the share of the log that only fills the counters
 HELD_OUT, MAX_HELD_OUT = 0.15, 6000  # the latest lists
+SCARCE = 25_000  # lists
 SHARES = 0.25, 0.5, 0.75, 1.0  # of a correction, among which the held-out lists choose
 HELPS, CERTAIN = 0.01, 3  # an adviser is worth its time if it gains this in loss, or its click weight is so many errors
 SURE_OF_FATIGUE = 0.1  # the greatest error of its weight
@@ -91,6 +92,9 @@ class Ranker(Trainer, LowRatings):
         first = int(len(recording.reads) * WARM_UP)
         moments = choose_moments(recording, first, self.lists // 4 if goes_on else self.lists, random)
         split = len(moments) - min(MAX_HELD_OUT, int(len(moments) * HELD_OUT))
+        if model := data.models.get(MODEL):  # on lists that it has learnt from, the serving version would always win
+            known = sum(recording.reads.at[moment.read] <= model.manifest.data_until for moment in moments)
+            split = max(split, min(known, len(moments) - MIN_LISTS))
         training, held_out, as_served = [], [], []  # type: list[Case], list[Case], list[Case]
         for n, (request, target) in enumerate(requests(Replay(recording), moments, _others(data), random)):
             if case := case_of(request, target, evidence, random if n < split else None):
@@ -104,21 +108,26 @@ class Ranker(Trainer, LowRatings):
             return serving._replace(metrics={}, verdict=verdict)
 
         built_in, start = as_weights(FOR_READS), serving.weighing.reads if goes_on else None
-        correction = listnet.fit(
-            training, built_in, start, self.epochs, random, lambda done: data.progress(0.6 + 0.25 * done, "fitting")
-        )
-        networks = [listnet.corrected(built_in, correction, share) for share in SHARES]
-        network = min(networks, key=lambda each: listnet.assess(each, held_out)[0])
-        network, helpful = _without_idle_advisers(network, evidence.advisers, held_out)
+
+        def fitted(cases: list[Case], at: float) -> Network:
+            return listnet.fit(
+                cases, built_in, start, self.epochs, random, lambda d: data.progress(at + d / 8, "fitting")
+            )
+
+        correction = fitted(training, 0.6)
+        share = min(SHARES, key=lambda s: listnet.assess(listnet.corrected(built_in, correction, s), held_out)[0])
+        helpful = _helpful(listnet.corrected(built_in, correction, share), evidence.advisers, held_out)
+        network = _with_only(listnet.corrected(built_in, correction, share), helpful)
         lists = len(moments) - split
         new, old = _quality(network, held_out, lists), _quality(serving.weighing.reads, as_served, lists)
-        metrics = {f"serving_{name}": value for name, value in old.items()} | {
-            "candidate_recall": len(held_out) / lists
-        }
+        metrics = {f"serving_{name}": value for name, value in old.items()}
+        metrics["candidate_recall"] = len(held_out) / lists
         if new["loss"] >= old["loss"] and new["mrr"] <= old["mrr"]:
             verdict = f"Its held-out MRR is {new['mrr']:.4f}, against {old['mrr']:.4f} for the weights that serve"
             return serving._replace(metrics=old | {"lists": learnt} | metrics, verdict=verdict)
         metrics = new | {"lists": len(training) + (learnt if goes_on else 0)} | metrics
+        if len(training) < SCARCE:  # then the latest lists are too good to leave out
+            network = _with_only(listnet.corrected(built_in, fitted(training + held_out, 0.725), share), helpful)
         # The click weights may stay, and must still find what they weigh.
         clicks = serving.weighing.clicks.copy()
         if serving.evidence.context_names != evidence.context_names:
@@ -186,16 +195,24 @@ def _advisers(data: TrainingSet, recording: Recording) -> tuple[str, ...]:
     return tuple(name for name, feature in advisers().items() if feature.model in early)
 
 
-def _without_idle_advisers(net: Network, tried: tuple[str, ...], cases: list[Case]) -> tuple[Network, tuple[str, ...]]:
-    helpful = []
-    for name, row in ADVISER_ROWS.items():
-        without = net._replace(first=net.first.copy(), direct=net.direct.copy())
-        without.first[:, row] = without.direct[row] = 0
-        if name in tried and listnet.assess(without, cases)[0] > listnet.assess(net, cases)[0] + HELPS:
-            helpful.append(name)
-        else:
-            net = without
-    return net, tuple(helpful)
+def _helpful(net: Network, tried: tuple[str, ...], cases: list[Case]) -> tuple[str, ...]:
+    kept = tried
+    for name in tried:
+        others = tuple(other for other in kept if other != name)
+        with_it, without = (listnet.assess(_with_only(net, names), cases)[0] for names in (kept, others))
+        kept = kept if without > with_it + HELPS else others
+    return kept
+
+
+def _with_only(net: Network, names: tuple[str, ...]) -> Network:
+    """Without the other advisers."""
+    first, direct, idle = (
+        net.first.copy(),
+        net.direct.copy(),
+        [row for n, row in ADVISER_ROWS.items() if n not in names],
+    )
+    first[:, idle] = direct[idle] = 0
+    return net._replace(first=first, direct=direct)
 
 
 def _quality(net: Network, cases: list[Case], lists: int) -> dict[str, float]:

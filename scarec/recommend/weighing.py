@@ -39,7 +39,7 @@ FOR_CLICKS = {
     "appeal": 1,
     "standing": 0.25,
     "freshness": 0.5,
-    "proof": 0.15,
+    "proof": 0.1,
     "same category": 0.5,
     "section": 0.25,
     "next 3h": 0.05,

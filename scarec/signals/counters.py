@@ -93,7 +93,7 @@ def move_origin(counters: Counters, old: int, new: int) -> None:
     counters.reads[:] *= factors
     counters.reads[counters.reads < rows.NEGLIGIBLE] = 0
     for array in (counters.categories, counters.segment_categories, counters.outcomes):
-        outcomes.fade(array, new - old)
+        outcomes.fade(array, old, new)
     for table, columns in _tables(counters):
         rows.decay(table, factors[list(columns)])
     hours = np.arange(max(old // HOUR + 1, new // HOUR + 1 - HOURS_KEPT), new // HOUR + 1)
@@ -164,7 +164,7 @@ def count_reads(
         fact["last_read"] = max(fact["last_read"], at[i])
         if not fact["dated"] and not 0 < fact["born"] <= at[i]:
             fact["born"] = at[i]
-        weight = outcomes.left_after(origin - at[i])
+        weight = outcomes.weight_at(origin, at[i])
         for row in (0, slot):
             earned[row, outcomes.READS] += weight
             earned[row, outcomes.UNPROMPTED] += weight * (not prompted[i])

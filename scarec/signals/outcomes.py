@@ -15,7 +15,7 @@ from scarec.signals.forecasts import PLACES, Words, chance_of, is_for, slot_of
 from scarec.signals.history import Keys
 from scarec.signals.live import find
 from scarec.signals.reactions import CLICKED, CONVERTED, SEEN, SERVED, STAYED, Reactions
-from scarec.times import DAY, HOUR
+from scarec.times import DAY
 
 HALF_LIFE = 4 * DAY  # a teaser keeps its appeal for about as long as anybody is shown it
 # Unprompted reads came from none of our lists. A stay is a read with a time, which is held if it is no bounce.
@@ -27,7 +27,7 @@ MAX_PLACEMENTS = 256  # further ones share a row
 APPEAL_PRIOR, LEVEL_PRIOR, PULL_PRIOR, TRUST_PRIOR = 2.0, 0.1, 10.0, 20.0  # clicks
 STAY_PRIOR, CONVERSION_PRIOR = 4.0, 1.0
 
-_LAST_CLICK, _LAST_SIGHTING = range(2)
+_CLICK, _SIGHTING = range(2)
 _USUAL_PULL = np.arange(1, PLACES + 1) ** -0.5
 
 
@@ -36,17 +36,24 @@ class Placements(Struct):
 
     numbers: dict[str, int] = {}
     places: NDArray[np.float64] = field(default_factory=lambda: np.zeros((1, PLACES, 2)))  # CLICKS and EXPECTED
-    latest: NDArray[np.int64] = field(default_factory=lambda: np.zeros((1, 2), np.int64))
+    latest: NDArray[np.int64] = field(default_factory=lambda: np.zeros((1, 2), np.int64))  # _CLICK, _SIGHTING
+    reports: NDArray[np.float64] = field(default_factory=lambda: np.zeros((1, 2)))  # how many there were of those
 
     def count(self, reactions: Reactions, outcomes: Scores, index: Keys, origin: int) -> None:
         numbers = np.array([self._number(name) for name in reactions.placements] or [0], np.int64)
-        self.places, self.latest = grown(self.places, len(self.numbers) + 1), grown(self.latest, len(self.numbers) + 1)
+        size = len(self.numbers) + 1
+        self.places, self.reports = grown(self.places, size), grown(self.reports, size)
+        self.latest = grown(self.latest, size)
         columns = reactions.reactions, reactions.words, reactions.keys
-        _count(outcomes, self.places, self.latest, index, origin, numbers, *columns)
+        _count(outcomes, self.places, self.latest, self.reports, index, origin, numbers, *columns)
+
+    def move_origin(self, old: int, new: int) -> None:
+        fade(self.places, old, new)
+        fade(self.reports, old, new)
 
     def lacks_sightings(self, now: int) -> bool:
         """Whether the served lists of any placement stand in for its sightings."""
-        return any(_lacks_sightings(latest, now) for latest in self.latest)
+        return any(_lacks_sightings(self.latest[row], self.reports[row], now) for row in range(len(self.latest)))
 
     def _number(self, name: str) -> int:
         if len(self.numbers) < MAX_PLACEMENTS:
@@ -54,14 +61,20 @@ class Placements(Struct):
         return self.numbers.get(name, 0)
 
 
-def fade(counts: Scores, elapsed: int) -> None:
-    counts *= left_after(elapsed)
+def fade(counts: Scores, origin: int, now: int) -> None:
+    counts *= left_since(origin, now)
     counts[np.abs(counts) < rows.NEGLIGIBLE] = 0
 
 
 @kernel
-def left_after(elapsed: int) -> float:
-    return float(np.exp2(-elapsed / HALF_LIFE))
+def left_since(origin: int, now: int) -> float:
+    """What is left of a count. Only reads move the origin, and until the first one nothing fades."""
+    return float(np.exp2((origin - now) / HALF_LIFE)) if origin else 1.0
+
+
+@kernel
+def weight_at(origin: int, at: int) -> float:
+    return 1 / left_since(origin, min(max(at, origin - 365 * DAY), origin + 7 * DAY))
 
 
 @kernel
@@ -104,9 +117,11 @@ def doubt(outcomes: Scores, slot: int, left: float, goal: int) -> float:
 
 
 @kernel
-def _lacks_sightings(latest: NDArray[np.int64], now: int) -> bool:
-    clicked, seen = latest[_LAST_CLICK], latest[_LAST_SIGHTING]
-    return bool(clicked > 0 and now - clicked < 2 * HALF_LIFE and (seen == 0 or clicked - seen > DAY))
+def _lacks_sightings(latest: NDArray[np.int64], reports: Scores, now: int) -> bool:
+    """They have stopped, or are too few to be those of the lists that are clicked."""
+    clicked, seen = latest[_CLICK], latest[_SIGHTING]
+    are_missing = clicked - seen > DAY or 3 * reports[_SIGHTING] < reports[_CLICK]
+    return bool(clicked > 0 and now - clicked < 2 * HALF_LIFE and are_missing)
 
 
 @kernel
@@ -151,6 +166,7 @@ def _count(
     outcomes: Scores,
     places: Scores,
     latest: NDArray[np.int64],
+    reports: Scores,
     index: Keys,
     origin: int,
     numbers: NDArray[np.int64],
@@ -161,7 +177,7 @@ def _count(
     for reaction in reactions:
         kind, at, placement = reaction["kind"], reaction["at"], numbers[reaction["placement"]]
         named = keys[reaction["keys"][0] : reaction["keys"][1]]
-        weight = 1 / left_after(min(at - origin, 7 * 24 * HOUR))  # only reads move the origin
+        weight = weight_at(origin, at)
         if kind == STAYED:
             _add_stay(outcomes, find(index, named[0]), reaction["seconds"], weight)
             if reaction["earlier_seconds"] >= 0:
@@ -170,11 +186,12 @@ def _count(
         if kind == CONVERTED:
             _add(outcomes, find(index, named[0]), CONVERSIONS, weight)
             continue
-        if kind == SERVED and not _lacks_sightings(latest[placement], at):
+        if kind == SERVED and not _lacks_sightings(latest[placement], reports[placement], at):
             continue
         if kind in (CLICKED, SEEN):
-            column = _LAST_CLICK if kind == CLICKED else _LAST_SIGHTING
+            column = _CLICK if kind == CLICKED else _SIGHTING
             latest[placement, column] = max(latest[placement, column], at)
+            reports[placement, column] += weight
         left = 1 / max(weight, 1.0)
         for place, word in enumerate(words[reaction["words"][0] : reaction["words"][1]]):
             slot, chance = _slot_among(index, wide(word), named), chance_of(wide(word))

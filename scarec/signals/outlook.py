@@ -22,6 +22,7 @@ SHORT, LONG = 4, 36  # the half-lives of sequences, as multiples of that of popu
 SLOWEST = 0.05  # the least weight of the slowest half-life
 SMOOTHING = 5.0  # reads, spread as the next slower half-life spreads them, or at last by freshness
 FRESH_FOR = 6 * HOUR
+MOST_CHOICE = 60.0  # articles: about what a front page offers
 STAYING, STAYING_PRIOR = 0.25, 20.0  # assumed, with the weight of so many steps
 UNNOTICED = 0.001  # a smaller share of the reads says little more about an article's appeal
 BY_READS, BY_CLICKS = range(2)
@@ -34,6 +35,8 @@ class Outlook(NamedTuple):
     sections: NDArray[np.int32]  # [category, place]: its most promising articles
     section_share: Scores  # of the reads
     staying: float  # the share of steps that keep to their section by more than chance
+    choice: float  # among how many articles, in effect, readers choose
+    youngest: int  # the age of the newest article
     short: Scores  # weights for the columns of `Counters.next`
     long: Scores
     trust: float  # in clicks
@@ -44,14 +47,16 @@ class Outlook(NamedTuple):
 def outlook_of(signals: Signals, now: int, goal: int) -> Outlook:
     counters, elapsed = signals.counters, max(now - signals.origin, 0)
     weights, fresh, short, long = _pace(counters.reads, fading(elapsed))
-    left = outcomes.left_after(elapsed)
+    left = outcomes.left_since(signals.origin, signals.origin + elapsed)
     trust = outcomes.trust(counters.outcomes, left)
     facts = signals.live.facts
     popularity, promise, shares = _promise(counters, facts, now, weights, fresh, trust, left, goal)
     ranked = best_first(promise[BY_CLICKS if trust > 0.5 else BY_READS], RANKED)
     sections = _sections(facts, ranked, len(shares))
     staying = _staying(counters.categories, left)
-    return Outlook(popularity, promise, ranked, sections, shares, staying, short, long, trust, left, goal)
+    choice = min(max(1 / (float(np.square(popularity[ranked]).sum()) + 1e-9), 2.0), MOST_CHOICE)
+    site = shares, staying, choice, _youngest(facts, now)
+    return Outlook(popularity, promise, ranked, sections, *site, short, long, trust, left, goal)
 
 
 @kernel
@@ -73,9 +78,12 @@ def _pace(reads: Scores, left: Scores) -> tuple[Scores, float, Scores, Scores]:
     for column in range(len(mix)):
         each = (mix[column] + passed_on) / (totals[column] + SMOOTHING)
         weights[column], passed_on = each * left[column], each * SMOOTHING
+    # Each half-life has counted the same few reads of a new site, and together they must not crowd out freshness.
+    fresh = max(passed_on, SMOOTHING / (totals[-1] + SMOOTHING))
+    weights *= (1 - fresh) / max(1 - passed_on, 1e-9)
     columns = np.array(NEXT)
     counted, faded = HALF_LIVES[columns], left[columns]
-    return weights, passed_on, _around(SHORT * hot, counted) * faded, _around(LONG * hot, counted) * faded
+    return weights, fresh, _around(SHORT * hot, counted) * faded, _around(LONG * hot, counted) * faded
 
 
 @kernel
@@ -116,6 +124,15 @@ def _promise(
 def today(age: float) -> float:
     """2 for a new article, and soon 1 after a day."""
     return 1 + 1 / (1 + (age / DAY) ** 2)
+
+
+@kernel
+def _youngest(facts: NDArray[Any], now: int) -> int:
+    born = 0
+    for fact in facts:
+        if fact["key"] > 0 and fact["opens"] < now + MINUTE:
+            born = max(born, fact["born"])
+    return max(now - born, 0)
 
 
 @kernel

@@ -36,13 +36,10 @@ Segments: TypeAlias = tuple[str, ...]  # a context, as name=value
 Indices: TypeAlias = NDArray[np.int64]
 
 
-def _prompted_by(list_id: str) -> tuple[bool, int]:
-    """Whether a click was in one of our lists, and what it may teach.
-
-    One in a list with a forecast teaches as a reaction, which allows for what was shown, and so not as a sequence.
-    """
-    origin, forecast = contents(list_id) or (None, b"")
-    return origin is not None and origin.strategy != OWN, POPULARITY if forecast else SEQUENCES
+def is_prompted(list_id: str) -> bool:
+    """Whether a read is a click on an article that we have chosen."""
+    found = contents(list_id)
+    return found is not None and found[0].strategy != OWN
 
 
 class Reads(Struct, tag=True):
@@ -63,7 +60,7 @@ class Reads(Struct, tag=True):
         context: NDArray[np.int32],
         contexts: list[Segments],
         teaches: NDArray[np.uint8],
-        clicks: dict[int, str],
+        prompted: NDArray[np.bool_],
         histories: History,
         start: Indices,
         stop: Indices,
@@ -72,12 +69,7 @@ class Reads(Struct, tag=True):
         """Before read i, its reader's history was `histories[start[i] : stop[i]]`.
 
         For a reader with no id, `previous[i]` is the article that they came from, or 0. It stands in for a history.
-        `clicks` has the list's id for each read that names one.
         """
-        prompted = np.zeros(len(at), np.bool_)
-        for i, list_id in clicks.items():
-            prompted[i], most = _prompted_by(list_id)
-            teaches[i] = min(teaches[i], most)
         if previous is not None and len(referred := np.flatnonzero(previous)):
             stand_ins, start, stop = np.zeros(len(referred), READ), start.copy(), stop.copy()
             stand_ins["article"], stand_ins["at"] = previous[referred], at[referred] - REFERRED_AFTER
@@ -105,7 +97,7 @@ class Reads(Struct, tag=True):
             np.array(context, np.int32),
             [tuple(map("=".join, pairs)) for pairs in distinct],
             np.array([TEACHES.get(read.source, SEQUENCES) for read in impressions], np.uint8),
-            {i: read.recommendation for i, read in enumerate(impressions) if read.recommendation},
+            np.array([read.recommendation and is_prompted(read.recommendation) for read in impressions], np.bool_),
             np.frombuffer(histories, READ),
             bounds[:-1],
             bounds[1:],

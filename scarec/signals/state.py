@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from scarec.records import Article, HourlyCounts
-from scarec.signals import counters, outcomes
+from scarec.signals import counters
 from scarec.signals.counters import Counters
 from scarec.signals.history import article_key
 from scarec.signals.live import LiveArticles
@@ -69,7 +69,7 @@ class Signals(Struct):
         if (first := int(reads.at[0])) >= self.origin + HOUR:
             self.clock = first
             counters.move_origin(self.counters, self.origin, first - first % HOUR)
-            outcomes.fade(self.placements.places, first - first % HOUR - self.origin)
+            self.placements.move_origin(self.origin, first - first % HOUR)
             self.origin = first - first % HOUR
             self._sweep(self.segments.retire_idle(first))
         if reads.at.max() >= self.origin + HOUR:

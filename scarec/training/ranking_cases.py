@@ -60,7 +60,8 @@ def choose_moments(recording: Recording, first: int, most: int, random: np.rando
         arrivals = random.permutation(for_you)[: max(int(most * ARRIVALS), most - read_next)]
         return random.permutation(read_next)[: most - len(arrivals)], arrivals
 
-    return recording.moments(first, choose)
+    # What our own lists led to would teach the network to show what it has shown.
+    return [moment for moment in recording.moments(first, choose) if not recording.is_prompted(moment)]
 
 
 def requests(

@@ -16,7 +16,7 @@ from scarec.recommend.request import Reader
 from scarec.records import ArticleChange
 from scarec.signals.history import READ, REMEMBERED_READS, History, article_keys
 from scarec.signals.reactions import Reactions
-from scarec.signals.reads import SEQUENCES, TEACHES, VISIT, Indices, Reads
+from scarec.signals.reads import SEQUENCES, TEACHES, VISIT, Indices, Reads, is_prompted
 from scarec.times import parse_time
 from scarec.training.feedback import reactions_of
 from scarec.training.training_set import TrainingSet
@@ -74,9 +74,10 @@ class Recording:
         segments = [tuple(msgspec.json.decode(text)) for text in contexts.to_pylist()]
         teaches = table["teaches"].to_numpy().copy()
         came_from = np.where(previous >= 0, all_keys[previous], 0)
-        clicked = np.flatnonzero(table["clicked"]).tolist()
-        clicks = dict(zip(clicked, table["recommendation"].drop_null().to_pylist(), strict=True))
-        reads = Reads.linked(keys, at, context, segments, teaches, clicks, histories, start, place, came_from)
+        prompted = np.zeros(len(at), np.bool_)
+        list_ids = table["recommendation"].drop_null().to_pylist()
+        prompted[np.flatnonzero(table["clicked"])] = list(map(is_prompted, list_ids))
+        reads = Reads.linked(keys, at, context, segments, teaches, prompted, histories, start, place, came_from)
         readers = user, histories, start, place
         return cls(reads, ids.to_pylist(), article, previous, *readers, _changes(data), users, reactions_of(data))
 
@@ -133,6 +134,10 @@ class Recording:
         context = dict(segment.split("=", 1) for segment in self.reads.contexts[self.reads.context[i]])
         user = str(self.user[i]) if self.user[i] >= 0 else None
         return Query(user, self.current(moment), context=context)
+
+    def is_prompted(self, moment: Moment) -> bool:
+        """Whether the next read was a click in one of our lists."""
+        return bool(self.reads.prompted[self.target(moment)])
 
     def target(self, moment: Moment) -> int:
         """The read that came next."""

@@ -70,6 +70,22 @@ def test_stray_reads_do_not_put_an_old_alarm_on_top_but_a_crowd_does(site, page)
     assert site.ids(article=page)[0] == "alarm"
 
 
+def test_stray_reads_do_not_lead_even_if_there_are_no_others():
+    site = Site()
+    site.publish(*map(str, range(300)))
+    site.publish("alarm", published_at=NOON - 500 * DAY)
+    site.read("alarm", times=2)
+    assert "alarm" not in site.ids()
+
+
+def test_a_catalogue_that_is_all_old_follows_its_readers():
+    site = Site()
+    site.publish(*"abcd", published_at=NOON - 500 * DAY)
+    site.read("a", "b", times=5)
+    site.read("c", times=15)
+    assert (site.ids(article="a")[0], site.ids(article="d")[0]) == ("b", "c")
+
+
 def test_under_a_narrow_filter_every_item_is_scored():
     site = Site()
     site.publish(*map(str, range(5000)))

@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from scarec.list_ids import OWN, Origin
+from scarec.recommend.evidence import Evidence
 from scarec.recommend.features import ROWS
 from scarec.records import ArticleChange, ArticleUpdate, Engagement, Impression, ServedList
 from scarec.signals import outcomes
@@ -15,9 +17,14 @@ from scarec.storage.archive.parquet import write_parquet
 from scarec.storage.archive.rows import to_rows
 from scarec.storage.log.entries import Entry
 from scarec.times import HOUR
+from scarec.training import click_fit
+from scarec.training.feedback import shown_lists
+from scarec.training.ranking_cases import requests_for
+from scarec.training.recording import Recording
+from scarec.training.replay import Replay
 from scarec.training.trainers.ranker import Ranker
 from scarec.training.training_set import TrainingSet
-from tests.recommend.portal import Portal
+from tests.recommend.portal import IDS, Portal
 
 PULL = 1, 0.4, 0.2, 0.1  # much steeper than is assumed
 
@@ -75,6 +82,43 @@ def test_served_lists_count_only_where_there_are_clicks_and_no_sightings():
     expected = counted(portal, outcomes.EXPECTED)
     portal.react([portal.serve()])
     assert counted(portal, outcomes.EXPECTED) == expected > 0
+
+
+def test_a_stray_sighting_does_not_stop_served_lists_from_standing_in():
+    portal = Portal()
+    portal.run(100, lambda served, place: 0.2, sightings=False)
+    portal.react([portal.sighting(portal.serve())])
+    expected = counted(portal, outcomes.EXPECTED)
+    portal.react([portal.serve()])
+    assert counted(portal, outcomes.EXPECTED) > expected
+
+
+def test_reading_times_count_before_the_first_read_and_after_it():
+    portal = Portal()
+    portal.react([Engagement(id, at=portal.now, seconds=300 if id == "7" else 20) for id in "57" * 10])
+    assert portal.ids(goal="seconds")[0] == "7"
+    portal.read("0")
+    assert portal.ids(goal="seconds", exclude=("0",))[0] == "7"
+
+
+def test_a_blend_with_the_ranker_teaches_it_and_leaves_nothing_to_chance():
+    portal = Portal()
+    portal.run(200, lambda served, place: 0.2, strategy="ranker:3,recent")
+    assert counted(portal, outcomes.CLICKS) > 100
+    assert len({tuple(portal.ids(strategy="ranker:3,recent")) for _ in range(30)}) == 1
+
+
+def test_a_click_under_the_id_of_a_feeds_copy_counts_for_its_page():
+    portal = Portal(articles=0)
+    portal.publish("page", copies=("copy",))
+    portal.fold([Impression("copy", at=portal.now, recommendation=portal.serve().id)])
+    assert appeal(portal, "page") > 1
+
+
+def test_a_click_in_the_portals_own_list_is_a_plain_read():
+    portal = Portal()
+    portal.fold([Impression("3", at=portal.now, recommendation=IDS.make("default", Origin(OWN)))])
+    assert portal.ids()[0] == "3"
 
 
 def test_a_click_counts_before_its_sighting_and_only_for_an_article_of_the_list():
@@ -152,7 +196,7 @@ def test_the_counts_do_not_depend_on_where_batches_are_cut():
     assert len(set(counts)) == 1
 
 
-def fitted(portal, folder):
+def logged(portal, folder):
     changes = [
         ArticleChange(ArticleUpdate(a.id, category=a.category, published_at=a.published_at), at=0)
         for a in portal.catalogue.values()
@@ -165,7 +209,11 @@ def fitted(portal, folder):
     for table, rows in to_rows(entries):
         (folder / table).mkdir()
         write_parquet(folder / table / "all.parquet", rows.schema, rows.to_batches())
-    data = TrainingSet(folder, portal.now + HOUR)
+    return TrainingSet(folder, portal.now + HOUR)
+
+
+def fitted(portal, folder):
+    data = logged(portal, folder)
     return data, Ranker(seen_lists=1500).fit(data)
 
 
@@ -193,12 +241,31 @@ def test_a_fit_learns_whether_readers_want_more_from_the_section(tmp_path, same,
 @pytest.mark.slow
 @pytest.mark.parametrize("tires", [True, False])
 def test_a_fit_learns_whether_readers_tire_of_what_they_have_seen(tmp_path, tires):
-    portal, times = Portal(articles=8), Counter()
+    portal, times = Portal(articles=0), Counter()
+    for id in (pages := [section + str(n) for section in "ab" for n in range(4)]):
+        portal.publish(id, category=id[0])
 
     def chance(served, place):
         times[key := (served.user, served.articles[place])] += 1
-        return 0.2 / times[key] ** 2 if tires else 0.05
+        return (0.2 / times[key] ** 2 if tires else 0.05) * (1 if served.articles[place][0] == served.article[0] else 3)
 
-    portal.run(2500, chance, queries=lambda: {"user": str(portal.now // 200_000) + portal.random.choice("abcd")})
+    def query():
+        return {
+            "user": str(portal.now // 200_000) + portal.random.choice("abcd"),
+            "article": portal.random.choice(pages),
+        }
+
+    portal.run(2500, chance, queries=query)
     weight = fitted(portal, tmp_path)[1].arrays["clicks"][ROWS["seen"]]
     assert weight < -0.5 if tires else abs(weight) < 0.15
+
+
+@pytest.mark.slow
+def test_regulars_who_click_less_than_strangers_do_not_pass_for_tired_readers(tmp_path):
+    portal, readers = Portal(articles=60), [None] * 10 + list("abcdefghij")
+    chances = {None: 0.15} | dict.fromkeys("abcdefghij", 0.02)
+    portal.run(3000, lambda served, _: chances[served.user], queries=lambda: {"user": portal.random.choice(readers)})
+    recording = Recording.of(data := logged(portal, tmp_path))
+    lists = shown_lists(data, 1500)
+    cards = click_fit.Cards.of(lists, requests_for(data, Replay(recording), lists, {}), Evidence())
+    assert abs(click_fit.fit(cards, 0.1)[0][ROWS["seen"]]) < 0.2

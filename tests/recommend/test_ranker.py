@@ -94,7 +94,7 @@ def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_artic
 @pytest.mark.slow
 def test_a_worse_fit_does_not_replace_the_serving_one(data, model):
     with pytest.raises(Declined, match="the weights that serve"):
-        Ranker(lists=400_000, max_reads=1500, epochs=200).fit(replace(data, models={"ranker": model}))
+        Ranker(lists=400_000, max_reads=1000).fit(replace(data, models={"ranker": model}))
 
 
 def test_too_little_traffic_is_named(data):

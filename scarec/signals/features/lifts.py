@@ -24,12 +24,11 @@ UNIT = 1024  # what is written for a lift of 1, so that log2(1 + x) is a logarit
 
 UNRELATED = 0.03  # about the cosine of two texts on different subjects
 RAREST_SECTION = 0.02
-STALE_AFTER, STALE_READS = 4 * DAY, 60  # an older article needs ever more reads, up to so many, to be half believed
+STALE_AFTER, STALE_READS = 5 * DAY, 60  # older than the newest by more, an article needs ever more reads to be believed
 _TASTE_READS = 100
 _HINT = 0.25  # of a step
 # How many counts weigh as much as the assumption.
 _ONWARD_PRIOR, _SECTION_PRIOR, _TASTE_PRIOR = 3.0, 3.0, 5.0
-_SEQUENCE_PRIOR = 40.0  # about one step for each article that a front page offers
 
 NAMES = Names()
 _POPULARITY, _STANDING, _ONWARD = (NAMES.add(n, theme="popularity") for n in ("popularity", "standing", "onward"))
@@ -75,7 +74,7 @@ def describe(
         out[_FAME, i] = 1 + earned[slot, outcomes.UNPROMPTED] / (earned[0, outcomes.UNPROMPTED] + 1) / UNNOTICED
         out[_FRESHNESS, i] = DAY / (DAY + age)
         out[_TODAY, i] = today(float(age))
-        out[_PROOF, i] = (readers / (readers + min((age / STALE_AFTER) ** 2, STALE_READS))) ** 2
+        out[_PROOF, i] = (readers / (readers + min(((age - outlook.youngest) / STALE_AFTER) ** 2, STALE_READS))) ** 3
         out[_TEXT, i] = 1 + like_page[i] / UNRELATED
         out[_CLOSE_TEXT, i] = 1 + 3 * like_page[i]
         out[_TEXT_TASTE, i] = 1 + like_reads[i] / UNRELATED
@@ -120,6 +119,7 @@ def _after(
             out[_SECTION, i] = (pairs[category, other] * outlook.left + _SECTION_PRIOR) / (usual * outlook.left + prior)
 
         # The long counts correct what the rest foresees, and the short ones correct that. Neither ever replaces it.
+        # What is foreseen weighs as much as one step for each article that there is to choose from.
         popularity = max(outlook.popularity[slot], 1e-6)
         short = _still_read(reads, counts[:, i], outlook.short, wide(slot), popularity)
         place = place_of(counters.next.slots, wide(slot), current)
@@ -127,8 +127,8 @@ def _after(
         counts[-1, i] += hints * hint / (outlook.long[-1] + 1e-30)
         long = _still_read(reads, counts[:, i], outlook.long, wide(slot), popularity)
         foreseen = popularity * out[_SECTION, i]
-        lift = (long / foreseen + _SEQUENCE_PRIOR + long_total) / (_SEQUENCE_PRIOR + 2 * long_total)
-        prior = _SEQUENCE_PRIOR + short_total / 2
+        lift = (long / foreseen + outlook.choice + long_total) / (outlook.choice + 2 * long_total)
+        prior = outlook.choice + short_total / 2
         out[_SEQUENCE, i] = (short / foreseen + prior * lift) / (short_total + prior)
 
 

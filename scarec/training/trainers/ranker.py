@@ -122,8 +122,8 @@ class Ranker(Trainer, LowRatings):
         new, old = _quality(network, held_out, lists), _quality(serving.weighing.reads, as_served, lists)
         metrics = {f"serving_{name}": value for name, value in old.items()}
         metrics["candidate_recall"] = len(held_out) / lists
-        if new["loss"] >= old["loss"] and new["mrr"] <= old["mrr"]:
-            verdict = f"Its held-out MRR is {new['mrr']:.4f}, against {old['mrr']:.4f} for the weights that serve"
+        if new["loss"] >= old["loss"]:
+            verdict = f"Its held-out loss is {new['loss']:.4f}, against {old['loss']:.4f} for the weights that serve"
             return serving._replace(metrics=old | {"lists": learnt} | metrics, verdict=verdict)
         metrics = new | {"lists": len(training) + (learnt if goes_on else 0)} | metrics
         if len(training) < SCARCE:  # then the latest lists are too good to leave out
@@ -206,11 +206,8 @@ def _helpful(net: Network, tried: tuple[str, ...], cases: list[Case]) -> tuple[s
 
 def _with_only(net: Network, names: tuple[str, ...]) -> Network:
     """Without the other advisers."""
-    first, direct, idle = (
-        net.first.copy(),
-        net.direct.copy(),
-        [row for n, row in ADVISER_ROWS.items() if n not in names],
-    )
+    first, direct = net.first.copy(), net.direct.copy()
+    idle = [row for name, row in ADVISER_ROWS.items() if name not in names]
     first[:, idle] = direct[idle] = 0
     return net._replace(first=first, direct=direct)
 

@@ -18,7 +18,7 @@ def evaluate(data: TrainingSet, contenders: Sequence[Contender], plan: Plan, pro
     with data.sql() as db:
         [(impressions, ratings)] = db.sql("SELECT count(*), count(rating) FROM impressions").fetchall()
     if not impressions:
-        raise TooLittleData("There are no impressions in this period")
+        raise TooLittleData("There are no impressions in this period. Check --publisher and --data-dir")
     if plan.retrain != 0:  # a twin that keeps its first models shows what retraining is worth
         contenders = [*contenders, *(replace(c, retrained=False) for c in contenders if c.trainers())]
     report = summarise(

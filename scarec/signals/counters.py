@@ -146,7 +146,7 @@ def count_reads(
     article: Keys,
     at: NDArray[np.int64],
     counted: Mask,
-    prompted: Mask,
+    discounted: Mask,
     first_link: Indices,
     links: NDArray[Any],
     segments: NDArray[np.int16],
@@ -167,8 +167,8 @@ def count_reads(
         weight = outcomes.weight_at(origin, at[i])
         for row in (0, slot):
             earned[row, outcomes.READS] += weight
-            earned[row, outcomes.UNPROMPTED] += weight * (not prompted[i])
-        is_popular = not prompted[i]  # or a list would show what it has shown before
+            earned[row, outcomes.UNPROMPTED] += weight * (not discounted[i])
+        is_popular = not discounted[i]
         if is_popular and origin // HOUR - at[i] // HOUR < HOURS_KEPT:
             hourly[slot, at[i] // HOUR % HOURS_KEPT] += 1
             hourly[0, at[i] // HOUR % HOURS_KEPT] += 1

@@ -93,16 +93,21 @@ def appeal(outcomes: Scores, slot: int, left: float) -> float:
 @kernel
 def worth(outcomes: Scores, slot: int, left: float, goal: int) -> float:
     """What a click on the article earns toward a goal."""
+    earned = _of_a_stay(outcomes, slot, left, SECONDS if goal == FOR_SECONDS else HELD)
     if goal == FOR_CONVERSIONS and outcomes[0, CONVERSIONS] > 0:
         usual = outcomes[slot, READS] * outcomes[0, CONVERSIONS] / (outcomes[0, READS] + 1)
-        return float((CONVERSION_PRIOR + outcomes[slot, CONVERSIONS] * left) / (CONVERSION_PRIOR + usual * left))
-    column = SECONDS if goal == FOR_SECONDS else HELD
+        earned *= (CONVERSION_PRIOR + outcomes[slot, CONVERSIONS] * left) / (CONVERSION_PRIOR + usual * left)
+    return earned
+
+
+@kernel
+def _of_a_stay(outcomes: Scores, slot: int, left: float, column: int) -> float:
     if outcomes[0, STAYS] <= 0:
         return 1.0
     # Where every timed read has bounced so far, an untimed article may still hold.
     usual = (max(outcomes[0, column], 0) + (BOUNCE if column == SECONDS else 1)) / (outcomes[0, STAYS] + 1)
-    earned = max(outcomes[slot, column], 0) * left / usual
-    return float((STAY_PRIOR + earned) / (STAY_PRIOR + outcomes[slot, STAYS] * left))
+    earned, stays = max(outcomes[slot, column], 0) * left / usual, outcomes[slot, STAYS] * left
+    return float((STAY_PRIOR + earned) / (STAY_PRIOR + stays))
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Impressions as the counters take them: numbers only, each linked to its reader's other reads, with no reader id."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -46,7 +46,7 @@ class Reads(Struct, tag=True):
     article: Keys
     at: NDArray[np.int64]
     counted: NDArray[np.bool_]
-    prompted: NDArray[np.bool_]  # by one of our own lists
+    discounted: NDArray[np.bool_]  # no sign of popularity: prompted by one of our own lists, or rated low
     context: NDArray[np.int32]  # into `contexts`
     first_link: Indices  # read i has links[first_link[i] : first_link[i + 1]]
     links: NDArray[np.void]
@@ -104,6 +104,13 @@ class Reads(Struct, tag=True):
             previous,
         )
 
+    def discount(self, ratings: Iterable[float | None], low: float) -> None:
+        """A read with a low rating teaches neither popularity nor what leads to its article."""
+        for i, rating in enumerate(ratings):
+            if rating is not None and rating <= low:
+                self.discounted[i] = True
+                self.links["article"][self.first_link[i] : self.first_link[i + 1]] = 0
+
     @property
     def is_linked(self) -> NDArray[np.bool_]:
         """Which reads teach a sequence."""
@@ -114,7 +121,7 @@ class Reads(Struct, tag=True):
 
     def __getitem__(self, part: slice) -> "Reads":
         start, stop, _ = part.indices(len(self))
-        columns = self.article[part], self.at[part], self.counted[part], self.prompted[part], self.context[part]
+        columns = self.article[part], self.at[part], self.counted[part], self.discounted[part], self.context[part]
         return Reads(*columns, self.first_link[start : stop + 1], self.links, self.contexts)
 
 

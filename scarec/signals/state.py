@@ -76,7 +76,7 @@ class Signals(Struct):
             reads = reads[: int(np.argmax(reads.at >= self.origin + HOUR))]
 
         segments = self.segments.admit_all(map(reads.contexts.__getitem__, reads.context.tolist()))
-        columns = reads.article, reads.at, reads.counted, reads.prompted, reads.first_link, reads.links
+        columns = reads.article, reads.at, reads.counted, reads.discounted, reads.first_link, reads.links
         done, live = 0, self.live
         while done < len(reads):
             self._make_room()

@@ -4,6 +4,7 @@ from itertools import compress, groupby
 
 import numpy as np
 
+from scarec.models.ratings import LowRatings
 from scarec.records import Article, ArticleChange, Engagement, HourlyCounts, Impression, ServedList
 from scarec.signals.arrays import Mask
 from scarec.signals.clustering import with_clusters
@@ -31,7 +32,7 @@ class Folding:
         self._catalogue = Catalogue(store, publisher)
         self._replica = Replica(store, publisher)
         self._replica.catch_up(None)
-        self._learned_at = -1
+        self._learned_at, self._low_rating = -1, store.settings.of(LowRatings, "").low_rating
 
     @property
     def position(self) -> int:
@@ -63,7 +64,8 @@ class Folding:
         is_new = np.repeat([not entry.restored for entry in entries], [len(entry.events) for entry in entries])
         if kind is Impression:
             reads = reads_of(entries)
-            clicks = _reactions(events, is_new & reads.prompted & reads.counted)
+            reads.discount((read.rating for read in events), self._low_rating)
+            clicks = _reactions(events, is_new & reads.discounted & reads.counted)
             return [with_clusters(reads, self._replica.snapshot), *clicks]
         if kind in (Engagement, ServedList):
             return _reactions(events, is_new)

@@ -19,6 +19,9 @@ from scarec.training.feedback import ShownList
 
 # How far a weight is believed to lie from its built-in value, as its effect on the logarithm of a chance.
 LEEWAY_OF_LIFTS, LEEWAYS_OF_OTHERS = 0.25, (0.03, 0.1)
+# Powers that no data may take a weight beyond. A few articles' luck must not turn appeal against itself, or let a
+# short read gain more in clicks than a goal takes from it.
+LOWEST, HIGHEST = {"appeal": 0.6, "depth": -0.25}, {"appeal": 1.2}
 _STEPS = 8
 
 
@@ -73,11 +76,12 @@ def fit(cards: Cards, leeway: float) -> tuple[Floats, Scores]:
     leeways = np.array([LEEWAY_OF_LIFTS if name in (*lifts.NAMES, *FOR_CLICKS) else leeway for name in ROWS])
     # A sample's weights must not pass for evidence.
     scale = np.count_nonzero(cards.clicks) / cards.clicks.sum()
-    penalty = (np.maximum(features.std(axis=0), 0.3) / leeways) ** 2 / scale
+    penalty = (np.maximum(features.std(axis=0), 0.4) / leeways) ** 2 / scale
 
     def objective(weights: Floats) -> float:
         return cards.loss(weights) * float(cards.clicks.sum()) + float(penalty @ (weights - built_in) ** 2) / 2
 
+    lowest, highest = (np.where(as_weights(p), as_weights(p), no) for p, no in ((LOWEST, -np.inf), (HIGHEST, np.inf)))
     weights = built_in
     for _ in range(_STEPS):
         expected = cards.expected(weights)
@@ -85,8 +89,11 @@ def fit(cards: Cards, leeway: float) -> tuple[Floats, Scores]:
         by_place = np.array([np.bincount(cards.places, column) for column in weighted.T])
         curvature = features.T @ weighted - by_place / (np.bincount(cards.places, expected) + 1e-9) @ by_place.T
         curvature += np.diag(penalty)
-        step = np.linalg.solve(curvature, features.T @ (cards.clicks - expected) - penalty * (weights - built_in))
-        before, tried = objective(weights), ((weights + step / 2**n).astype(np.float32) for n in range(8))
+        slope = features.T @ (cards.clicks - expected) - penalty * (weights - built_in)
+        is_held = np.where(slope < 0, weights <= lowest, weights >= highest)
+        step = np.linalg.solve(curvature + np.diag(1e12 * is_held), slope)
+        before = objective(weights)
+        tried = (np.clip(weights + step / 2**n, lowest, highest).astype(np.float32) for n in range(8))
         weights = next((moved for moved in tried if objective(moved) <= before), weights)
     return weights, np.linalg.inv(curvature) / scale
 

@@ -61,7 +61,7 @@ def choose_moments(recording: Recording, first: int, most: int, random: np.rando
         return random.permutation(read_next)[: most - len(arrivals)], arrivals
 
     # What our own lists led to would teach the network to show what it has shown.
-    return [moment for moment in recording.moments(first, choose) if not recording.is_prompted(moment)]
+    return [moment for moment in recording.moments(first, choose) if not recording.is_discounted(moment)]
 
 
 def requests(

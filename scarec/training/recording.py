@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from scarec.models.ratings import LowRatings
 from scarec.recommend.query import Query
 from scarec.recommend.request import Reader
 from scarec.records import ArticleChange
@@ -78,6 +79,7 @@ class Recording:
         list_ids = table["recommendation"].drop_null().to_pylist()
         prompted[np.flatnonzero(table["clicked"])] = list(map(is_prompted, list_ids))
         reads = Reads.linked(keys, at, context, segments, teaches, prompted, histories, start, place, came_from)
+        reads.discount(table["rating"].to_numpy().data, data.settings.of(LowRatings, "").low_rating)
         readers = user, histories, start, place
         return cls(reads, ids.to_pylist(), article, previous, *readers, _changes(data), users, reactions_of(data))
 
@@ -135,9 +137,9 @@ class Recording:
         user = str(self.user[i]) if self.user[i] >= 0 else None
         return Query(user, self.current(moment), context=context)
 
-    def is_prompted(self, moment: Moment) -> bool:
-        """Whether the next read was a click in one of our lists."""
-        return bool(self.reads.prompted[self.target(moment)])
+    def is_discounted(self, moment: Moment) -> bool:
+        """Whether the next read was a click in one of our lists, or rated low."""
+        return bool(self.reads.discounted[self.target(moment)])
 
     def target(self, moment: Moment) -> int:
         """The read that came next."""

@@ -60,6 +60,13 @@ def test_a_readers_sections_lead_unless_they_rated_them_badly(site, rating, shar
     assert share_of("money", site.ids(user="me", limit=2)) == share
 
 
+@pytest.mark.parametrize(("rating", "leads"), [(5, True), (1, False)])
+def test_a_low_rating_does_not_raise_an_article_for_other_readers(site, rating, leads):
+    for user in "abcde":
+        site.fold([Impression("arts 0", user, NOON - 2000), Impression("money 9", user, NOON - 1000, rating=rating)])
+    assert ("money 9" in site.ids(article="arts 0")) == ("money 9" in site.ids(limit=2)) == leads
+
+
 @pytest.mark.parametrize("page", [None, "sport 0"])
 def test_stray_reads_do_not_put_an_old_alarm_on_top_but_a_crowd_does(site, page):
     site.publish("alarm", published_at=NOON - 500 * DAY, category="weather")

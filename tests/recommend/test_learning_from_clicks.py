@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 from scarec.list_ids import OWN, Origin
+from scarec.models.fitted import pack_texts
 from scarec.recommend.evidence import Evidence
 from scarec.recommend.features import ROWS
-from scarec.records import ArticleChange, ArticleUpdate, Engagement, Impression, ServedList
+from scarec.recommend.weighing import Weighing
+from scarec.records import GOALS, ArticleChange, ArticleUpdate, Engagement, Impression, ServedList
 from scarec.signals import outcomes
 from scarec.signals.counters import ANY
 from scarec.storage.archive.parquet import write_parquet
@@ -171,7 +173,7 @@ def test_each_goal_has_its_own_leader_and_a_bounce_earns_nothing():
     )
     portal.react([Engagement(id, at=portal.now, conversion="subscribe") for id in "33333333331"])
     assert [portal.usual(goal=goal)[0] for goal in (None, "clicks", "seconds", "conversions")] == ["1", "1", "2", "3"]
-    assert portal.usual()[-1] == "0"
+    assert portal.usual()[-1] == portal.usual(goal="conversions")[-1] == "0"
 
 
 def test_a_later_report_of_a_read_replaces_the_earlier_one():
@@ -269,3 +271,23 @@ def test_regulars_who_click_less_than_strangers_do_not_pass_for_tired_readers(tm
     lists = shown_lists(data, 1500)
     cards = click_fit.Cards.of(lists, requests_for(data, Replay(recording), lists, {}), Evidence())
     assert abs(click_fit.fit(cards, 0.1)[0][ROWS["seen"]]) < 0.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_no_fit_lets_clickbait_lead_or_turns_appeal_against_itself(tmp_path, seed):
+    portal = Portal(articles=10, seed=seed)
+    chances = {"0": 0.4, "1": 0.3}
+    portal.run(
+        1000,
+        lambda served, place: chances.get(served.articles[place], 0.05),
+        lambda id: 2 if id == "0" else 40,
+        limit=10,
+    )
+    recording, lists = Recording.of(data := logged(portal, tmp_path)), shown_lists(data, 1000)
+    cards = click_fit.Cards.of(lists, requests_for(data, Replay(recording), lists, {}), Evidence())
+    weighing = Weighing.built_in()._replace(clicks=click_fit.fit(cards, 0.1)[0])
+    names = dict.fromkeys(("context_names", "advisers"), pack_texts([]))
+    portal.snapshot.set_model("ranker", data.fitted("ranker", weighing.arrays() | names, {}))
+    for goal in GOALS:
+        assert (portal.usual(goal=goal)[0], portal.usual(goal=goal)[-1]) == ("1", "0")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from scarec.models.fitted import Manifest, unpack_texts
 from scarec.models.network import Network, layers
@@ -93,8 +94,9 @@ def test_it_learns_sequences_from_readers_with_no_id_who_name_the_previous_artic
 
 @pytest.mark.slow
 def test_a_worse_fit_does_not_replace_the_serving_one(data, model):
+    serving = replace(model, manifest=structs.replace(model.manifest, data_until=0))  # so that enough is held out
     with pytest.raises(Declined, match="the weights that serve"):
-        Ranker(lists=400_000, max_reads=1000).fit(replace(data, models={"ranker": model}))
+        Ranker(lists=400_000, max_reads=1500).fit(replace(data, models={"ranker": serving}))
 
 
 def test_too_little_traffic_is_named(data):

@@ -44,7 +44,7 @@ _FAME, _SEEN = NAMES.add("fame", theme="popularity"), NAMES.add("seen", theme="f
 RELATED = (Reason("Related to {article}", Above("text", 2)),)
 REASONS = (
     Reason("Like what you have read", Above("text taste", 1.6)),
-    Reason("Often chosen from this list", Above("appeal", 0.8)),
+    Reason("Often chosen by other readers", Above("appeal", 0.8)),
     Reason("More from {category}", Above("same category", 0.5)),
 )
 
@@ -79,7 +79,7 @@ def describe(
         out[_CLOSE_TEXT, i] = 1 + 3 * like_page[i]
         out[_TEXT_TASTE, i] = 1 + like_reads[i] / UNRELATED
         out[_APPEAL, i] = outcomes.appeal(earned, wide(slot), outlook.left)
-        out[_DEPTH, i] = outcomes.worth(earned, wide(slot), outlook.left, outcomes.FOR_SECONDS)
+        out[_DEPTH, i] = min(max(outcomes.worth(earned, wide(slot), outlook.left, outcomes.FOR_SECONDS), 0.5), 2)
     if current:
         _after(counters, outlook, facts, left, slots, numbers, current, out)
     _taste(outlook.section_share, facts, slots, current, read, out)

@@ -54,7 +54,7 @@ def learn_from_reads(
         if n % 1000 == 0:
             data.progress(0.05 + 0.55 * n / len(moments), "replaying")
     if len(training) < MIN_LISTS or not held_out or not as_served:
-        verdict = f"{data.span()} gives {len(training)} lists to learn from; {MIN_LISTS} are needed"
+        verdict = f"{data.span()} has {len(training)} reads that a list could have foreseen; it takes {MIN_LISTS}"
         return serving._replace(metrics={}, verdict=verdict)
 
     built_in, start = as_weights(FOR_READS), serving.weighing.reads if goes_on else None

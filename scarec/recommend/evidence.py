@@ -23,7 +23,7 @@ from scarec.signals.features.context import CONTEXT_NAMES
 from scarec.signals.features.lifts import UNRELATED
 from scarec.signals.outlook import Outlook
 from scarec.signals.snapshot import Snapshot, View
-from scarec.signals.text.index import TextIndex
+from scarec.signals.text.index import Related, TextIndex
 from scarec.times import MINUTE, SECOND
 
 VOTED, NEWEST = 76, 4  # candidates
@@ -62,6 +62,7 @@ class Moment(NamedTuple):
     current: int
     liked: Slots  # as `Request.read`, with 0 for what the reader rated badly
     segments: NDArray[np.int64]
+    near_page: Related
 
 
 def _segments(numbers: dict[str, int], names: tuple[str, ...], *values: str | None) -> NDArray[np.int64]:
@@ -76,9 +77,8 @@ class Evidence(LowRatings):
 
     def propose(self, request: Request) -> list[Proposal]:
         """The first proposal holds only until the next request on this snapshot."""
-        shared, left, current, liked, segments = self.moment(request)
+        shared, left, current, liked, segments, near_page = self.moment(request)
         before = next((slot for slot in reversed(liked[-2:].tolist()) if slot != current), 0)
-        near_page = shared.texts.related(current, candidates.RELATED, UNRELATED)
         near_reader = shared.texts.related(before, candidates.RELATED, UNRELATED)
         reader, scratch = (current, liked, segments, near_page, near_reader), (shared.scratch.votes, shared.lineup)
         start = candidates.line_up(shared.counters, shared.facts, left, shared.outlook, *reader, *scratch)
@@ -87,10 +87,11 @@ class Evidence(LowRatings):
 
     def describe(self, request: Request, slots: Slots) -> tuple[Floats, Floats]:
         """Features as [feature, candidate], and the situation."""
-        shared, left, current, liked, segments = self.moment(request)
+        shared, left, current, liked, segments, near_page = self.moment(request)
         site = shared.counters, shared.outlook, shared.facts, shared.texts.rows, shared.texts.scales, left, request.now
-        reader = current, request.reader.history, liked, segments, request.reader.seen, request.snapshot.live.index
-        described = features.describe(*site, slots, shared.scratch.numbers, *reader, len(ADVISER_ROWS))
+        reader = current, request.reader.history, liked, segments, near_page[0], request.reader.seen
+        index = request.snapshot.live.index
+        described = features.describe(*site, slots, shared.scratch.numbers, *reader, index, len(ADVISER_ROWS))
         for name in self.advisers:
             described[0][ADVISER_ROWS[name]] = advisers()[name].row(request, slots)
         return described
@@ -104,7 +105,8 @@ class Evidence(LowRatings):
             # With no page, a list follows the last read only if that was liked.
             current = request.current if query.article is not None or not request.current else int(liked[-1])
             segments = shared.segments(*map(query.context.get, shared.names))
-            moment = request.notes[key] = Moment(shared, left, current, liked, segments)
+            near_page = shared.texts.related(current, candidates.RELATED, UNRELATED)
+            moment = request.notes[key] = Moment(shared, left, current, liked, segments, near_page)
         return moment
 
 

@@ -15,7 +15,7 @@ from scarec.kernel import kernel
 
 # The scale of a draw is this share of the doubt, over the root of the number of candidates. So about as many long
 # shots reach a list, however many there are to choose from.
-DARING = 0.5
+DARING = 0.4
 _FARTHEST = np.log(15)  # so that nothing hopeless is shown
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)

@@ -230,6 +230,6 @@ def test_the_events_clock_is_the_newest_impressions_time(events_service, publish
 def test_metrics_add_up_all_workers(site, publisher):
     site.post("impressions", [{"article": "a0"}] * 3, publisher)
     on_every_worker(site, publisher=publisher)
-    lists = f'scarec_lists_total{{degraded="false",publisher="{publisher}",strategy="next"}} 20.0'
+    lists = f'scarec_lists_total{{degraded="false",publisher="{publisher}",strategy="ranker"}} 20.0'
     eventually(lambda: lists in site.http.get("/metrics").text)
     assert f'scarec_impressions_total{{publisher="{publisher}"}} 3.0' in site.http.get("/metrics").text

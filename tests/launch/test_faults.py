@@ -12,6 +12,7 @@ import pytest
 from scarec.models.fitted import FittedModel, Manifest, pack_texts
 from scarec.models.network import Network
 from scarec.recommend.features import ADVISER_ROWS
+from scarec.recommend.weighing import Weighing
 from scarec.signals.features import NAMES, SITUATION
 from scarec.storage.models import ModelStore
 from scarec.storage.redis import keys
@@ -115,7 +116,8 @@ def test_corrupt_model_gives_way_to_the_version_before_it(service, traffic):
     store = ModelStore(service.store(), publisher)
     for seed in (1, 2):
         network = Network.untrained(len(NAMES) + len(ADVISER_ROWS), len(SITUATION), np.random.default_rng(seed))
-        arrays = network._asdict() | dict.fromkeys(("context_names", "advisers"), pack_texts([]))
+        arrays = Weighing.built_in()._replace(reads=network).arrays()
+        arrays |= dict.fromkeys(("context_names", "advisers"), pack_texts([]))
         store.publish(FittedModel(Manifest("ranker"), arrays))
 
     with traffic:
@@ -125,7 +127,8 @@ def test_corrupt_model_gives_way_to_the_version_before_it(service, traffic):
             worker.kill()
         traffic.flows()
         service.sync()
-        assert service.get("/v1/recommendations", publisher=publisher)["strategy"] == "ranker"
+        service.get("/v1/recommendations", publisher=publisher, user="ann")
+        assert eventually(lambda: (service.export("ann", publisher) or {}).get("lists"))[0]["model"] == 1
         assert (
             "Version 2 of the model `ranker` is corrupt" in service.http.get(f"/v1/models?publisher={publisher}").text
         )

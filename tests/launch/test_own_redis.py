@@ -140,10 +140,12 @@ def test_on_a_full_disk_lists_are_served_in_full_and_writes_resume_by_themselves
 
     def serves_in_full():
         response = service.http.get("/v1/recommendations", params={"publisher": publisher, "user": "someone"})
-        assert len(response.json()["items"]) == 3
+        assert len(response.json().get("items", ())) == 3, response.text
         return not response.json()["degraded"]
 
     with (traffic := Traffic(service, publisher)):
+        service.sync()
+        assert serves_in_full()  # a worker can go on without Redis only for a publisher that it knows
         client.set("expires with the disk full", "", ex=3)
         limit_files([supervisor, first], 0)
         eventually(lambda: not first.is_running())

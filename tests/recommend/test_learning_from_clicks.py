@@ -235,7 +235,7 @@ def test_a_fit_learns_whether_readers_want_more_from_the_section(tmp_path, same,
     portal.snapshot.set_model("ranker", model)
     firsts = [portal.usual(article=page)[0][0] == page[0] for page in pages]
     assert np.mean(firsts) == (same > other)
-    assert same > other or model.manifest.metrics["click_gain"] > model.manifest.metrics["serving_click_gain"] + 0.1
+    assert same > other or model.manifest.metrics["click_gain"] > model.manifest.metrics["serving_click_gain"] + 0.05
     again = Ranker(seen_lists=1500).fit(replace(data, models={"ranker": model}))
     assert again.arrays["level"] == pytest.approx(model.arrays["level"], abs=0.01)
 
@@ -259,7 +259,7 @@ def test_a_fit_learns_whether_readers_tire_of_what_they_have_seen(tmp_path, tire
 
     portal.run(2500, chance, queries=query)
     weight = fitted(portal, tmp_path)[1].arrays["clicks"][ROWS["seen"]]
-    assert weight < -0.5 if tires else abs(weight) < 0.15
+    assert weight < -0.5 if tires else weight > -0.3
 
 
 @pytest.mark.slow

@@ -56,6 +56,10 @@ class Portal:
         self.call("POST", "articles", articles or [self.article(number) for number in range(1, 13)])
         self.call("POST", "sync")
 
+    def publish_without_sections(self):
+        """Then the default list is in order of age, whatever the page."""
+        self.publish([self.article(number, category=None) for number in range(1, 13)])
+
     def feed(self, titles):
         entries = "".join(
             f"<item><guid isPermaLink='false'>guid-{number}</guid><title>{escape(title)}</title>"

@@ -42,7 +42,7 @@ def test_without_consent_no_identifier_is_stored_or_sent(page, portal):
 
 
 def test_with_consent_what_was_read_is_not_offered_again(page, portal):
-    portal.publish()
+    portal.publish_without_sections()
     page.goto(portal.write("/story/1", CONSENTING))
     expect(page.locator(TITLES)).to_have_count(4)
     reader = page.evaluate("scarec.reader()")

@@ -28,6 +28,7 @@ def test_the_demo_is_a_made_up_newspaper_with_moving_lists_and_keeps_to_itself(p
         env=variables | {"TMPDIR": str(passing)},
         stdout=subprocess.PIPE,
         text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     )
     try:
         paper = next(match[1] for line in demo.stdout if (match := re.search(r"Newspaper +(\S+)", line)))

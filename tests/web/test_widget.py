@@ -24,7 +24,7 @@ def test_widget_is_under_6_kb_gzipped(service):
 
 
 def test_cards_are_links_in_a_named_list_without_the_page_itself(page, portal):
-    portal.publish()
+    portal.publish_without_sections()
     page.goto(f"{portal.url}/story/2?utm_source=mail#top")
     expect(page.locator(TITLES)).to_have_text(["Story 1", "Story 3", "Story 4", "Story 5"])
     page.keyboard.press("Tab")
@@ -122,7 +122,7 @@ def test_a_list_counts_as_seen_only_once_it_has_been_in_view(page, portal):
 
 
 def test_a_read_names_the_page_before_only_if_it_is_the_portals_own(page, portal):
-    portal.publish()
+    portal.publish_without_sections()
     wire = Wire(page)
     page.goto(f"{portal.url}/story/1", referer=f"{portal.service.url}/elsewhere")
     page.get_by_role("link", name="Story 2").click()
@@ -147,7 +147,7 @@ def test_reading_time_stops_while_the_reader_is_away_and_goes_with_scroll_depth(
 
 
 def test_a_single_page_app_reports_each_article_and_gets_new_lists(page, portal):
-    portal.publish()
+    portal.publish_without_sections()
     wire = Wire(page)
     page.goto(portal.write("/app", script='data-article="a1"'))
     expect(page.locator(TITLES).first).to_have_text("Story 2")

@@ -30,6 +30,7 @@ SITUATION = (*sequence.SITUATION, *reader.SITUATION, *context.SITUATION, "traffi
 REASONS = (*sequence.REASONS, *lifts.RELATED, *reader.REASONS, *context.REASONS, *lifts.REASONS, *popularity.REASONS)
 
 TEXT_READS, _READ_TERMS = 4, 48  # the reader's last reads whose texts count, and the terms of each
+NEIGHBOURS = 8  # the texts nearest to the page's, which bring in other words for its subject
 
 _SEQUENCE, _READER, _CONTEXT, _LIFTS = (NAMES.index(group.NAMES[0]) for group in _GROUPS[1:])
 _WHO, _WHERE = (SITUATION.index(group.SITUATION[0]) for group in (reader, context))
@@ -51,6 +52,7 @@ def describe(
     history: History,
     read: Slots,
     segments: NDArray[np.int64],
+    near_page: Slots,
     seen: Keys,
     index: Keys,
     extra_rows: int,
@@ -85,10 +87,17 @@ def describe(
     situation[-1] = counters.reads[0, ANY, M20] * left[M20] / 100
     context.describe(counters, left, slots, numbers, segments, out[_CONTEXT:], situation[_WHERE:])
     like_page = _likeness(texts, text_scales, np.full(1, current, np.int32), slots, WIDTH)
+    like_subject = _likeness(texts, text_scales, near_page[:NEIGHBOURS], slots, _READ_TERMS)
     like_reads = _likeness(texts, text_scales, read[:earlier][-TEXT_READS:], slots, _READ_TERMS)
+    for i, slot in enumerate(slots):  # a caller may name an article that was read, and that is no likeness
+        like_page[i] *= slot != current
+        for other in read[:earlier][-TEXT_READS:]:
+            like_reads[i] *= slot != other
     own = out[_LIFTS:_FEATURES]
     who = current, read[:earlier], segments
-    lifts.describe(counters, outlook.value, facts, left, now, slots, numbers, *who, like_page, like_reads, own)
+    lifts.describe(
+        counters, outlook.value, facts, left, now, slots, numbers, *who, like_page, like_subject, like_reads, own
+    )
     lifts.describe_sightings(index, seen, numbers, own)
     for slot in slots:
         numbers[slot] = 0

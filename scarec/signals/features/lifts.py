@@ -34,7 +34,7 @@ NAMES = Names()
 _POPULARITY, _STANDING, _ONWARD = (NAMES.add(n, theme="popularity") for n in ("popularity", "standing", "onward"))
 _FRESHNESS, _TODAY, _PROOF = (NAMES.add(name, theme="freshness") for name in ("freshness", "today", "proof"))
 _SEQUENCE, _SECTION = NAMES.add("sequence", theme="sequence"), NAMES.add("section", theme="section")
-_TEXT, _CLOSE_TEXT = (NAMES.add(name, theme="text") for name in ("text", "close text"))
+_TEXT, _CLOSE_TEXT, _SUBJECT = (NAMES.add(name, theme="text") for name in ("text", "close text", "subject"))
 _SECTION_TASTE, _TEXT_TASTE = (NAMES.add(name, theme="taste") for name in ("section taste", "text taste"))
 _OWN_SECTIONS, _WITH_PAGE = (NAMES.add(name, theme="taste") for name in ("own sections", "taste with page"))
 _CONTEXT = NAMES.add("section in context", theme="context")
@@ -62,6 +62,7 @@ def describe(
     read: Slots,
     segments: NDArray[np.int64],
     like_page: Scores,
+    like_subject: Scores,
     like_reads: Scores,
     out: Features,
 ) -> None:
@@ -77,6 +78,7 @@ def describe(
         out[_PROOF, i] = (readers / (readers + min(((age - outlook.youngest) / STALE_AFTER) ** 2, STALE_READS))) ** 3
         out[_TEXT, i] = 1 + like_page[i] / UNRELATED
         out[_CLOSE_TEXT, i] = 1 + 3 * like_page[i]
+        out[_SUBJECT, i] = 1 + min(like_subject[i], 2 * UNRELATED) / UNRELATED  # a neighbour is most like itself
         out[_TEXT_TASTE, i] = 1 + like_reads[i] / UNRELATED
         out[_APPEAL, i] = outcomes.appeal(earned, wide(slot), outlook.left)
         out[_DEPTH, i] = min(max(outcomes.worth(earned, wide(slot), outlook.left, outcomes.FOR_SECONDS), 0.5), 2)

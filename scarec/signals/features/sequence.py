@@ -26,7 +26,10 @@ _HAS_ARTICLE, _LEFT_20M, _LEFT_3H = map(SITUATION.add, ("has article", "left it 
 _ITS_SHARE, _ITS_ONWARD_RATE, _ITS_AGE = map(SITUATION.add, ("its share 20m", "its onward rate", "its age"))
 
 _MORE_THAN_USUAL = Above("next 3h", -2, plus="onward share 3h")
-REASONS = (Reason("Often read after {article}", Above("next count 3h", 2.5), _MORE_THAN_USUAL),)
+REASONS = (
+    Reason("Often read after {article}", Above("next count 3h", 2.5), _MORE_THAN_USUAL),
+    Reason("Often read after {article}", Above("next 3h", 7.5)),  # a fifth of the few steps that there are
+)
 
 
 @kernel

@@ -9,6 +9,7 @@ import httpx
 from scarec.times import SECOND, wall_clock
 from tests.importers import orp_messages
 from tests.models.similarity import planted
+from tests.servers import eventually
 
 PUBLISHERS = ("daily", "Weekly")  # with the same ids for different things
 PLATFORM, NUMBERED = "700", "800"  # made by an ORP key, and by the JSON API
@@ -177,3 +178,6 @@ class Portal:
         self.documents[publisher] = {kind: get(f"/v1/{kind}") for kind in ("rules", "placements", "experiments")}
         self.variants[publisher] = variants(self._service, publisher)
         assert set(self.variants[publisher]) == {"fresher/old", "fresher/new"}
+        # Served lists reach the archive a moment later, and some openings have nothing else.
+        for user in map(str, range(30)):
+            eventually(lambda user=user: (self._service.export(user, publisher) or {}).get("lists"))
